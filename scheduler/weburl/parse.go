@@ -1,0 +1,124 @@
+package weburl
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	whatwgerrors "github.com/nlnwa/whatwg-url/errors"
+	whatwg "github.com/nlnwa/whatwg-url/url"
+)
+
+const (
+	// MaxLength is the most bytes that a URL, or a reference to one, can have.
+	MaxLength = 64 << 10
+	// maxAuthority bounds credentials, host and port, on which the library takes quadratic time.
+	maxAuthority = 1024
+)
+
+var (
+	// ErrNotWeb marks an address with a scheme other than http and https, or with none.
+	ErrNotWeb = errors.New("the address does not start with http:// or https://")
+	// ErrTooLong marks an address beyond [MaxLength], or with over 1 KiB before its path.
+	ErrTooLong = errors.New("the address is longer than 64 KiB, or its host longer than 1 KiB")
+)
+
+// parser holds only options. The standard added "^" to the path's set after the library's release.
+var parser = whatwg.NewParser(whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^')))
+
+// Parse returns the normal form of an absolute address.
+func Parse(s string) (URL, error) { return URL("").Resolve(s) }
+
+// Resolve returns the URL that ref, a reference in UTF-8, means when it is found at u.
+func (u URL) Resolve(ref string) (URL, error) {
+	base := Base{url: u}
+	return base.resolve(ref)
+}
+
+func (b *Base) resolve(ref string) (URL, error) {
+	ref, _, _ = strings.Cut(trim(ref), "#")
+	u, ok := resolvePlain(b.url, ref)
+	if !ok {
+		var err error
+		if u, err = b.parse(ref); err != nil {
+			return "", err
+		}
+	}
+	if len(u) > MaxLength {
+		return "", ErrTooLong
+	}
+	return u, nil
+}
+
+// parse has the library resolve ref, which is trimmed and has no fragment.
+func (b *Base) parse(ref string) (URL, error) {
+	ref = dropBreaks(ref)
+	scheme, rest := cutScheme(ref)
+	switch {
+	case scheme == "" && b.url == "", scheme != "" && scheme != "http" && scheme != "https":
+		return "", ErrNotWeb
+	case len(ref) > MaxLength, authorityLength(rest, scheme != "" && (b.url == "" || scheme != b.url.Scheme())) > maxAuthority:
+		return "", ErrTooLong
+	}
+	var err error
+	if b.parsed == nil && b.url != "" {
+		if b.parsed, err = parser.Parse(string(b.url)); err != nil {
+			return "", invalid(err)
+		}
+	}
+	// The "#" keeps the library from trimming blanks that stood before a fragment.
+	u, err := parser.BasicParser(escapeStrayBytes(encodeQuery(ref, b.charset))+"#", b.parsed, nil, whatwg.NoState)
+	if err != nil {
+		return "", invalid(err)
+	}
+	u.SetUsername("")
+	u.SetPassword("")
+	return URL(u.Href(true)), nil
+}
+
+// invalid words the library's error without the address, which may hold a password or control codes.
+func invalid(err error) error {
+	return fmt.Errorf("the address is not a valid URL (%s)", whatwgerrors.Type(err))
+}
+
+// trim drops the blanks and control codes that the standard ignores around a reference.
+func trim[T string | []byte](ref T) T {
+	for len(ref) > 0 && ref[0] <= ' ' {
+		ref = ref[1:]
+	}
+	for len(ref) > 0 && ref[len(ref)-1] <= ' ' {
+		ref = ref[:len(ref)-1]
+	}
+	return ref
+}
+
+// dropBreaks drops the tabs and line breaks that the standard ignores within a reference.
+var dropBreaks = strings.NewReplacer("\t", "", "\n", "", "\r", "").Replace
+
+// cutScheme returns ref's scheme in lower case, if it has one, and what follows the colon.
+func cutScheme(ref string) (scheme, rest string) {
+	for i := range len(ref) {
+		switch c := ref[i]; {
+		case 'a' <= c|0x20 && c|0x20 <= 'z':
+		case i > 0 && (isDigit(c) || c == '+' || c == '-' || c == '.'):
+		case i > 0 && c == ':':
+			return strings.ToLower(ref[:i]), ref[i+1:]
+		default:
+			return "", ref
+		}
+	}
+	return "", ref
+}
+
+// authorityLength measures the authority in what follows a scheme. There is one after two slashes,
+// and after any number of them if the scheme is not that of the base.
+func authorityLength(rest string, otherScheme bool) int {
+	authority := strings.TrimLeft(rest, `/\`)
+	if len(rest)-len(authority) < 2 && !otherScheme {
+		return 0
+	}
+	if end := strings.IndexAny(authority, `/\?`); end >= 0 {
+		return end
+	}
+	return len(authority)
+}
