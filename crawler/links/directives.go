@@ -1,0 +1,58 @@
+package links
+
+import "bytes"
+
+var (
+	commas              = byteSet(",")
+	betweenDirectives   = byteSet(" \t\n\f\r;")
+	digitsAndDots       = byteSet("0123456789.")
+	endsRefreshInterval = byteSet(" \t\n\f\r;,")
+)
+
+// obey applies a list of robots directives. "name:" addresses those that follow to one crawler,
+// unless it is itself a directive that takes a value.
+func (s *Scanner) obey(list []byte) {
+	forUs := true
+	for item := range words(list, &commas) {
+		if name, rest, ok := bytes.Cut(item, []byte(":")); ok {
+			name = trimSpace(name)
+			if seek(name, 0, &betweenDirectives) == len(name) && !takesValue(name) {
+				forUs, item = is(name, s.options.Agent, "robots", "*"), rest
+			}
+		}
+		isValue := false
+		for word := range words(item, &betweenDirectives) {
+			if forUs && !isValue {
+				s.result.NoFollow = s.result.NoFollow || is(word, "nofollow", "none")
+				s.result.NoIndex = s.result.NoIndex || is(word, "noindex", "none")
+			}
+			isValue = word[len(word)-1] == ':'
+		}
+	}
+}
+
+func takesValue(directive []byte) bool {
+	return startsWith(directive, "max-") || is(directive, "unavailable_after")
+}
+
+// refreshTarget returns the address in a value such as "5; url='/next'", or nothing, by the HTML
+// Standard's declarative refresh steps.
+func refreshTarget(b []byte) []byte {
+	b = trimSpace(b)
+	i := skip(b, 0, &digitsAndDots)
+	if i == 0 || !endsRefreshInterval[at(b, i)] {
+		return nil
+	}
+	if b = trimSpace(b[i:]); b[0] == ';' || b[0] == ',' {
+		b = trimSpace(b[1:])
+	}
+	if startsWith(b, "url") {
+		if rest := trimSpace(b[len("url"):]); at(rest, 0) == '=' {
+			b = trimSpace(rest[1:])
+		}
+	}
+	if quote := at(b, 0); quote == '"' || quote == '\'' {
+		return b[1:find(b, 1, quote)]
+	}
+	return b
+}
