@@ -1,0 +1,164 @@
+// Package dns resolves host names through a cache of bounded size.
+//
+// One name is looked up by one caller at a time, and the others share the
+// answer. A host's addresses always come in the same order, whatever order the
+// name server gave, so that all nodes take the same one for its first.
+package dns
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
+
+const (
+	defaultSize   = 1 << 16
+	lookupTimeout = 20 * time.Second
+
+	// The system's resolver does not tell a record's own lifetime.
+	keepFound   = 5 * time.Minute
+	keepMissing = 30 * time.Second
+	keepFailed  = 5 * time.Second
+)
+
+// Options configures a Resolver.
+type Options struct {
+	Server string // HOST[:PORT] to ask; "" for the system's name servers
+	Size   int    // names to remember; 0 for 65,536
+}
+
+// Resolver is a caching resolver, safe for concurrent use.
+type Resolver struct {
+	server string
+	ask    func(ctx context.Context, network, host string) ([]netip.Addr, error)
+
+	mu      sync.Mutex
+	cache   *simplelru.LRU[string, answer]
+	pending map[string]chan struct{} // closed when that name's look-up ends
+}
+
+type answer struct {
+	addresses []netip.Addr
+	err       error
+	expires   time.Time
+}
+
+// New returns a Resolver. The hosts file counts with any server.
+func New(o Options) *Resolver {
+	if o.Size <= 0 {
+		o.Size = defaultSize
+	}
+	cache, _ := simplelru.NewLRU[string, answer](o.Size, nil) // fails only for a size below 1
+	system := new(net.Resolver)
+	r := &Resolver{ask: system.LookupNetIP, cache: cache, pending: map[string]chan struct{}{}}
+	if o.Server != "" {
+		r.server = o.Server
+		if _, _, err := net.SplitHostPort(o.Server); err != nil {
+			r.server = net.JoinHostPort(strings.Trim(o.Server, "[]"), "53")
+		}
+		system.PreferGo = true
+		system.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, r.server)
+		}
+	}
+	return r
+}
+
+// Literal returns the addresses of a host that needs no look-up: an IP address,
+// in brackets or not, or localhost or a name under it (RFC 6761). For any other
+// host it returns nil.
+func Literal(host string) []netip.Addr {
+	if name := strings.TrimSuffix(host, "."); name == "localhost" || strings.HasSuffix(name, ".localhost") {
+		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+	}
+	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+		return []netip.Addr{address.Unmap()}
+	}
+	return nil
+}
+
+// Lookup returns at least one address of host, in ascending order with IPv4
+// first. The caller must not change the slice. The error is that of ctx, a
+// *net.DNSError, or wraps syscall.EMFILE if this process is out of descriptors.
+func (r *Resolver) Lookup(ctx context.Context, host string) ([]netip.Addr, error) {
+	if addresses := Literal(host); addresses != nil {
+		return addresses, nil
+	}
+	for ctx.Err() == nil {
+		r.mu.Lock()
+		if known, ok := r.cache.Get(host); ok && time.Now().Before(known.expires) {
+			r.mu.Unlock()
+			return known.addresses, known.err
+		}
+		done, underWay := r.pending[host]
+		if !underWay {
+			r.pending[host] = make(chan struct{})
+		}
+		r.mu.Unlock()
+		if !underWay {
+			return r.lead(ctx, host)
+		}
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// lead does the look-up that others wait for. If it leaves nothing in the
+// cache, one of them takes over.
+func (r *Resolver) lead(ctx context.Context, host string) ([]netip.Addr, error) {
+	host = strings.Clone(host) // it may be part of a long URL
+	addresses, keep, err := r.resolve(ctx, host)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if keep > 0 {
+		r.cache.Add(host, answer{addresses, err, time.Now().Add(keep)})
+	}
+	close(r.pending[host])
+	delete(r.pending, host)
+	return addresses, err
+}
+
+// resolve asks the name server, and says how long the outcome may be kept.
+func (r *Resolver) resolve(ctx context.Context, host string) (_ []netip.Addr, keep time.Duration, _ error) {
+	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	addresses, err := r.ask(limited, "ip", host)
+	if err == nil {
+		for i, address := range addresses {
+			addresses[i] = address.Unmap()
+		}
+		slices.SortFunc(addresses, netip.Addr.Compare)
+		return slices.Compact(addresses), keepFound, nil
+	}
+	if ctx.Err() != nil {
+		return nil, 0, ctx.Err()
+	}
+	// Package net keeps only the text of a socket error. The text of EMFILE is
+	// also the start of that of ENFILE.
+	if strings.Contains(err.Error(), syscall.EMFILE.Error()) {
+		return nil, 0, fmt.Errorf("lookup %s: %w", host, syscall.EMFILE)
+	}
+	failure := net.DNSError{Name: host, Err: err.Error()}
+	if reported, ok := errors.AsType[*net.DNSError](err); ok {
+		failure = *reported
+	}
+	if r.server != "" {
+		failure.Server = r.server // package net names the one it meant to dial
+	}
+	if failure.IsNotFound {
+		return nil, keepMissing, &failure
+	}
+	return nil, keepFailed, &failure
+}
