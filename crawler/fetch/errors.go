@@ -1,0 +1,101 @@
+package fetch
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"syscall"
+)
+
+const (
+	causeDNS        = "dns"
+	causeRefused    = "refused"
+	causeTimeout    = "timeout"
+	causeTLS        = "tls"
+	causePrivate    = "private-address"
+	causeProtocol   = "protocol"
+	causeHeaderSize = "header-size"
+	causeProxy      = "proxy"
+	causeNetwork    = "network"
+	causeLocal      = "local"
+)
+
+// Winsock has its own numbers, which package syscall does not name.
+const (
+	winsockTooManySockets = syscall.Errno(10024)
+	winsockRefused        = syscall.Errno(10061)
+)
+
+var (
+	errTimeout    = errors.New("the server did not answer in time")
+	errHeaderSize = errors.New("the answer's header is larger than the limit")
+	errProtocol   = errors.New("the answer is not valid HTTP")
+	errPrivate    = errors.New("is a private address: give it as a seed, or use --allow-private")
+)
+
+// Error says why there is no answer.
+type Error struct {
+	// Cause is "dns", "refused", "timeout", "tls", "private-address", "protocol",
+	// "header-size", "proxy" or "network"; or "local" if this machine ran out of
+	// file descriptors or socket memory, which is no fault of the host.
+	Cause     string
+	Permanent bool // trying again is pointless
+	HostWide  bool // the request never reached the host, so any other URL would fail too
+	Err       error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// classify names the cause of err, which is otherwise if nothing in it tells more.
+func classify(err error, otherwise string) *Error {
+	e := &Error{Cause: otherwise, Err: err}
+	var (
+		lookup      *net.DNSError
+		certificate *tls.CertificateVerificationError
+		notTLS      tls.RecordHeaderError
+		network     net.Error
+	)
+	switch {
+	case isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, winsockTooManySockets):
+		e.Cause = causeLocal
+	case otherwise == causeProxy: // whatever went wrong there says nothing about the host
+	case errors.Is(err, errPrivate):
+		e.Cause, e.Permanent = causePrivate, true
+	case errors.As(err, &lookup):
+		e.Cause, e.Permanent = causeDNS, lookup.IsNotFound
+	case errors.As(err, &certificate), errors.As(err, &notTLS):
+		e.Cause, e.Permanent = causeTLS, true
+	case errors.Is(err, errHeaderSize):
+		e.Cause, e.Permanent = causeHeaderSize, true
+	case errors.Is(err, errProtocol):
+		e.Cause = causeProtocol
+	case isAny(err, syscall.ECONNREFUSED, winsockRefused):
+		e.Cause = causeRefused
+	case errors.Is(err, errTimeout), errors.As(err, &network) && network.Timeout():
+		e.Cause = causeTimeout
+	}
+	return e
+}
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// outcome is the error to give a caller: once ctx has ended, a failure is more
+// likely its effect than the host's fault.
+func outcome(ctx context.Context, failure *Error) error {
+	if failure == nil {
+		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return failure
+}
