@@ -1,0 +1,132 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"crawler/scheduler/weburl"
+)
+
+// Version is the program's version. A release sets it with -ldflags.
+var Version = "0.1.0-dev"
+
+// Settings are the crawl settings, which belong to the group. A limit that is
+// off is 0, but for MaxDepth, where it is -1.
+type Settings struct {
+	Scope           string        `json:"scope" default:"prefix" choices:"prefix,host,domain,any" help:"which links to follow: prefix (under a seed's folder), host, domain or any"`
+	Include         []string      `json:"include" form:"regexp" help:"fetch only URLs that match one of these; repeatable"`
+	Exclude         []string      `json:"exclude" form:"regexp" help:"never fetch URLs that match, even if included; repeatable"`
+	Prefer          []string      `json:"prefer" form:"regexp" help:"fetch URLs that match before others of their host; repeatable"`
+	MaxDepth        int           `json:"max-depth" none:"none" min:"0" help:"most links from a seed to a page; 0 fetches only the seeds"`
+	MaxPages        int64         `json:"max-pages" none:"none" help:"most pages to store across the group"`
+	MaxPagesPerHost int64         `json:"max-pages-per-host" none:"none" help:"most pages to store from one host"`
+	MaxDisk         int64         `json:"max-disk" form:"size" none:"none" min:"1KiB" help:"most bytes to store across the group"`
+	GiveUpAfter     time.Duration `json:"give-up-after" none:"auto" help:"record a host as failed once it has failed this long; auto is 2m if it never answered, else 1h"`
+	Delay           time.Duration `json:"delay" default:"500ms" help:"least time from a host's answer to the next request to it; 0 also turns off slowing down for slow answers"`
+	PerHost         int           `json:"per-host" default:"1" min:"1" help:"requests open at one host"`
+	PerIP           int           `json:"per-ip" default:"16" none:"none" help:"requests open at one IP address, across the group"`
+	Replicas        int           `json:"replicas" default:"2" min:"1" help:"copies of each slot, as far as there are nodes"`
+	Sitemaps        bool          `json:"sitemaps" default:"on" help:"read the sitemaps that robots.txt names, and seeds that are sitemaps or feeds"`
+	Assets          bool          `json:"assets" help:"also fetch the images, scripts and styles of pages, from any host and past the depth limit"`
+	Types           []string      `json:"types" form:"media type" none:"all" help:"media types to store, such as text/html,image/*"`
+	DropParams      []string      `json:"drop-params" form:"parameter" none:"none" help:"tracking and session parameters to drop from URLs; a final * matches any ending"`
+	UserAgent       string        `json:"user-agent" form:"user agent" none:"auto" help:"the User-Agent header; auto is crawler/VERSION"`
+	Headers         []string      `json:"header" form:"header" none:"none" help:"a header to send to the origins of the seeds; repeatable"`
+	BasicAuth       string        `json:"basic-auth" form:"basic auth" none:"none" help:"credentials to send to the origins of the seeds"`
+	Cookies         string        `json:"cookies" form:"cookies" none:"none" help:"cookies to start with, in Netscape format"`
+	Proxy           string        `json:"proxy" form:"proxy" none:"none" help:"an HTTP or SOCKS5 proxy for all requests"`
+	CACerts         string        `json:"ca-cert" form:"certificates" none:"none" help:"PEM certificates to trust besides the system's"`
+	DNSServer       string        `json:"dns-server" form:"dns server" none:"system" help:"the DNS server to ask for the addresses of hosts"`
+	AllowPrivate    bool          `json:"allow-private" help:"also fetch from loopback, private and link-local addresses that no seed names"`
+	Traps           bool          `json:"traps" default:"on" help:"stop at endless URL spaces, such as calendars and repeating paths"`
+	MaxSubdomains   int           `json:"max-subdomains" default:"10000" none:"none" help:"most hosts under one registered domain, roughly"`
+	MaxBody         int64         `json:"max-body" form:"size" default:"64MiB" min:"1" max:"1GiB" help:"most bytes of a body as sent; a longer one is stored up to here and marked as truncated"`
+	MaxDecoded      int64         `json:"max-decoded" form:"size" default:"128MiB" min:"1" help:"most bytes of a body to decompress"`
+	MaxHeader       int64         `json:"max-header" form:"size" default:"256KiB" min:"1KiB" help:"most bytes of an answer's headers"`
+	MaxLinks        int           `json:"max-links" default:"200000" min:"1" help:"most links to take from one page"`
+	MaxURLLength    int           `json:"max-url-length" default:"8192" min:"16" max:"16000" help:"most bytes of a URL to follow"`
+	Timeout         time.Duration `json:"timeout" default:"30s" min:"1ms" help:"longest wait for a connection, or for the next bytes of an answer"`
+	MaxFetchTime    time.Duration `json:"max-fetch-time" default:"5m" min:"1ms" help:"longest time for one whole answer"`
+	RevisitAfter    time.Duration `json:"revisit-after" none:"off" help:"fetch each page again once it is this old, with a conditional request"`
+	KeepVersions    int           `json:"keep-versions" none:"all" help:"versions of a page to keep"`
+	ForgetAfter     time.Duration `json:"forget-after" default:"30m" min:"1s" help:"a silent member loses its seat after this long, once its slots are copied elsewhere"`
+}
+
+// Defaults gives the settings of a crawl for which the user chose none.
+func Defaults() Settings {
+	s := defaultsOf[Settings](crawlSettings)
+	s.DropParams = slices.Clone(weburl.DefaultParams)
+	return s
+}
+
+// Changes holds the crawl settings that the user gave: by name, their values in
+// canonical form, with the text of a file in place of its path. "none" clears a
+// limit, and no value or an empty one clears a list.
+type Changes map[string][]string
+
+// With gives s after the changes, or s and an error if any of them is not valid.
+// It depends on nothing but its arguments.
+func (s Settings) With(changes Changes) (Settings, error) {
+	changed := s
+	for _, name := range changes.names() {
+		d := crawlSettings.named(name)
+		if d == nil {
+			return s, fmt.Errorf("version %s has no crawl setting %q; did you mean %q?", Version, name, crawlSettings.nearest(name))
+		}
+		if err := d.set(&changed, changes[name]); err != nil {
+			return s, fmt.Errorf("--%s: %w", name, err)
+		}
+	}
+	return changed, nil
+}
+
+// Differences has a sentence, with no full stop and no secret, on each of the
+// changes that would alter s.
+func (s Settings) Differences(changes Changes) []string {
+	var sentences []string
+	for _, name := range changes.names() {
+		changed, err := s.With(Changes{name: changes[name]})
+		if err != nil {
+			sentences = append(sentences, err.Error())
+			continue
+		}
+		d := crawlSettings.named(name)
+		switch given, ours := d.shown(&changed), d.shown(&s); {
+		case slices.Equal(d.get(&changed), d.get(&s)):
+		case given == ours:
+			sentences = append(sentences, fmt.Sprintf("--%s differs from the group's", name))
+		default:
+			sentences = append(sentences, fmt.Sprintf("--%s is %s here, but %s in the group", name, given, ours))
+		}
+	}
+	return sentences
+}
+
+// Since gives those of c that last does not have with the same values.
+func (c Changes) Since(last Changes) Changes {
+	fresh := Changes{}
+	for name, values := range c {
+		if before, had := last[name]; !had || !slices.Equal(values, before) {
+			fresh[name] = values
+		}
+	}
+	return fresh
+}
+
+func (c Changes) names() []string { return slices.Sorted(maps.Keys(c)) }
+
+// Shown gives every setting as text, by name, with secrets masked.
+func (s Settings) Shown() map[string]string {
+	s.UserAgent = s.Agent()
+	shown := make(map[string]string, len(crawlSettings))
+	for _, d := range crawlSettings {
+		shown[d.name] = d.shown(&s)
+	}
+	return shown
+}
+
+// Agent gives the User-Agent header to send.
+func (s Settings) Agent() string { return cmp.Or(s.UserAgent, "crawler/"+Version) }
