@@ -120,8 +120,8 @@ func (c *Client) exchange(ctx context.Context, conn *conn, request Request, fiel
 	conn.wire.watch(time.Now().Add(c.options.MaxTime))
 	detach := context.AfterFunc(ctx, conn.close)
 	defer func() {
-		inTime, attached := conn.wire.unwatch(), detach()
-		if answer.end(finished) && inTime && attached {
+		reusable, inTime, attached := answer.end(finished), conn.wire.unwatch(), detach()
+		if reusable && inTime && attached {
 			conn.reused = true
 			c.idle.put(conn)
 		} else {

@@ -17,7 +17,7 @@ import (
 
 const (
 	maxCookie      = 4096 // RFC 6265, 6.1
-	siteCookieSize = 32 << 10
+	siteCookieSize = 64 << 10
 	allCookieSize  = 32 << 20
 
 	// Estimates of what the maps and records take besides the text.

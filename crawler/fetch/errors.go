@@ -5,7 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"strings"
 	"syscall"
+	"unicode"
 )
 
 const (
@@ -45,7 +47,11 @@ type Error struct {
 	Err       error
 }
 
-func (e *Error) Error() string { return e.Err.Error() }
+// Error drops control characters, as a certificate's names may be quoted.
+func (e *Error) Error() string {
+	return strings.Join(strings.FieldsFunc(e.Err.Error(), unicode.IsControl), " ")
+}
+
 func (e *Error) Unwrap() error { return e.Err }
 
 // classify names the cause of err, which is otherwise if nothing in it tells more.
