@@ -1,0 +1,174 @@
+package storage
+
+import (
+	"time"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage/codec"
+)
+
+// Seq numbers the records of a slot, from 1.
+type Seq uint64
+
+// Epoch numbers the ownerships of a slot, from 1.
+type Epoch uint64
+
+// Change is the content of one record: it reaches every copy whole or not at all.
+type Change struct {
+	Page      *Page
+	Entries   []Entry // new states of URLs of this slot
+	Host      *Host
+	Origin    *Origin
+	Likeness  Digest     // of the page less its numbers and tokens, where it may be part of a trap
+	Parcels   []Parcel   // links for other slots, which wait in the outbox
+	Delivered []ParcelID // parcels that leave the outbox
+	Erased    []Version  // responses to forget
+	Progress  *Progress
+	// SealedAt ends an epoch: no request was open then, and none will be made in it.
+	SealedAt time.Time
+}
+
+// Parcel is links for one other slot.
+type Parcel struct {
+	ParcelID
+	Links []Link
+}
+
+// ParcelID names a parcel within its source slot. Append sets Seq and N.
+type ParcelID struct {
+	To  weburl.Slot
+	Seq Seq
+	N   int
+}
+
+// Version names one stored response.
+type Version struct {
+	URL weburl.URL
+	Seq Seq
+}
+
+// Progress says which of the group's orders a slot has carried out.
+type Progress struct {
+	Seeded   uint64 // seed lists queued
+	Relinked uint64 // the generation of rules under which all pages gave out their links
+	Swept    uint64 // the last recrawl or deletion
+}
+
+// Sections of a change. Their numbers are part of the storage format.
+const (
+	sectionPage = iota + 1
+	sectionEntries
+	sectionHost
+	sectionParcel
+	sectionDelivered
+	sectionErased
+	sectionProgress
+	sectionSeal
+	sectionOrigin
+	sectionLikeness
+)
+
+// model is a link that the first entry of the change probably resembles.
+func (c *Change) model() *Link {
+	if c.Page == nil {
+		return &Link{}
+	}
+	return &Link{URL: c.Page.URL}
+}
+
+func (c *Change) encode(w *codec.Writer) {
+	if c.Page != nil {
+		w.Uint(sectionPage)
+		w.String(string(c.Page.URL))
+		c.Page.encode(w)
+	}
+	if len(c.Entries) > 0 {
+		w.Uint(sectionEntries)
+		w.Int(len(c.Entries))
+		previous := c.model()
+		for i := range c.Entries {
+			c.Entries[i].encode(w, previous)
+			previous = &c.Entries[i].Link
+		}
+	}
+	if c.Host != nil {
+		w.Uint(sectionHost)
+		w.String(c.Host.Name)
+		c.Host.encode(w)
+	}
+	if c.Origin != nil {
+		w.Uint(sectionOrigin)
+		w.After(string(c.model().URL), c.Origin.Name)
+		c.Origin.encode(w)
+	}
+	if c.Likeness != (Digest{}) {
+		w.Uint(sectionLikeness)
+		w.Bytes(c.Likeness[:])
+	}
+	for _, p := range c.Parcels {
+		w.Uint(sectionParcel)
+		w.Int(int(p.To))
+		WriteLinks(w, p.Links)
+	}
+	for _, id := range c.Delivered {
+		w.Uint(sectionDelivered)
+		w.Int(int(id.To))
+		w.Uint(uint64(id.Seq))
+		w.Int(id.N)
+	}
+	for _, v := range c.Erased {
+		w.Uint(sectionErased)
+		w.String(string(v.URL))
+		w.Uint(uint64(v.Seq))
+	}
+	if p := c.Progress; p != nil {
+		w.Uint(sectionProgress)
+		w.Uint(p.Seeded)
+		w.Uint(p.Relinked)
+		w.Uint(p.Swept)
+	}
+	if !c.SealedAt.IsZero() {
+		w.Uint(sectionSeal)
+		w.Time(c.SealedAt)
+	}
+}
+
+func (c *Change) decode(r *codec.Reader) {
+	for r.More() {
+		switch r.Uint() {
+		case sectionPage:
+			c.Page = &Page{PageInfo: PageInfo{URL: weburl.URL(r.String())}}
+			c.Page.decode(r)
+		case sectionEntries:
+			c.Entries = make([]Entry, r.Count())
+			previous := c.model()
+			for i := range c.Entries {
+				c.Entries[i].decode(r, previous)
+				previous = &c.Entries[i].Link
+			}
+		case sectionHost:
+			c.Host = &Host{Name: r.String()}
+			c.Host.decode(r)
+		case sectionOrigin:
+			c.Origin = &Origin{Name: r.After(string(c.model().URL))}
+			c.Origin.decode(r)
+		case sectionLikeness:
+			copy(c.Likeness[:], r.Bytes())
+		case sectionParcel:
+			c.Parcels = append(c.Parcels, Parcel{ParcelID{To: ReadSlot(r)}, ReadLinks(r)})
+		case sectionDelivered:
+			c.Delivered = append(c.Delivered, ParcelID{ReadSlot(r), Seq(r.Uint()), r.Int()})
+		case sectionErased:
+			c.Erased = append(c.Erased, Version{weburl.URL(r.String()), Seq(r.Uint())})
+		case sectionProgress:
+			c.Progress = &Progress{r.Uint(), r.Uint(), r.Uint()}
+		case sectionSeal:
+			c.SealedAt = r.Time()
+		default:
+			r.Fail()
+		}
+	}
+}
+
+// ReadSlot reads a slot's number, and fails on one that is out of range.
+func ReadSlot(r *codec.Reader) weburl.Slot { return weburl.Slot(r.Below(weburl.Slots)) }

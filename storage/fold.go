@@ -1,0 +1,123 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage/journal"
+	"crawler/storage/sorted"
+)
+
+// maxUnfolded bounds the journal that a start has to replay.
+const maxUnfolded = 256 << 20
+
+// fold is the index's writes up to a point of the journal, on their way to disk.
+type fold struct {
+	job       *sorted.Job
+	state     manifest
+	installed bool
+}
+
+func (s *Store) foldIsDue() bool {
+	return s.index.Unfolded() >= s.options.FoldAt || s.unfolded >= maxUnfolded
+}
+
+func (s *Store) beginFold(next journal.Number) {
+	state := manifest{Next: next, LastPart: s.lastPart, Waste: maps.Clone(s.waste), Copies: map[weburl.Slot]derived{}}
+	for slot := range s.copies {
+		c := &s.copies[slot]
+		if c.atFold = c.clone(); c.Part != 0 || c.Damaged {
+			state.Copies[weburl.Slot(slot)] = c.atFold
+		}
+	}
+	s.folded, s.unfolded = &fold{job: s.index.Fold(state.liveParts()), state: state}, 0
+}
+
+// fold writes the index's memory as a run. After an error the next call goes on with the same fold.
+func (s *Store) fold(ctx context.Context) error {
+	s.folding.Lock()
+	defer s.folding.Unlock()
+	s.mu.Lock()
+	if next := s.journal.Next(); s.folded == nil && (next != s.saved.Next || s.saved.Rebuild) {
+		s.beginFold(next)
+	}
+	f := s.folded
+	s.mu.Unlock()
+	if f == nil {
+		return nil
+	}
+	if err := s.Sync(); err != nil { // the index must never be ahead of the journal
+		return err
+	}
+	if !f.installed {
+		if err := f.job.Run(ctx); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	if !f.installed {
+		s.index.Install(f.job)
+		f.installed = true
+	}
+	s.announce(nil, SlotSet{})
+	s.mu.Unlock()
+	if err := s.save(f.state); err != nil {
+		return err
+	}
+	s.folded = nil
+	s.mergeDue.Raise(SlotSet{})
+	return nil
+}
+
+// save writes the manifest. The caller holds s.folding.
+func (s *Store) save(state manifest) error {
+	s.mu.Lock()
+	state.Runs = s.index.Runs()
+	s.mu.Unlock()
+	if err := s.manifest.save(state); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.saved = state
+	return nil
+}
+
+// merge merges runs until no merge is due.
+func (s *Store) merge(ctx context.Context) error {
+	for {
+		s.folding.Lock() // between folds, the saved state describes all runs
+		s.mu.Lock()
+		var job *sorted.Job
+		if s.folded == nil {
+			job = s.index.Merge(s.saved.liveParts())
+		}
+		s.mu.Unlock()
+		s.folding.Unlock()
+		if job == nil {
+			return nil
+		}
+		if err := job.Run(ctx); err != nil {
+			return err
+		}
+		if err := s.installMerge(job); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Store) installMerge(job *sorted.Job) error {
+	s.folding.Lock()
+	defer s.folding.Unlock()
+	s.mu.Lock()
+	s.index.Install(job)
+	state := s.saved
+	if s.folded != nil && s.folded.installed {
+		state = s.folded.state
+	}
+	s.mu.Unlock()
+	err := s.save(state)
+	return errors.Join(err, job.Discard(err == nil))
+}

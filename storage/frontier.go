@@ -1,0 +1,134 @@
+package storage
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage/codec"
+)
+
+// Entry returns what is known of a URL, as of its slot's head.
+func (s *Store) Entry(slot weburl.Slot, u weburl.URL) Entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.entry(&s.copies[slot], u)
+}
+
+// Waiting is a URL in a host's queue.
+type Waiting struct {
+	URL   weburl.URL
+	Place Place
+}
+
+// Queue appends to dst up to n URLs of a host's queue, starting at from.
+func (s *Store) Queue(dst []Waiting, slot weburl.Slot, host string, from Place, n int) []Waiting {
+	prefix := key{tableQueue}.text(host)
+	s.scan(slot, prefix, slices.Clip(prefix).place(from), func(k, value []byte) bool {
+		k = k[len(prefix):]
+		dst = append(dst, Waiting{weburl.URL(value), Place{binary.BigEndian.Uint32(k), binary.BigEndian.Uint64(k[4:])}})
+		n--
+		return n > 0
+	})
+	return dst
+}
+
+// NextQueuedHost is the first host after the given one that has URLs queued, or "".
+func (s *Store) NextQueuedHost(slot weburl.Slot, after string) (host string) {
+	s.scan(slot, []byte{tableQueue}, append(append(key{tableQueue}, after...), 1), func(k, _ []byte) bool {
+		name, _ := firstText(k[1:])
+		host = string(name)
+		return false
+	})
+	return host
+}
+
+// StalePages lists up to n pages that must give out their links again.
+func (s *Store) StalePages(slot weburl.Slot, n int) (urls []weburl.URL) {
+	s.scan(slot, []byte{tableStale}, nil, func(_, value []byte) bool {
+		urls = append(urls, weburl.URL(value))
+		return len(urls) < n
+	})
+	return urls
+}
+
+// Host returns a host's politeness state.
+func (s *Store) Host(slot weburl.Slot, name string) Host {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := Host{Name: name}
+	if value := s.index.Get(s.copies[slot].Part, s.key.table(tableHosts).text(name)); value != nil {
+		h.decode(&codec.Reader{B: value})
+	}
+	return h
+}
+
+// Origin returns the state of an origin, such as "https://example.org".
+func (s *Store) Origin(slot weburl.Slot, name string) Origin {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := Origin{Name: name}
+	if value := s.index.Get(s.copies[slot].Part, s.key.table(tableOrigins).text(name)); value != nil {
+		o.decode(&codec.Reader{B: value})
+	}
+	return o
+}
+
+// HostCounts returns a host's counts, and whether any of its URLs is known.
+func (s *Store) HostCounts(slot weburl.Slot, name string) (Counts, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	value := s.index.Get(s.copies[slot].Part, s.key.counts(name))
+	return decodeCounts(value), value != nil
+}
+
+// Subdomains counts, up to limit, the slot's hosts under a domain that had more than skipped URLs.
+func (s *Store) Subdomains(slot weburl.Slot, domain string, limit int) (n int) {
+	s.scan(slot, key{}.counts("."+domain), nil, func(_, value []byte) bool {
+		if c := decodeCounts(value); c.Pages+c.Queued+c.Failed > 0 {
+			n++
+		}
+		return n < limit
+	})
+	return n
+}
+
+// FirstWithBody is the first page of a host that had this body, or "".
+func (s *Store) FirstWithBody(slot weburl.Slot, host string, d Digest) weburl.URL {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return weburl.URL(s.index.Get(s.copies[slot].Part, s.key.digest(host, d)))
+}
+
+// Outbox lists a slot's committed parcels for the given targets, until they hold about maxLinks.
+func (s *Store) Outbox(slot weburl.Slot, targets *SlotSet, maxLinks int) (parcels []Parcel) {
+	committed := s.Marks(slot).Committed
+	for from := (key{tableOutbox}); from != nil; {
+		start := from
+		from = nil
+		s.scan(slot, []byte{tableOutbox}, start, func(k, value []byte) bool {
+			id := ParcelID{weburl.Slot(binary.BigEndian.Uint16(k[1:])), Seq(binary.BigEndian.Uint64(k[3:])), int(binary.BigEndian.Uint64(k[11:]))}
+			if !targets.Has(id.To) {
+				// Leap over the targets that are not asked for, however much waits for them.
+				for next := id.To + 1; next < weburl.Slots && from == nil; next++ {
+					if targets.Has(next) {
+						from = key{tableOutbox}.slot(next)
+					}
+				}
+				return false
+			}
+			if id.Seq <= committed {
+				links := ReadLinks(&codec.Reader{B: value})
+				parcels, maxLinks = append(parcels, Parcel{id, links}), maxLinks-len(links)
+			}
+			return maxLinks > 0
+		})
+	}
+	return parcels
+}
+
+func (s *Store) scan(slot weburl.Slot, prefix, from []byte, visit func(k, value []byte) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.index.Scan(s.copies[slot].Part, prefix, from, visit)
+}

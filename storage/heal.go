@@ -1,0 +1,137 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage/boltfile"
+	"crawler/storage/journal"
+)
+
+// Healer fetches a record, as Store.Record gives it, from another copy.
+type Healer func(ctx context.Context, slot weburl.Slot, seq Seq) ([]byte, error)
+
+// HealWith makes reads replace a damaged record by a sound one from heal.
+func (s *Store) HealWith(heal Healer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heal = heal
+}
+
+// read appends a record to dst and verifies it. If only its bulk is damaged, it
+// returns the record with the error.
+func (s *Store) read(dst []byte, slot weburl.Slot, l location) ([]byte, record, error) {
+	start := len(dst)
+	dst, err := s.journal.Read(dst, l.at)
+	if errors.Is(err, boltfile.ErrDamaged) || errors.Is(err, journal.ErrGone) {
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if err != nil {
+		return dst, record{}, err
+	}
+	r, err := verify(dst[start:], slot, l.seq)
+	return dst, r, err
+}
+
+func verify(raw []byte, slot weburl.Slot, seq Seq) (record, error) {
+	r, err := parseRecord(raw)
+	switch {
+	case err != nil || r.slot != slot || r.seq != seq:
+		return record{}, ErrDamaged
+	case !r.bulkIsSound():
+		return r, ErrDamaged
+	}
+	return r, nil
+}
+
+func (s *Store) readHealed(ctx context.Context, dst []byte, slot weburl.Slot, l location) ([]byte, record, error) {
+	start := len(dst)
+	dst, r, err := s.read(dst, slot, l)
+	if errors.Is(err, ErrDamaged) {
+		if sound := s.mend(ctx, slot, l); sound != nil {
+			dst = append(dst[:start], sound...)
+			r, err = parseRecord(dst[start:])
+		}
+	}
+	return dst, r, err
+}
+
+// mend returns a sound form of a damaged record, or nil, and puts it in the damaged one's place.
+func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
+	s.mu.Lock()
+	heal, epoch := s.heal, s.copies[slot].epochOf(l.seq)
+	at, _, held := s.locate(&s.copies[slot], l.seq)
+	s.mu.Unlock()
+	if heal == nil || !held || at != l.at {
+		return nil
+	}
+	sound, err := heal(ctx, slot, l.seq)
+	if r, damage := verify(sound, slot, l.seq); err != nil || damage != nil || r.epoch != epoch {
+		s.options.Logger.Error("a stored record is damaged, and no other copy has it", "slot", slot, "record", l.seq)
+		return nil
+	}
+	s.rewriting.Lock()
+	defer s.rewriting.Unlock()
+	err = s.journal.EndSegment()
+	if err == nil {
+		err = s.journal.Rewrite(ctx, s.journal.SegmentOf(l.at), func(n journal.Number, _ uint16, raw []byte) []byte {
+			if n == l.at {
+				return sound
+			}
+			return raw
+		})
+	}
+	if err != nil {
+		s.options.Logger.Warn("a damaged record was read from another copy, but could not be replaced", "slot", slot, "cause", err)
+	} else {
+		s.options.Logger.Warn("a damaged record was healed from another copy", "slot", slot, "record", l.seq)
+	}
+	return sound
+}
+
+// Record returns one record if this copy of it is sound.
+func (s *Store) Record(slot weburl.Slot, seq Seq) ([]byte, error) {
+	found := s.locations(slot, seq-1, seq, 1)
+	if len(found) == 0 {
+		return nil, journal.ErrGone
+	}
+	raw, _, err := s.read(nil, slot, found[0])
+	return raw, err
+}
+
+// Audit is the result of verifying a copy.
+type Audit struct {
+	Records int    `json:"records"`
+	Healed  int    `json:"healed"`
+	Damaged int    `json:"damaged"` // and not healed
+	Sum     uint64 `json:"sum"`     // equal for copies with the same records
+}
+
+// Check verifies a copy's records up to the given one, and heals what it can.
+func (s *Store) Check(ctx context.Context, slot weburl.Slot, upTo Seq) (a Audit, err error) {
+	var buffer []byte
+	for seq := Seq(1); seq <= upTo && ctx.Err() == nil; seq++ {
+		a.Records++
+		found := s.locations(slot, seq-1, seq, 1)
+		if len(found) == 0 {
+			a.Damaged++
+			continue
+		}
+		var r record
+		if buffer, r, err = s.read(buffer[:0], slot, found[0]); errors.Is(err, ErrDamaged) {
+			s.mend(ctx, slot, found[0])
+			if buffer, r, err = s.read(buffer[:0], slot, found[0]); err == nil {
+				a.Healed++
+			}
+		}
+		if errors.Is(err, ErrDamaged) {
+			a.Damaged++
+		} else if err != nil {
+			return a, err
+		}
+		a.Sum = a.Sum*1099511628211 + uint64(r.sum)
+	}
+	return a, ctx.Err()
+}

@@ -1,0 +1,98 @@
+package storage
+
+import (
+	"time"
+
+	"crawler/storage/codec"
+)
+
+// Host is the politeness state of a host name, which outlives its owner.
+type Host struct {
+	Name     string
+	ReadyAt  time.Time     // no request before this, by its writer's clock
+	Delay    time.Duration // between requests, as last worked out
+	Backoff  time.Duration // the least delay, since the host failed or asked us to slow down
+	Failures int           // in a row
+	Cause    string        // of the last of them
+}
+
+func (h *Host) encode(w *codec.Writer) {
+	w.Time(h.ReadyAt)
+	w.Duration(h.Delay)
+	w.Duration(h.Backoff)
+	w.Int(h.Failures)
+	w.String(h.Cause)
+}
+
+func (h *Host) decode(r *codec.Reader) {
+	h.ReadyAt, h.Delay, h.Backoff = r.Time(), r.Duration(), r.Duration()
+	h.Failures, h.Cause = r.Int(), r.String()
+}
+
+// Origin is the state of one scheme and port of a host. Each has its own
+// robots.txt, and one may be dead while another works.
+type Origin struct {
+	Name         string
+	RobotsAt     time.Time // when robots.txt was read
+	Robots       Seq       // the record with its rules, or 0 if it has none
+	Answered     bool      // it has sent a response at some time
+	FailingSince time.Time
+	// GaveUp is the cause with which its URLs fail, with no request; Detail says more.
+	GaveUp, Detail string
+}
+
+func (o *Origin) encode(w *codec.Writer) {
+	w.Time(o.RobotsAt)
+	w.Uint(uint64(o.Robots))
+	w.Bool(o.Answered)
+	w.Time(o.FailingSince)
+	w.String(o.GaveUp)
+	w.String(o.Detail)
+}
+
+func (o *Origin) decode(r *codec.Reader) {
+	o.RobotsAt, o.Robots, o.Answered = r.Time(), Seq(r.Uint()), r.Bool()
+	o.FailingSince, o.GaveUp, o.Detail = r.Time(), r.String(), r.String()
+}
+
+// Counts are numbers of URLs, for a host, a slot or the group.
+type Counts struct {
+	Pages   int64 `json:"pages"`
+	Queued  int64 `json:"queued"`
+	Failed  int64 `json:"failed"`
+	Skipped int64 `json:"skipped"`
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Pages += other.Pages
+	c.Queued += other.Queued
+	c.Failed += other.Failed
+	c.Skipped += other.Skipped
+}
+
+// count adds an entry to the counts, or with sign -1 takes it away.
+func (c *Counts) count(e *Entry, sign int64) {
+	if e.IsPage() {
+		c.Pages += sign
+	}
+	switch e.State {
+	case Queued:
+		c.Queued += sign
+	case Failed:
+		c.Failed += sign
+	case Skipped:
+		c.Skipped += sign
+	}
+}
+
+func (c *Counts) encode(w *codec.Writer) {
+	for _, n := range [...]int64{c.Pages, c.Queued, c.Failed, c.Skipped} {
+		w.Uint(uint64(n))
+	}
+}
+
+func decodeCounts(value []byte) Counts {
+	r := codec.Reader{B: value}
+	return Counts{int64(r.Uint()), int64(r.Uint()), int64(r.Uint()), int64(r.Uint())}
+}

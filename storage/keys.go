@@ -1,0 +1,78 @@
+package storage
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"crawler/scheduler/weburl"
+)
+
+// Each copy of a slot is a part of the index. A key's first byte names its table.
+const (
+	tableCounts    = 'c' // host name backwards, so that a domain's hosts adjoin → Counts
+	tableDigests   = 'd' // host, digest → the first URL with that body, or that likeness
+	tableOrigins   = 'g' // origin → Origin
+	tableHosts     = 'h' // host → Host
+	tableRecords   = 'j' // seq → number in the journal, size
+	tableOutbox    = 'o' // target slot, seq, n → links
+	tablePages     = 'p' // host, URL, seq (newest first) → PageInfo
+	tableQueue     = 'q' // host, place → URL
+	tableStale     = 's' // order → URL
+	tableURLs      = 'u' // host, URL → Entry
+	tableAuxiliary = 'x' // as tablePages, for robots.txt files and sitemaps
+)
+
+// Place orders a host's queue.
+type Place struct {
+	Rank  uint32
+	Order uint64
+}
+
+// key builds index keys. Neither hosts nor URLs hold a zero byte.
+type key []byte
+
+func (k key) table(t byte) key     { return append(k[:0], t) }
+func (k key) text(s string) key    { return append(append(k, s...), 0) }
+func (k key) number(n uint64) key  { return binary.BigEndian.AppendUint64(k, n) }
+func (k key) url(u weburl.URL) key { return k.text(u.Host()).text(string(u)) }
+
+func (k key) place(p Place) key {
+	return key(binary.BigEndian.AppendUint32(k, p.Rank)).number(p.Order)
+}
+
+func (k key) slot(s weburl.Slot) key { return binary.BigEndian.AppendUint16(k, uint16(s)) }
+
+func (k key) counts(host string) key {
+	k = append(k.table(tableCounts), host...)
+	slices.Reverse(k[1:])
+	return k
+}
+
+func (k key) digest(host string, d Digest) key {
+	return append(k.table(tableDigests).text(host), d[:]...)
+}
+
+func (k key) parcel(id ParcelID) key {
+	return k.table(tableOutbox).slot(id.To).number(uint64(id.Seq)).number(uint64(id.N))
+}
+
+func (k key) version(kind Kind, v Version) key {
+	if k = k.table(tablePages); kind != KindPage {
+		k[0] = tableAuxiliary
+	}
+	return k.url(v.URL).number(^uint64(v.Seq))
+}
+
+// firstText splits a key, less its table, after its first text.
+func firstText(k []byte) (text, rest []byte) {
+	text, rest, _ = bytes.Cut(k, []byte{0})
+	return text, rest
+}
+
+// urlOf reads a key that key.url built, and returns what follows the URL.
+func urlOf(k []byte) (weburl.URL, []byte) {
+	_, rest := firstText(k[1:])
+	u, rest := firstText(rest)
+	return weburl.URL(u), rest
+}

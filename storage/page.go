@@ -1,0 +1,106 @@
+package storage
+
+import (
+	"net/netip"
+	"time"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage/codec"
+)
+
+// Kind is why a response was asked for.
+type Kind uint8
+
+// The kinds of response. Their numbers are part of the storage format.
+const (
+	KindPage Kind = iota
+	KindRobots
+	KindSitemap
+	kindCount
+)
+
+// Digest is the XXH3-128 hash of a decoded body.
+type Digest [16]byte
+
+// PageInfo is what the index knows about a stored response.
+type PageInfo struct {
+	URL         weburl.URL
+	Seq         Seq // its record in the URL's slot; set when read
+	Kind        Kind
+	Status      int
+	ContentType string
+	Size        int // of the decoded body
+	Digest      Digest
+	FetchedAt   time.Time
+	Depth       int
+	Truncated   string     // "", or why the body is not whole: "length", "time", "disconnect"
+	NoIndex     bool       // the page asks not to be indexed
+	DuplicateOf weburl.URL // an earlier page of the host with the same body
+	// Original marks a revisit that found no change. It is the record that has the body.
+	Original Seq
+}
+
+// Page is a request and its response.
+type Page struct {
+	PageInfo
+	Referrer weburl.URL
+	Protocol string     // such as "HTTP/1.1"
+	Address  netip.Addr // not valid if fetched through a proxy
+	// The heads are CRLF-ended header lines, with no first line, no blank line and no secrets.
+	RequestHead, ResponseHead []byte
+	// Encoding is the Content-Encoding that the server applied to Body.
+	Encoding string
+	// Packed says that the server sent the body plain and it is kept with zstd.
+	Packed bool
+	Body   []byte
+}
+
+// StoredEncoding is the content coding to undo to get the decoded body from Body.
+func (p *Page) StoredEncoding() string {
+	if p.Packed {
+		return "zstd"
+	}
+	return p.Encoding
+}
+
+// encode leaves out URL and Seq, which the surroundings give.
+func (p *PageInfo) encode(w *codec.Writer) {
+	w.Uint(uint64(p.Kind))
+	w.Int(p.Status)
+	w.String(p.ContentType)
+	w.Int(p.Size)
+	w.Bytes(p.Digest[:])
+	w.Time(p.FetchedAt)
+	w.Int(p.Depth)
+	w.String(p.Truncated)
+	w.Bool(p.NoIndex)
+	w.After(string(p.URL), string(p.DuplicateOf))
+	w.Uint(uint64(p.Original))
+}
+
+func (p *PageInfo) decode(r *codec.Reader) {
+	p.Kind, p.Status = Kind(r.Below(int(kindCount))), r.Int()
+	p.ContentType, p.Size = r.String(), r.Int()
+	copy(p.Digest[:], r.Bytes())
+	p.FetchedAt, p.Depth = r.Time(), r.Int()
+	p.Truncated, p.NoIndex = r.String(), r.Bool()
+	p.DuplicateOf, p.Original = weburl.URL(r.After(string(p.URL))), Seq(r.Uint())
+}
+
+func (p *Page) encodeBulk(w *codec.Writer) {
+	w.After(string(p.URL), string(p.Referrer))
+	w.String(p.Protocol)
+	w.Bytes(p.Address.AsSlice())
+	w.Bytes(p.RequestHead)
+	w.Bytes(p.ResponseHead)
+	w.String(p.Encoding)
+	w.Bool(p.Packed)
+	w.Bytes(p.Body)
+}
+
+func (p *Page) decodeBulk(r *codec.Reader) {
+	p.Referrer, p.Protocol = weburl.URL(r.After(string(p.URL))), r.String()
+	p.Address, _ = netip.AddrFromSlice(r.Bytes())
+	p.RequestHead, p.ResponseHead = r.Bytes(), r.Bytes()
+	p.Encoding, p.Packed, p.Body = r.String(), r.Bool(), r.Bytes()
+}

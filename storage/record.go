@@ -1,0 +1,112 @@
+package storage
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage/codec"
+)
+
+// A record is a frame, a main part and a bulk part. The frame has the lengths
+// of the two parts and then their CRC-32Cs, four bytes each. The main part has
+// the slot, epoch and sequence number, and the change. The bulk part has a
+// page's headers and body: the index never needs it, and erasing removes it.
+const frameSize = 16
+
+var (
+	// ErrDamaged means that a record does not match its checksum.
+	ErrDamaged = errors.New("the stored record is damaged")
+	// ErrErased means that the record no longer has its headers and body.
+	ErrErased = errors.New("the stored response is erased")
+
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// record is a parsed frame. Its slices point into the bytes it was parsed from.
+type record struct {
+	slot weburl.Slot
+	// epoch 0 marks a cut, which is local to one journal: the slot's records after seq are void.
+	epoch         Epoch
+	seq           Seq
+	raw           []byte
+	change, bulk  []byte
+	sum, bulksSum uint32
+}
+
+func appendRecord(dst []byte, slot weburl.Slot, epoch Epoch, seq Seq, c *Change) []byte {
+	start := len(dst)
+	w := codec.Writer{B: append(dst, make([]byte, frameSize)...)}
+	w.Int(int(slot))
+	w.Uint(uint64(epoch))
+	w.Uint(uint64(seq))
+	c.encode(&w)
+	split := len(w.B)
+	if c.Page != nil {
+		c.Page.encodeBulk(&w)
+	}
+	for i, part := range [...][]byte{w.B[start+frameSize : split], w.B[split:]} {
+		binary.LittleEndian.PutUint32(w.B[start+4*i:], uint32(len(part)))
+		binary.LittleEndian.PutUint32(w.B[start+8+4*i:], crc32.Checksum(part, castagnoli))
+	}
+	return w.B
+}
+
+// parseRecord reads the record at the front of b, and verifies its main part.
+func parseRecord(b []byte) (record, error) {
+	if len(b) < frameSize {
+		return record{}, ErrDamaged
+	}
+	field := func(i int) uint32 { return binary.LittleEndian.Uint32(b[4*i:]) }
+	split := frameSize + uint64(field(0))
+	end := split + uint64(field(1))
+	if end > uint64(len(b)) || crc32.Checksum(b[frameSize:split], castagnoli) != field(2) {
+		return record{}, ErrDamaged
+	}
+	main := codec.Reader{B: b[frameSize:split]}
+	r := record{slot: ReadSlot(&main), epoch: Epoch(main.Uint()), seq: Seq(main.Uint()),
+		raw: b[:end], bulk: b[split:end], sum: field(2), bulksSum: field(3)}
+	if r.change = main.B; main.Err != nil {
+		return record{}, ErrDamaged
+	}
+	return r, nil
+}
+
+func (r *record) bulkIsSound() bool { return crc32.Checksum(r.bulk, castagnoli) == r.bulksSum }
+
+// appendWithoutBulk may be given a dst that r.raw directly follows.
+func (r *record) appendWithoutBulk(dst []byte) []byte {
+	start := len(dst)
+	dst = append(dst, r.raw[:len(r.raw)-len(r.bulk)]...)
+	clear(dst[start+4 : start+8])
+	clear(dst[start+12 : start+16])
+	return dst
+}
+
+func (r *record) decode() (*Change, error) {
+	c, fields := new(Change), codec.Reader{B: r.change}
+	if c.decode(&fields); fields.Err != nil {
+		return nil, ErrDamaged
+	}
+	if c.Page != nil {
+		c.Page.Seq = r.seq
+	}
+	return c, nil
+}
+
+// page returns the record's page, or nil if it never had one.
+func (r *record) page() (*Page, error) {
+	c, err := r.decode()
+	if err != nil || c.Page == nil {
+		return nil, err
+	}
+	if len(r.bulk) == 0 {
+		return nil, ErrErased
+	}
+	bulk := codec.Reader{B: r.bulk}
+	if c.Page.decodeBulk(&bulk); bulk.Err != nil {
+		return nil, ErrDamaged
+	}
+	return c.Page, nil
+}

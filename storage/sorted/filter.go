@@ -1,0 +1,39 @@
+package sorted
+
+import "encoding/binary"
+
+const (
+	keysPerFilter = 16 << 10
+	bitsPerKey    = 12 // about one absent key in a hundred gets through
+)
+
+// filter is a Bloom filter that keeps each key's bits in one word: one memory access.
+type filter struct {
+	last    []byte
+	bits    []byte
+	checked bool // checksums are verified on first use, so that opening reads little
+}
+
+func place(bits []byte, hash uint64) (word []byte, mask uint64) {
+	for i := range 5 {
+		mask |= 1 << (hash >> (6 * i) & 63)
+	}
+	return bits[(hash>>32)*uint64(len(bits)/8)>>32*8:], mask
+}
+
+func filterBits(hashes []uint64) []byte {
+	bits := make([]byte, (len(hashes)*bitsPerKey/64+1)*8)
+	for _, hash := range hashes {
+		word, mask := place(bits, hash)
+		binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|mask)
+	}
+	return bits
+}
+
+func (f *filter) mayHold(hash uint64) bool {
+	if !f.checked {
+		f.bits, f.checked = verified(f.bits), true
+	}
+	word, mask := place(f.bits, hash)
+	return binary.LittleEndian.Uint64(word)&mask == mask
+}

@@ -1,0 +1,176 @@
+// Package sorted is an ordered key-value index that is only ever appended to on
+// disk. Writes gather in memory, are folded into an immutable run (a bbolt
+// file), and runs are merged now and then. A scattered key thus costs about a
+// microsecond, where putting it into one large bbolt tree costs a page write.
+//
+// Keys belong to parts, which can be dropped whole. A key that is deleted must
+// have been put exactly once, so that a deletion can vanish together with the
+// value it meets, and queues leave no trail.
+//
+// An Index needs a lock around it. The slow steps, Job.Run, need none.
+package sorted
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/btree"
+	"github.com/zeebo/xxh3"
+)
+
+// entryOverhead is what memory holds for an entry beside its bytes.
+const entryOverhead = 56
+
+// Part is a set of keys. A dropped part's number must not be used again.
+type Part uint32
+
+const partSize = 4
+
+// memory holds recent writes. An empty value is a deletion.
+type memory map[Part]*btree.Map[string, string]
+
+// Index is the writes in memory over the runs on disk.
+type Index struct {
+	files  files
+	fresh  memory
+	frozen memory // being folded
+	runs   []*run // newest first
+	size   int
+	key    []byte
+	err    error
+}
+
+// Options say how to open an index.
+type Options struct{ ReadOnly, NoSync bool }
+
+// Open opens the index made of the given runs, newest first, and deletes any others in dir.
+func Open(dir string, runs []RunID, o Options) (*Index, error) {
+	x := &Index{files: files{dir: dir, noSync: o.NoSync}, fresh: memory{}}
+	for _, id := range runs {
+		r, err := x.files.open(id)
+		if err != nil {
+			return nil, errors.Join(err, x.Close())
+		}
+		x.runs, x.files.last = append(x.runs, r), max(x.files.last, id)
+	}
+	if !o.ReadOnly {
+		if err := x.files.keepOnly(runs); err != nil {
+			return nil, errors.Join(err, x.Close())
+		}
+	}
+	return x, nil
+}
+
+// Err is the first damage met in a run. Answers given since are not to be trusted.
+func (x *Index) Err() error { return x.err }
+
+func (x *Index) note(err error) {
+	if x.err == nil {
+		x.err = err
+	}
+}
+
+// Unfolded is roughly the memory that writes since the last fold have taken.
+func (x *Index) Unfolded() int { return x.size }
+
+// Put sets a key to a value, which must not be empty.
+func (x *Index) Put(p Part, key, value []byte) {
+	tree := x.fresh[p]
+	if tree == nil {
+		tree = btree.NewMap[string, string](16)
+		x.fresh[p] = tree
+	}
+	both := string(key) + string(value) // one allocation
+	if old, replaced := tree.Set(both[:len(key)], both[len(key):]); replaced {
+		x.size += len(value) - len(old)
+	} else {
+		x.size += len(both) + entryOverhead
+	}
+}
+
+// Delete removes a key that is present.
+func (x *Index) Delete(p Part, key []byte) {
+	if tree := x.fresh[p]; tree != nil {
+		if old, ok := tree.Delete(view(key)); ok {
+			x.size -= len(key) + len(old) + entryOverhead
+			return
+		}
+	}
+	x.Put(p, key, nil)
+}
+
+// Get returns a key's value, or nil. It is read-only, and valid until the next call.
+func (x *Index) Get(p Part, key []byte) []byte {
+	for _, m := range [...]memory{x.fresh, x.frozen} {
+		if tree := m[p]; tree != nil {
+			if value, ok := tree.Get(view(key)); ok {
+				return bytesOf(value)
+			}
+		}
+	}
+	x.key = withPart(x.key[:0], p, key)
+	hash := xxh3.Hash(x.key)
+	for _, r := range x.runs {
+		value, found, err := r.get(p, x.key, hash)
+		x.note(err)
+		if found {
+			return bytesOf(view(value))
+		}
+	}
+	return nil
+}
+
+// Scan visits in order the keys that start with prefix and are not less than
+// from, until visit returns false. Visit must neither write to the index nor
+// keep its arguments.
+func (x *Index) Scan(p Part, prefix, from []byte, visit func(key, value []byte) bool) {
+	if view(from) < view(prefix) {
+		from = prefix
+	}
+	start, within := withPart(nil, p, from), view(withPart(nil, p, prefix))
+	x.note(x.files.guard(func() error {
+		var m merger
+		m.add(x.fresh.cursor([]Part{p}, from))
+		m.add(x.frozen.cursor([]Part{p}, from))
+		for _, r := range x.runs {
+			if r.parts[p] > 0 {
+				m.add(r.cursor(start))
+			}
+		}
+		for m.next() && strings.HasPrefix(view(m.key), within) {
+			if len(m.value) > 0 && !visit(m.key[partSize:], m.value) {
+				break
+			}
+		}
+		return nil
+	}))
+}
+
+// Revert forgets what was written to a part since the last Fold began.
+func (x *Index) Revert(p Part) { delete(x.fresh, p) }
+
+// Runs lists the runs, newest first.
+func (x *Index) Runs() []RunID {
+	ids := make([]RunID, len(x.runs))
+	for i, r := range x.runs {
+		ids[i] = r.id
+	}
+	return ids
+}
+
+// Close closes the runs.
+func (x *Index) Close() (err error) {
+	for r := range slices.Values(x.runs) {
+		err = errors.Join(err, r.close())
+	}
+	x.runs = nil
+	return err
+}
+
+func withPart(dst []byte, p Part, key []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(dst, uint32(p)), key...)
+}
+
+func partOf(key []byte) Part { return Part(binary.BigEndian.Uint32(key)) }

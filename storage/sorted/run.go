@@ -1,0 +1,173 @@
+package sorted
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"crawler/storage/boltfile"
+	"crawler/storage/codec"
+)
+
+// RunID names a run's file.
+type RunID uint64
+
+// A run file has three buckets. Blocks and filters are keyed by the last key
+// that they cover, and every value ends in its CRC-32C.
+var (
+	blocksBucket  = []byte("blocks")  // entries: shared key length, rest of the key, value
+	filtersBucket = []byte("filters") // Bloom filters, which spare most reads of absent keys
+	partsBucket   = []byte("parts")   // under partsKey, the bytes held for each part
+	partsKey      = []byte("sizes")
+
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+func withChecksum(b []byte) []byte {
+	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli))
+}
+
+// verified panics on damage, as bbolt does; files.guard reports both alike.
+func verified(b []byte) []byte {
+	content := b[:len(b)-4]
+	if crc32.Checksum(content, castagnoli) != binary.LittleEndian.Uint32(b[len(content):]) {
+		panic("wrong checksum")
+	}
+	return content
+}
+
+// files is the folder of runs.
+type files struct {
+	dir    string
+	noSync bool
+	last   RunID
+}
+
+func (f *files) path(id RunID) string { return filepath.Join(f.dir, fmt.Sprintf("%08x.run", id)) }
+
+func (f *files) options() boltfile.Options {
+	return boltfile.Options{Kind: "index", NoSync: f.noSync, PageSize: 16 << 10}
+}
+
+func (f *files) guard(read func() error) error { return boltfile.Guard(f.dir, read) }
+
+func (f *files) keepOnly(runs []RunID) error {
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(f.dir)
+	for _, entry := range entries {
+		path, extension := filepath.Join(f.dir, entry.Name()), filepath.Ext(entry.Name())
+		listed := slices.ContainsFunc(runs, func(id RunID) bool { return f.path(id) == path })
+		if !listed && (extension == ".run" || extension == boltfile.Unfinished) {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return err
+}
+
+// run is an immutable file. Nothing writes to it, so one read transaction serves for good.
+type run struct {
+	id      RunID
+	db      *bolt.DB
+	tx      *bolt.Tx
+	blocks  *bolt.Bucket
+	filters []filter
+	parts   map[Part]int64
+	size    int64
+	seeker  *bolt.Cursor // for get, which runs under the index's lock
+	scratch []byte
+}
+
+func (f *files) open(id RunID) (*run, error) {
+	o := f.options()
+	o.ReadOnly = true
+	db, err := boltfile.Open(f.path(id), o)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{id: id, db: db}
+	if r.tx, err = db.Begin(false); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	err = boltfile.Guard(db.Path(), func() error {
+		r.blocks = r.tx.Bucket(blocksBucket)
+		r.seeker = r.blocks.Cursor()
+		c := r.tx.Bucket(filtersBucket).Cursor()
+		for last, bits := c.First(); last != nil; last, bits = c.Next() {
+			r.filters = append(r.filters, filter{last: bytes.Clone(last), bits: bits})
+		}
+		return json.Unmarshal(verified(r.tx.Bucket(partsBucket).Get(partsKey)), &r.parts)
+	})
+	if err != nil {
+		return nil, errors.Join(err, r.close())
+	}
+	for _, size := range r.parts {
+		r.size += size
+	}
+	return r, nil
+}
+
+func (r *run) close() error { return errors.Join(r.tx.Rollback(), r.db.Close()) }
+
+func (r *run) get(p Part, key []byte, hash uint64) (value []byte, found bool, err error) {
+	if r.parts[p] == 0 {
+		return nil, false, nil
+	}
+	i, _ := slices.BinarySearchFunc(r.filters, key, func(f filter, key []byte) int { return bytes.Compare(f.last, key) })
+	if i == len(r.filters) {
+		return nil, false, nil
+	}
+	err = boltfile.Guard(r.db.Path(), func() error {
+		if !r.filters[i].mayHold(hash) {
+			return nil
+		}
+		_, block := r.seeker.Seek(key)
+		for entries := (codec.Reader{B: verified(block)}); entries.More(); {
+			r.scratch, value = readEntry(&entries, r.scratch)
+			if order := bytes.Compare(r.scratch, key); order >= 0 {
+				found = order == 0
+				break
+			}
+		}
+		return nil
+	})
+	return value, found, err
+}
+
+func readEntry(r *codec.Reader, previous []byte) (key, value []byte) {
+	key = append(previous[:r.Int()], r.Bytes()...)
+	return key, r.Bytes()
+}
+
+func (r *run) cursor(from []byte) cursor {
+	var (
+		blocks     = r.blocks.Cursor()
+		_, block   = blocks.Seek(from)
+		entries    codec.Reader
+		key, value []byte
+	)
+	return func() ([]byte, []byte) {
+		for {
+			if !entries.More() {
+				if block == nil {
+					return nil, nil
+				}
+				entries.B = verified(block)
+				_, block = blocks.Next()
+			}
+			if key, value = readEntry(&entries, key); from == nil || bytes.Compare(key, from) >= 0 {
+				from = nil
+				return key, value
+			}
+		}
+	}
+}

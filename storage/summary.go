@@ -1,0 +1,81 @@
+package storage
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"crawler/storage/sorted"
+)
+
+// History is the shape of a slot's log: enough to tell how far two copies agree.
+type History struct {
+	Head   Seq
+	Epochs []EpochStart // those in which something was written, oldest first
+}
+
+// EpochStart is the first record of an epoch.
+type EpochStart struct {
+	Epoch Epoch
+	First Seq
+}
+
+// Common is the last record that both logs have. One owner writes all records
+// of an epoch, so logs agree up to the end of the shorter one's last shared epoch.
+func (h History) Common(other History) Seq {
+	var common Seq
+	for i := 0; i < min(len(h.Epochs), len(other.Epochs)) && h.Epochs[i] == other.Epochs[i]; i++ {
+		common = min(h.endOf(i), other.endOf(i))
+	}
+	return common
+}
+
+func (h History) endOf(i int) Seq {
+	if i+1 < len(h.Epochs) {
+		return h.Epochs[i+1].First - 1
+	}
+	return h.Head
+}
+
+// LastEpoch is the epoch of the last record.
+func (h History) LastEpoch() Epoch {
+	if len(h.Epochs) == 0 {
+		return 0
+	}
+	return h.Epochs[len(h.Epochs)-1].Epoch
+}
+
+// Summary is the small state of one copy of a slot, as of its head.
+type Summary struct {
+	History
+	Counts
+	Progress
+	Stale    int64     // pages that must give out their links again
+	Parcels  int64     // in the outbox
+	Bytes    int64     // of its records
+	SealedAt time.Time `json:",omitzero"` // set if the last record is a seal
+	// Damaged says that records are missing, so that another copy should be preferred.
+	Damaged bool
+}
+
+// derived is all that applying a slot's records yields, beside the index.
+type derived struct {
+	Summary
+	Causes    map[string]int64 // of failed and skipped URLs, and error answers
+	Part      sorted.Part
+	Order     uint64
+	LastErase Seq
+}
+
+func (d derived) clone() derived {
+	d.Epochs, d.Causes = slices.Clone(d.Epochs), maps.Clone(d.Causes)
+	return d
+}
+
+// slotCopy is this node's copy of a slot. An absent copy is an empty one.
+type slotCopy struct {
+	derived
+	atFold            derived // as of the last fold: the copy can be cut back to here, or to nothing
+	synced, committed Seq
+	cuts              int
+}
