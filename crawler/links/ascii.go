@@ -1,9 +1,6 @@
 package links
 
-import (
-	"bytes"
-	"iter"
-)
+import "bytes"
 
 // HTML and CSS fold case and split words by ASCII alone, so the bytes package's Unicode rules do
 // not fit.
@@ -65,17 +62,11 @@ func trimSpace(b []byte) []byte {
 	return b
 }
 
-// words yields the runs of b between separators.
-func words(b []byte, separators *[256]bool) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for i := skip(b, 0, separators); i < len(b); {
-			end := seek(b, i, separators)
-			if !yield(b[i:end]) {
-				return
-			}
-			i = skip(b, end, separators)
-		}
-	}
+// cutWord returns the first run of b between separators, which is empty only at the end.
+func cutWord(b []byte, separators *[256]bool) (word, rest []byte) {
+	start := skip(b, 0, separators)
+	end := seek(b, start, separators)
+	return b[start:end], b[end:]
 }
 
 func lower(c byte) byte {

@@ -66,7 +66,8 @@ func cutBOM(body []byte) (rest []byte, charset string) {
 
 // pageCharset returns the charset of a page that was sent with none.
 func pageCharset(body []byte) string {
-	if charset := declaredCharset(body); charset != "" {
+	// A browser's first look also finds a meta element that a script would write.
+	if charset := cmp.Or(declaredCharset(body, false), declaredCharset(head(body), true)); charset != "" {
 		return charset
 	}
 	start := asciiPrefix(body)
@@ -77,12 +78,17 @@ func pageCharset(body []byte) string {
 		return utf8Charset
 	}
 	guess := chardet.Detect(body[start:min(len(body), start+sampleLength)])
-	return cmp.Or(charsetNamed([]byte(guess.Charset)), defaultCharset)
+	return cmp.Or(detectorNames[guess.Encoding], charsetNamed([]byte(guess.Charset)), defaultCharset)
 }
 
+// detectorNames are those of the detector's names that the Encoding Standard has no label for.
+var detectorNames = map[string]string{"CP932": "shift_jis", "CP949": "euc-kr"}
+
+func head(body []byte) []byte { return body[:min(len(body), prescanLength)] }
+
 // declaredCharset returns the first known charset in a meta element, else in an XML declaration.
-func declaredCharset(body []byte) string {
-	for t := (tokenizer{body: body}); t.next(); {
+func declaredCharset(body []byte, prescan bool) string {
+	for t := (tokenizer{body: body, prescan: prescan}); t.next(); {
 		if string(t.name()) != "meta" {
 			continue
 		}
@@ -164,6 +170,9 @@ func keepsASCII(charset string) bool {
 func decode(b []byte, charset string) []byte {
 	if charset = cmp.Or(charset, utf8Charset); charset == utf8Charset && utf8.Valid(b) {
 		return b
+	}
+	if charset == "gbk" {
+		charset = "gb18030" // the standard decodes both alike, and x/text does not
 	}
 	enc, _ := htmlindex.Get(charset)     // the name came from the index
 	text, _ := enc.NewDecoder().Bytes(b) // decoders replace what is malformed

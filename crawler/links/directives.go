@@ -3,7 +3,6 @@ package links
 import "bytes"
 
 var (
-	commas              = byteSet(",")
 	betweenDirectives   = byteSet(" \t\n\f\r;")
 	digitsAndDots       = byteSet("0123456789.")
 	endsRefreshInterval = byteSet(" \t\n\f\r;,")
@@ -13,7 +12,9 @@ var (
 // unless it is itself a directive that takes a value.
 func (s *Scanner) obey(list []byte) {
 	forUs := true
-	for item := range words(list, &commas) {
+	for len(list) > 0 {
+		var item []byte
+		item, list, _ = bytes.Cut(list, []byte(","))
 		if name, rest, ok := bytes.Cut(item, []byte(":")); ok {
 			name = trimSpace(name)
 			if seek(name, 0, &betweenDirectives) == len(name) && !takesValue(name) {
@@ -21,7 +22,7 @@ func (s *Scanner) obey(list []byte) {
 			}
 		}
 		isValue := false
-		for word := range words(item, &betweenDirectives) {
+		for word, rest := cutWord(item, &betweenDirectives); len(word) > 0; word, rest = cutWord(rest, &betweenDirectives) {
 			if forUs && !isValue {
 				s.result.NoFollow = s.result.NoFollow || is(word, "nofollow", "none")
 				s.result.NoIndex = s.result.NoIndex || is(word, "noindex", "none")

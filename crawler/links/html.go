@@ -4,7 +4,7 @@ import "bytes"
 
 func (s *Scanner) scanHTML(xml bool) {
 	if s.charset == "" {
-		s.charset = declaredCharset(s.body[:min(len(s.body), prescanLength)])
+		s.charset = declaredCharset(head(s.body), false)
 	}
 	if !keepsASCII(s.charset) {
 		s.body, s.isUTF8 = decode(s.body, s.charset), true
@@ -83,7 +83,7 @@ func (s *Scanner) addAttribute(t *tokenizer, a attribute, kind Kind) {
 
 // linkKind returns what a link element with these relations points at, or zero.
 func linkKind(rel []byte) (kind Kind) {
-	for word := range words(rel, &spaces) {
+	for word, rest := cutWord(rel, &spaces); len(word) > 0; word, rest = cutWord(rest, &spaces) {
 		switch {
 		case is(word, "stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed",
 			"mask-icon", "manifest", "preload", "modulepreload"):

@@ -64,6 +64,7 @@ type tokenizer struct {
 	body     []byte
 	xml      bool // the page is XHTML
 	everyTag bool // otherwise only the landmarks are sure to be returned
+	prescan  bool // raw text is read as markup
 	pos      int  // always between tokens
 	skimFrom int  // skimming resumes here
 	foreign  int  // open svg and math elements
@@ -126,7 +127,7 @@ func (t *tokenizer) next() bool {
 func (t *tokenizer) startTag(i int) bool {
 	complete, selfClosing := t.tag(i)
 	t.text = span{t.pos, t.pos}
-	if !complete || selfClosing && (t.xml || t.foreign > 0) {
+	if !complete || t.prescan || selfClosing && (t.xml || t.foreign > 0) {
 		return complete
 	}
 	switch string(t.name()) {
