@@ -1,0 +1,189 @@
+package gcs
+
+import (
+	"encoding/binary"
+	"maps"
+	"time"
+
+	"go.etcd.io/raft/v3"
+)
+
+// coordinator is the leader's part, for one term. It grants leases and keeps the
+// roster true.
+//
+// It never takes a member out of the view while a lease may be running. It knows
+// the leases that it granted itself. Those of earlier leaders were confirmed by a
+// majority before this one was elected, so they end within leaseTime of that.
+type coordinator struct {
+	n       *node
+	watches map[NodeID]*watch
+	ready   bool // everything from earlier terms has been applied
+	due     bool // something has happened that act should look at
+
+	batch      []promise // wait for the next round
+	startRound bool
+	lastRound  uint64
+	rounds     map[uint64][]promise // wait for a majority to confirm the leadership
+	quietUntil time.Time            // no leases before this
+
+	reconfiguring bool
+	nextHandover  time.Time
+}
+
+// watch is what the coordinator knows about one member.
+type watch struct {
+	report   renewal
+	heard    time.Time
+	answered bool      // the report has had its grant
+	expires  time.Time // no lease of the member outlasts this
+	changing bool      // a command about the member is in the log, unapplied
+	ban      ban
+}
+
+func (w *watch) fresh() bool { return time.Since(w.heard) < freshness }
+
+type promise struct {
+	to    NodeID
+	grant grant
+}
+
+func newCoordinator(n *node) *coordinator {
+	c := &coordinator{n: n, watches: map[NodeID]*watch{}, rounds: map[uint64][]promise{}}
+	for _, s := range n.Seats {
+		c.watch(s.ID)
+	}
+	c.propose(command{Kind: cmdLead, Member: Member{ID: n.id}})
+	return c
+}
+
+func (c *coordinator) watch(id NodeID) *watch {
+	if c.watches[id] == nil {
+		c.watches[id] = &watch{expires: leaseHorizon()}
+	}
+	return c.watches[id]
+}
+
+// leaseHorizon is when a lease that was asked for by now must have run out.
+func leaseHorizon() time.Time { return time.Now().Add(leaseTime + driftMargin) }
+
+// propose reports whether the command is in the log. It is not during a handover.
+func (c *coordinator) propose(cmd command) bool { return c.n.raft.Propose(cmd.encode()) == nil }
+
+func (c *coordinator) hear(from NodeID, r renewal) {
+	if r.Term != c.n.raftTerm || c.n.find(from) == nil {
+		return
+	}
+	w := c.watch(from)
+	if r.Boot < w.report.Boot || r.Boot == w.report.Boot && r.Seq <= w.report.Seq {
+		return
+	}
+	if r.Boot != w.report.Boot {
+		w.ban = ban{}
+	}
+	w.report, w.heard, w.answered = r, time.Now(), false
+	c.due = true
+}
+
+// tick is told for how long this process was kept from running.
+func (c *coordinator) tick(stall time.Duration) {
+	c.due, c.startRound = true, true
+	if stall < freshness/2 {
+		return
+	}
+	// The silence was this node's own. Members get the time to be heard again.
+	for _, w := range c.watches {
+		w.expires = leaseHorizon()
+	}
+	if stall > leaseTime && len(c.n.Seats) > 1 {
+		// They may have recovered the group meanwhile, and would say so at once.
+		c.quietUntil = time.Now().Add(freshness / 2)
+	}
+}
+
+// applied is told of each entry of this term.
+func (c *coordinator) applied(result applied) {
+	id := result.command.Member.ID
+	switch result.command.Kind {
+	case cmdMessage:
+		return
+	case cmdLead:
+		c.ready = true
+	case cmdUpdate:
+		c.watch(id).changing = false
+	case cmdAdmit:
+		c.watch(id).expires = leaseHorizon()
+	}
+	if result.confChange != nil {
+		c.reconfiguring = false
+	}
+	maps.DeleteFunc(c.watches, func(id NodeID, _ *watch) bool { return c.n.find(id) == nil })
+	c.due = true
+}
+
+func (c *coordinator) act() {
+	if !c.due {
+		return
+	}
+	c.due = false
+	if c.ready {
+		c.weighComplaints()
+		for _, s := range c.n.Seats {
+			c.review(s.Member, c.watch(s.ID))
+		}
+		c.confirmLeadership()
+	}
+	if !c.handOver() && c.ready {
+		c.reconfigure()
+	}
+}
+
+// review brings one member's record up to date, or else renews its lease.
+func (c *coordinator) review(m Member, w *watch) {
+	if w.changing {
+		return
+	}
+	if m.State == joining && !w.fresh() && time.Since(w.expires) > admissionTime {
+		w.changing = c.propose(command{Kind: cmdUnseat, Member: Member{ID: m.ID}})
+		return
+	}
+	next, deservesLease := c.judge(m, w)
+	if next != m {
+		if next.State != m.State || next.Boot != m.Boot {
+			next.Since = time.Now().UTC()
+		}
+		w.changing = c.propose(command{Kind: cmdUpdate, Member: next})
+		return
+	}
+	if deservesLease && !w.answered && len(c.n.awaited) == 0 && time.Now().After(c.quietUntil) {
+		w.answered, w.expires = true, later(w.expires, w.heard.Add(leaseTime+driftMargin))
+		c.batch = append(c.batch, promise{m.ID, grant{Boot: m.Boot, Seq: w.report.Seq}})
+		c.startRound = c.startRound || w.report.Urgent
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// confirmLeadership has a majority vouch for this leader before any grant of the
+// batch goes out. That takes a round of heartbeats and no disk write.
+func (c *coordinator) confirmLeadership() {
+	if c.startRound && len(c.batch) > 0 {
+		c.lastRound++
+		c.rounds[c.lastRound], c.batch = c.batch, nil
+		c.n.raft.ReadIndex(binary.BigEndian.AppendUint64(nil, c.lastRound))
+	}
+	c.startRound = false
+}
+
+func (c *coordinator) confirmed(read raft.ReadState) {
+	round := binary.BigEndian.Uint64(read.RequestCtx)
+	for _, p := range c.rounds[round] {
+		p.grant.Index = read.Index
+		c.n.send(p.to, packet{grant: &p.grant})
+	}
+	delete(c.rounds, round)
+}

@@ -1,0 +1,186 @@
+package gcs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+)
+
+// TestRandomFaults runs FAULT_SEEDS scenarios, from seed FAULT_FIRST_SEED on. A
+// seed fixes the choice of faults, but not the scheduling of goroutines.
+func TestRandomFaults(t *testing.T) {
+	first, count := numberFromEnv(t, "FAULT_FIRST_SEED", 1), numberFromEnv(t, "FAULT_SEEDS", 6)
+	for seed := first; seed < first+count; seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			inBubble(t, seed, func(c *cluster) {
+				s := &storm{cluster: c, random: rand.New(rand.NewPCG(seed, 1))}
+				s.run()
+			})
+		})
+	}
+}
+
+func numberFromEnv(t *testing.T, name string, fallback uint64) uint64 {
+	if os.Getenv(name) == "" {
+		return fallback
+	}
+	n, err := strconv.ParseUint(os.Getenv(name), 10, 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+// storm throws faults at a cluster while its nodes multicast.
+type storm struct {
+	*cluster
+	random *rand.Rand
+	tasks  sync.WaitGroup
+	busy   sync.Map // nodes that are joining, stopping or leaving
+
+	confirmed sync.Map // messages whose Multicast succeeded
+}
+
+func (s *storm) run() {
+	s.form(1 + s.random.IntN(5))
+	for step := range 40 {
+		s.strike()
+		s.chatter(step)
+		time.Sleep(time.Duration(s.random.ExpFloat64() * float64(700*time.Millisecond)))
+	}
+	s.net.Heal()
+	s.net.SetDelay(0, time.Millisecond)
+	s.tasks.Wait()
+
+	// Once every folder runs again, the group must come together by itself.
+	for _, n := range s.all() {
+		s.restart(n)
+		if g := n.group(); g != nil {
+			g.SetUnfit("")
+		}
+	}
+	s.tasks.Wait()
+	var members []*testNode
+	s.within(5*time.Minute, "everyone up again", func() bool {
+		members = slices.DeleteFunc(s.all(), func(n *testNode) bool { return !n.alive() })
+		return agreed(members...)
+	})
+	s.must(members[0].group().Multicast(s.t.Context(), []byte("the end")))
+	for _, n := range members {
+		s.within(5*time.Second, "the last message", func() bool { return n.app.has("the end") })
+		for message := range s.confirmed.Range {
+			if !n.app.has(message.(string)) {
+				s.t.Errorf("%s lacks %q", n.name, message)
+			}
+		}
+	}
+}
+
+func (n *testNode) alive() bool { return n.group() != nil && n.group().ctx.Err() == nil }
+
+func (s *storm) pick() *testNode {
+	nodes := s.all()
+	return nodes[s.random.IntN(len(nodes))]
+}
+
+func (s *storm) strike() {
+	n, other := s.pick(), s.pick()
+	patience := time.Duration(s.random.ExpFloat64() * float64(2*time.Second))
+	fault := s.random.IntN(16)
+	if _, busy := s.busy.Load(n); busy && fault > 8 {
+		return
+	}
+	log := func(what string) { s.t.Logf("%s %s %s (%s)", time.Now().Format("04:05.000"), what, n.name, other.name) }
+	switch {
+	case fault == 0:
+		log("isolate")
+		s.isolate(n)
+	case fault == 1 && n != other:
+		log("cut one way from")
+		s.net.Cut(n.ip, other.ip)
+	case fault <= 4:
+		log("heal")
+		s.net.Heal()
+	case fault == 5:
+		log("delay")
+		s.net.SetDelay(0, time.Duration(s.random.IntN(120))*time.Millisecond)
+	case fault == 6:
+		log("reset the connections of")
+		s.net.Break(n.ip)
+	case fault == 7 && n.alive():
+		log("crash")
+		n.crash()
+	case fault == 8 && len(s.all()) < 8:
+		n = s.newNode()
+		log("join")
+		s.background(n, patience, func(ctx context.Context) { _ = n.join(ctx, other) })
+	case fault <= 8:
+	case !n.alive():
+		log("restart")
+		s.restart(n)
+	case fault <= 10:
+		log("stop")
+		s.background(n, patience, func(ctx context.Context) { _ = n.group().Stop(ctx) })
+	case fault == 11:
+		log("leave")
+		s.background(n, patience, func(ctx context.Context) { _ = n.group().Leave(ctx) })
+	case fault == 12:
+		log("change the health of")
+		n.group().SetUnfit([]string{"", "disk full"}[s.random.IntN(2)])
+	case fault == 13 && other.group() != nil:
+		log("remove through")
+		s.background(n, patience, func(ctx context.Context) { _ = n.group().Remove(ctx, other.id()) })
+	}
+}
+
+// background runs an operation that may fail or be cut short.
+func (s *storm) background(n *testNode, patience time.Duration, operation func(context.Context)) {
+	s.busy.Store(n, true)
+	s.tasks.Go(func() {
+		defer s.busy.Delete(n)
+		ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+		defer cancel()
+		operation(ctx)
+	})
+}
+
+// restart does for a folder what its user would.
+func (s *storm) restart(n *testNode) {
+	if n.alive() {
+		return
+	}
+	n.crash()
+	err := n.resume(s.all()...)
+	if errors.Is(err, ErrNoGroup) {
+		// The others may be waiting for a node whose join was interrupted.
+		s.background(n, 10*time.Second, func(ctx context.Context) { _ = n.join(ctx, s.all()...) })
+	} else if err != nil && !errors.Is(err, ErrLeft) && !errors.Is(err, ErrRemoved) {
+		s.t.Errorf("resuming %s: %v", n.name, err)
+	}
+}
+
+func (s *storm) chatter(step int) {
+	for i := range 3 {
+		g := s.pick().group()
+		message := fmt.Appendf(nil, "%-20s", fmt.Sprint("message ", step, ".", i))
+		if s.random.IntN(12) == 0 { // enough to bring about snapshots
+			message = append(message, make([]byte, 300<<10)...)
+		}
+		if g != nil {
+			s.tasks.Go(func() {
+				ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Second)
+				defer cancel()
+				if g.Multicast(ctx, message) == nil {
+					s.confirmed.Store(label(message), true)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,259 @@
+package gcs
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"go.etcd.io/raft/v3"
+)
+
+// linkTicks is how often links are opened ahead of need and closed after it.
+const linkTicks = 10
+
+// node is the state that belongs to the loop: one goroutine that never waits
+// for the disk or the network.
+type node struct {
+	g        *Group
+	id, boot uint64
+	machine
+
+	raft         *raft.RawNode
+	log          *raftLog
+	disk         *diskQueue
+	links        map[route]*link
+	leader       NodeID
+	raftTerm     uint64
+	coordinating *coordinator // nil unless this node leads
+
+	requests requests
+	renewals renewals
+	waiters  []waiter
+	awaited  []NodeID // must answer before this node grants leases
+
+	ticks      int
+	lastTick   time.Time
+	departing  bool // Stop or Leave is under way
+	recovering bool // Reset is under way
+	installing bool // a new incarnation is being written
+	changed    bool // the facts are out of date
+}
+
+type waiter struct {
+	ctx       context.Context
+	condition func(*node) bool
+	done      chan struct{}
+}
+
+func newNode(g *Group, app Application) *node {
+	return &node{
+		g: g, id: g.papers.Node, boot: g.papers.Boot, machine: machine{app: app},
+		disk: newDiskQueue(), links: map[route]*link{}, lastTick: time.Now(),
+	}
+}
+
+func (n *node) run() {
+	// Nodes that start together should not time out together.
+	timer := time.NewTimer(rand.N(tickInterval))
+	defer timer.Stop()
+	for n.g.ctx.Err() == nil {
+		n.settle()
+		select {
+		case <-timer.C:
+			timer.Reset(tickInterval)
+			n.tick()
+		case work := <-n.g.inbox:
+			work(n)
+			for range len(n.g.inbox) {
+				(<-n.g.inbox)(n)
+			}
+		case result := <-n.disk.results:
+			n.written(result)
+		case <-n.g.ctx.Done():
+		}
+	}
+}
+
+// frozen reports whether the node has withdrawn from its incarnation's raft.
+func (n *node) frozen() bool { return n.recovering || n.installing }
+
+// settle draws all consequences of the last event.
+func (n *node) settle() {
+	for again := !n.frozen(); again; again = n.raft.HasReady() {
+		for n.raft.HasReady() {
+			n.handle(n.raft.Ready())
+		}
+		n.renewIfDue()
+		n.proposeRequests()
+		if n.coordinating != nil {
+			n.coordinating.act()
+		}
+	}
+	n.disk.flush()
+	n.publish()
+	n.takeUpGrants()
+	n.waiters = slices.DeleteFunc(n.waiters, func(w waiter) bool {
+		if w.ctx.Err() == nil && !w.condition(n) {
+			return false
+		}
+		if w.ctx.Err() == nil {
+			close(w.done)
+		}
+		return true
+	})
+}
+
+func (n *node) tick() {
+	now := time.Now()
+	stall := now.Sub(n.lastTick) - tickInterval
+	n.lastTick = now
+	n.ticks++
+	if n.disk.trouble() != n.g.facts.Load().diskTrouble {
+		n.changed = true
+	}
+	if n.frozen() {
+		return
+	}
+	n.raft.Tick()
+	if n.ticks%renewalTicks == 0 || !n.g.Leased() {
+		n.renewals.due = true
+	}
+	if n.coordinating != nil {
+		n.g.leaderHeard.Store(&now)
+		n.coordinating.tick(stall)
+	}
+	if n.ticks%linkTicks == 0 {
+		n.tendLinks()
+	}
+}
+
+func (n *node) written(result error) {
+	if result != nil && n.disk.failure == nil {
+		n.g.log.Error("cannot write the group's log; trying again until it works", "error", result)
+	}
+	for _, j := range n.disk.finish(result) {
+		if err := j.then(); err != nil {
+			n.g.halt(err)
+			return
+		}
+	}
+}
+
+func (n *node) receive(from NodeID, of incarnation, p packet) {
+	switch {
+	case n.frozen() || of != n.Incarnation:
+	case p.raft != nil:
+		n.step(p.raft)
+	case p.grant != nil:
+		n.granted(*p.grant)
+	case p.renewal != nil && n.coordinating != nil:
+		n.coordinating.hear(from, *p.renewal)
+	}
+}
+
+func (n *node) send(to NodeID, p packet) {
+	if to == n.id {
+		n.receive(to, n.Incarnation, p)
+	} else {
+		offer(n.link(routeFor(to, p)).queue, p)
+	}
+}
+
+func (n *node) link(r route) *link {
+	if n.links[r] == nil {
+		n.links[r] = n.g.openLink(r.to)
+	}
+	return n.links[r]
+}
+
+// tendLinks keeps every voter connected to every member, so that an election
+// and the first leases after it need no handshakes.
+func (n *node) tendLinks() {
+	for r, l := range n.links {
+		if n.find(r.to) == nil && !n.votes(r.to) && r.to != n.leader {
+			l.close()
+			delete(n.links, r)
+		}
+	}
+	for _, s := range n.Seats {
+		if s.ID == n.id || s.State != Up || !s.Voter && !n.votes(n.id) {
+			continue
+		}
+		for _, r := range []route{{s.ID, false}, {s.ID, true}} {
+			if l := n.link(r); !l.connected.Load() {
+				offer(l.queue, packet{})
+			}
+		}
+	}
+}
+
+// answered notes that a member of this incarnation has exchanged greetings.
+func (n *node) answered(id NodeID) {
+	if i := slices.Index(n.awaited, id); i >= 0 {
+		n.awaited, n.changed = slices.Delete(n.awaited, i, i+1), true
+	}
+	for _, r := range []route{{id, false}, {id, true}} {
+		if l := n.links[r]; l != nil {
+			offer(l.wake, struct{}{})
+		}
+	}
+}
+
+// awaitWitnesses makes a sole voter that has crashed wait for the others. It is
+// a majority by itself, so nothing else would show it that they have recovered
+// the group without it.
+func (n *node) awaitWitnesses() {
+	if self := n.find(n.id); !n.soleVoter(n.id) || self == nil || self.State == Stopped {
+		return
+	}
+	for _, s := range n.Seats {
+		if s.ID != n.id && (s.State == Up || s.State == Down) {
+			n.awaited = append(n.awaited, s.ID)
+		}
+	}
+}
+
+// working reports whether the node is part of a group that can grant leases.
+func (n *node) working() bool { return n.g.HasQuorum() && len(n.awaited) == 0 }
+
+// ownSeat returns this node's seat if the roster knows of this run.
+func (n *node) ownSeat() *seat {
+	if s := n.find(n.id); s != nil && s.Boot == n.boot {
+		return s
+	}
+	return nil
+}
+
+func (n *node) publish() {
+	if !n.changed {
+		return
+	}
+	n.changed = false
+	f := &facts{
+		group: n.g.papers.Group, incarnation: n.Incarnation, view: n.view(), dismissed: n.dismissed(),
+		recovering: n.frozen(), diskTrouble: n.disk.trouble(),
+	}
+	n.awaited = slices.DeleteFunc(n.awaited, func(id NodeID) bool { return n.find(id) == nil })
+	for _, s := range n.Seats {
+		f.seats = append(f.seats, s.Member)
+		if n.votes(s.ID) {
+			f.voters = append(f.voters, s.Member)
+		}
+		if slices.Contains(n.awaited, s.ID) {
+			f.awaited = append(f.awaited, s.Member)
+		}
+	}
+	earlier := n.g.facts.Load()
+	var seated bool
+	if f.self, seated = findMember(f.seats, n.id); !seated {
+		f.self.Name = earlier.self.Name
+	}
+	f.self.ID, f.self.Boot, f.self.Version = n.id, n.boot, n.g.options.Version
+	n.g.facts.Store(f)
+	n.g.health.dropExplained(earlier.view, f.view)
+	n.g.book.forget(f.dismissed)
+	if slices.Contains(f.dismissed, n.id) {
+		n.g.halt(ErrRemoved)
+	}
+}

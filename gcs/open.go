@@ -1,0 +1,176 @@
+package gcs
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"os"
+	"time"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// Identity says whose folder Inspect has read.
+type Identity struct {
+	Group   string
+	Node    NodeID
+	Name    string
+	Applied uint64 // the position in the group's log; compare it within one incarnation
+	Left    bool
+}
+
+// folder is the content of a stopped node's group file.
+type folder struct {
+	papers papers
+	image  image
+	state  machine
+}
+
+func loadFolder(dir string, app Application) (f folder, err error) {
+	if f.papers, f.image, err = readFolder(dir); err != nil {
+		return folder{}, err
+	}
+	// The application hears nothing of a join that never finished.
+	f.state.app = noApplication{}
+	if err = f.state.replay(f.image); err == nil && app != nil && !f.unfinished() {
+		f.state.app = app
+		err = f.state.replay(f.image)
+	}
+	return f, err
+}
+
+// unfinished reports whether the folder's node has never seen itself in a view.
+func (f *folder) unfinished() bool {
+	s := f.state.find(f.papers.Node)
+	return s != nil && s.State == joining
+}
+
+// Inspect replays the folder of a stopped node into the application, which may
+// be nil, and changes nothing.
+func Inspect(dir string, app Application) (Identity, View, error) {
+	f, err := loadFolder(dir, app)
+	if err != nil {
+		return Identity{}, View{}, err
+	}
+	if f.unfinished() {
+		return Identity{}, View{}, fmt.Errorf("%s: %w", dir, ErrNoGroup)
+	}
+	id := Identity{Group: f.papers.Group, Node: f.papers.Node, Applied: f.state.index}
+	id.Left = f.papers.Ended != nil && errors.Is(f.papers.Ended, ErrLeft)
+	if s := f.state.find(id.Node); s != nil {
+		id.Name = s.Name
+	}
+	return id, f.state.view(), nil
+}
+
+// Create founds a group of one. The application's present state becomes the
+// group's first snapshot.
+func Create(o Options, app Application) (*Group, error) {
+	return open(o, nil, func(g *Group, f folder) error {
+		if f.papers.Node != 0 && f.papers.Ended == nil && !f.unfinished() {
+			return fmt.Errorf("%s belongs to a group already; resume it or use another folder", o.Dir)
+		}
+		g.papers = papers{Group: rand.Text(), Node: randomID(), Boot: nextBoot(0)}
+		address, _ := g.book.ownAddress()
+		founder := Member{
+			ID: g.papers.Node, Name: cmp.Or(o.Name, hostName()), Address: address, Version: o.Version,
+			Boot: g.papers.Boot, State: Up, Since: time.Now().UTC(),
+		}
+		first := incarnation{Number: 1}
+		empty := machine{roster: roster{Incarnation: first}, app: app, conf: &pb.ConfState{}, index: 1, term: 1}
+		im := imageAt(empty.snapshot()).concluded(command{Kind: cmdReform, Incarnation: first, Member: founder})
+		return g.start(f.papers, im, true, app)
+	})
+}
+
+// Resume runs the node of a folder that is a member already. It returns after
+// the local replay, without waiting for the others. Hints are further addresses
+// at which to look for them.
+func Resume(o Options, hints []string, app Application) (*Group, error) {
+	return open(o, hints, func(g *Group, f folder) error {
+		switch holder := f.state.named(o.Name); {
+		case f.papers.Node == 0 || f.unfinished():
+			return fmt.Errorf("%s: %w", o.Dir, ErrNoGroup)
+		case f.papers.Ended != nil:
+			return f.papers.Ended
+		case holder != nil && holder.ID != f.papers.Node:
+			return nameTaken(o.Name)
+		}
+		return g.resume(f, app)
+	})
+}
+
+// open reads the folder, which may be empty, and leaves it to begin to start the node.
+func open(o Options, hints []string, begin func(*Group, folder) error) (*Group, error) {
+	g, err := newGroup(o, hints)
+	if err != nil {
+		return nil, err
+	}
+	f, err := loadFolder(o.Dir, nil)
+	if err == nil || errors.Is(err, ErrNoGroup) {
+		err = begin(g, f)
+	}
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *Group) resume(f folder, app Application) error {
+	if f.papers.Protocol != g.options.Protocol {
+		return fmt.Errorf("%w: %s was written with %q and this program speaks %q; use the version that wrote it",
+			ErrProtocol, g.options.Dir, f.papers.Protocol, g.options.Protocol)
+	}
+	g.papers = f.papers
+	g.papers.Boot = nextBoot(f.papers.Boot)
+	return g.start(f.papers, f.image, false, app)
+}
+
+// start takes over a folder that had the papers seen, and runs the node from an
+// image. One that is new to the folder replaces its content.
+func (g *Group) start(seen papers, im image, isNew bool, app Application) (err error) {
+	n := newNode(g, app)
+	if err := n.replay(im); err != nil {
+		return err
+	}
+	if g.store, err = openStore(g.options.Dir, seen, g.options.NoSync); err != nil {
+		return err
+	}
+	var first change
+	if isNew {
+		first = im.asChange()
+	}
+	g.papers.Format, g.papers.Protocol = fileFormat, g.options.Protocol
+	first.papers = &g.papers
+	if err := g.store.write(first); err != nil {
+		return err
+	}
+	n.awaitWitnesses()
+	if err := n.startRaft(im); err != nil {
+		return err
+	}
+	g.workers.Go(func() { n.disk.serve(g.ctx, g.store.write) })
+	g.workers.Go(g.keepProbing)
+	g.workers.Go(g.followRecoveries)
+	g.workers.Go(n.run)
+	close(g.started)
+	return nil
+}
+
+func randomID() uint64 { return 1 + mathrand.Uint64N(1<<53-1) }
+
+// nextBoot grows even if the clock is set back, and almost surely even if the
+// folder is.
+func nextBoot(last uint64) uint64 { return max(last+1, uint64(max(0, time.Now().UnixMilli()))) }
+
+func hostName() string {
+	name, _ := os.Hostname()
+	return cmp.Or(name, "node")
+}
+
+func nameTaken(name string) error {
+	return fmt.Errorf("%w: a member is called %q already; choose another name or remove that member", ErrNameTaken, name)
+}

@@ -1,0 +1,92 @@
+package gcs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Application is the deterministic state machine that the group replicates.
+// Its methods are called one at a time, in the same sequence on every member,
+// and again from the last snapshot when a node restarts. They must not block.
+// The first calls come before Create, Join or Resume returns.
+type Application interface {
+	// Deliver hands over a multicast message, which must not be modified.
+	Deliver(from NodeID, message []byte)
+	// ViewChanged announces the next view.
+	ViewChanged(View)
+	// Snapshot encodes the state that the calls so far have produced.
+	Snapshot() []byte
+	// Restore replaces the state by a snapshot that was taken in the given
+	// view. It stands in for all the calls before that snapshot.
+	Restore(state []byte, view View) error
+}
+
+// Network carries the connections between nodes. Nil means TCP.
+type Network interface {
+	Listen(address string) (net.Listener, error)
+	Dial(ctx context.Context, address string) (net.Conn, error)
+}
+
+// Options configure one run of a node.
+type Options struct {
+	// Dir is the node's folder, in which the group keeps group.db.
+	Dir string
+	// Token is the group's secret; see NewToken.
+	Token string
+	// Name must be free in the group. Empty means the stored name, or for a new
+	// node the host name, made unique.
+	Name string
+	// Listener is the node's port. The group closes it, also if it fails to start.
+	Listener net.Listener
+	// Advertise is the address that other members dial. Empty means the
+	// listener's, or if that is a wildcard, the one by which peers are reached.
+	Advertise string
+	// Version is shown in views.
+	Version string
+	// Protocol names the application's formats. Nodes and folders with another
+	// one are refused.
+	Protocol string
+	Network  Network
+	Logger   *slog.Logger
+	// NoSync turns off fsync and the disk reserve. It is for tests.
+	NoSync bool
+
+	// Admit decides on the Request of a node that joins through this member. Its
+	// error goes to the joiner. It runs on a goroutine of its own.
+	Admit   func(request []byte) error
+	Request []byte
+}
+
+const (
+	tickInterval   = 100 * time.Millisecond
+	electionTicks  = 6 // raft waits one to two times this long
+	renewalTicks   = 3
+	leaseTime      = 2500 * time.Millisecond
+	driftMargin    = 50 * time.Millisecond // allows clock rates to differ by 2%
+	freshness      = time.Second           // a peer heard this recently counts as alive
+	quorumPatience = 1500 * time.Millisecond
+	dialTimeout    = 2500 * time.Millisecond
+
+	maxNameLength = 100
+)
+
+func (o *Options) complete() error {
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	switch {
+	case o.Dir == "" || o.Listener == nil:
+		return errors.New("a node needs a folder and a listener")
+	case len(o.Name) > maxNameLength || !utf8.ValidString(o.Name) || strings.ContainsFunc(o.Name, unprintable):
+		return fmt.Errorf("a node's name must be printable text of at most %d bytes", maxNameLength)
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package gcs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"sync"
+	"time"
+)
+
+const (
+	probeInterval       = 2 * time.Second
+	urgentProbeInterval = 400 * time.Millisecond
+	probesPerRound      = 5 // keeps a large group that starts up from drowning in handshakes
+)
+
+// status is the answer to a probe.
+type status struct {
+	Quorum              bool
+	LastIndex, LastTerm uint64
+	Addresses           map[NodeID]string
+}
+
+// sighting is a peer that answered a probe.
+type sighting struct {
+	status
+	peer    greeting
+	address string
+}
+
+func (n *node) status() status {
+	s := status{Quorum: n.working(), Addresses: n.g.book.share(n.g.facts.Load().seats)}
+	s.LastIndex, _ = n.log.LastIndex()
+	s.LastTerm, _ = n.log.Term(s.LastIndex)
+	return s
+}
+
+func (g *Group) serveProbe(w io.Writer) error {
+	var s status
+	if err := g.do(g.ctx, func(n *node) { s = n.status() }); err != nil {
+		return err
+	}
+	return writeJSON(w, s)
+}
+
+// keepProbing calls on the nodes that raft is not in touch with. The greetings
+// reveal new addresses, this node's removal, and later incarnations.
+func (g *Group) keepProbing() {
+	for next := rand.IntN(1 << 16); ; next += probesPerRound {
+		targets, pause := g.probeTargets()
+		var round []string
+		for i := range min(len(targets), probesPerRound) {
+			round = append(round, targets[(next+i)%len(targets)])
+		}
+		g.probeAll(g.ctx, round)
+		if !sleep(g.ctx, pause) {
+			return
+		}
+	}
+}
+
+func (g *Group) probeTargets() (addresses []string, pause time.Duration) {
+	f := g.facts.Load()
+	if !g.HasQuorum() || len(f.awaited) > 0 {
+		return g.book.everywhere(f.seats), urgentProbeInterval
+	}
+	_, guessed := g.book.ownAddress()
+	for _, m := range f.seats {
+		// A call to another machine shows which of its addresses this node should give.
+		if m.ID != f.self.ID && (m.State != Up || guessed && !isLoopback(m.Address)) {
+			addresses = append(addresses, g.book.addressesOf(m.ID, m.Address)...)
+		}
+	}
+	return addresses, probeInterval
+}
+
+// probeAll returns the members of this incarnation that answer at the addresses.
+func (g *Group) probeAll(ctx context.Context, addresses []string) (found []sighting) {
+	var probes sync.WaitGroup
+	sightings := make([]sighting, len(addresses))
+	failures := make([]error, len(addresses))
+	for i, address := range addresses {
+		probes.Go(func() { sightings[i], failures[i] = g.probe(ctx, address) })
+	}
+	probes.Wait()
+	for i, s := range sightings {
+		if failures[i] == nil && s.peer.Node != g.Self().ID {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+func (g *Group) probe(ctx context.Context, address string) (sighting, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, peer, err := g.dialAddress(ctx, address, 0, serviceProbe)
+	if err != nil {
+		return sighting{}, err
+	}
+	defer hold(ctx, conn)()
+	s := sighting{peer: peer, address: address}
+	if err := readJSON(conn, &s.status); err != nil {
+		return s, err
+	}
+	g.book.hear(s.Addresses)
+	return s, nil
+}
+
+// followRecoveries asks each later incarnation that turns up for its state. If
+// this node has no seat in it, the refusal halts the node.
+func (g *Group) followRecoveries() {
+	for {
+		address, ok := receive(g.ctx, g.newer)
+		if !ok {
+			return
+		}
+		im, peer, err := g.fetchImage(g.ctx, address)
+		if err == nil {
+			err = g.do(g.ctx, func(n *node) {
+				if !n.installing && peer.Incarnation.compare(n.Incarnation) > 0 {
+					n.install(imageAt(im.snapshot), n.replay)
+				}
+			})
+		}
+		if err != nil && !errors.Is(err, ErrClosed) {
+			g.log.Debug("cannot follow the group's recovery", "address", address, "error", err)
+		}
+	}
+}

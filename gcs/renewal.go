@@ -1,0 +1,88 @@
+package gcs
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// renewal asks the leader for a lease and tells it how the member is doing.
+type renewal struct {
+	Term, Boot, Seq uint64
+	Applied         uint64
+	Address         string
+	Version         string   `json:",omitzero"`
+	Name            string   `json:",omitzero"`
+	Urgent          bool     `json:",omitzero"` // do not wait for the next round
+	Departing       bool     `json:",omitzero"` // the lease has been given up
+	Unfit           string   `json:",omitzero"`
+	Unreachable     []NodeID `json:",omitzero"`
+}
+
+// grant answers a renewal. It is good once the log is applied up to Index.
+type grant struct{ Boot, Seq, Index uint64 }
+
+// renewals is the member's side of the lease protocol.
+type renewals struct {
+	due     bool
+	lastSeq uint64
+	open    []openRenewal
+}
+
+type openRenewal struct {
+	seq   uint64
+	until time.Time // counted from the sending, so delays can only shorten a lease
+	index uint64    // zero until granted
+}
+
+func (n *node) renewIfDue() {
+	r := &n.renewals
+	// A member that the leader cannot reach keeps quiet, so that it is put out.
+	if !r.due || n.leader == 0 || n.leader != n.id && !n.g.heardLeaderWithin(freshness) {
+		return
+	}
+	r.due = false
+	r.lastSeq++
+	if !n.departing {
+		r.open = append(r.open, openRenewal{seq: r.lastSeq, until: time.Now().Add(leaseTime)})
+	}
+	address, _ := n.g.book.ownAddress()
+	unfit, unreachable := n.g.health.report()
+	n.send(n.leader, packet{renewal: &renewal{
+		Term: n.raftTerm, Boot: n.boot, Seq: r.lastSeq, Applied: n.index,
+		Address: address, Version: n.g.options.Version, Name: n.g.options.Name,
+		Urgent: n.g.lease.remaining() < leaseTime*2/3, Departing: n.departing,
+		Unfit: cmp.Or(unfit, n.disk.trouble()), Unreachable: unreachable,
+	}})
+}
+
+func (n *node) granted(g grant) {
+	for i, r := range n.renewals.open {
+		if r.seq == g.Seq && g.Boot == n.boot {
+			n.renewals.open[i].index = g.Index
+		}
+	}
+}
+
+// takeUpGrants turns grants into the lease as soon as the log allows.
+func (n *node) takeUpGrants() {
+	self := n.ownSeat()
+	up := self != nil && self.State == Up
+	if !up {
+		n.g.lease.end()
+	}
+	now := time.Now()
+	n.renewals.open = slices.DeleteFunc(n.renewals.open, func(r openRenewal) bool {
+		ripe := r.index != 0 && r.index <= n.index
+		if ripe && up {
+			n.g.lease.extend(r.until)
+		}
+		return ripe || now.After(r.until)
+	})
+}
+
+// giveUpLease also voids the grants that are on their way.
+func (n *node) giveUpLease() {
+	n.renewals.open, n.renewals.due = nil, true
+	n.g.lease.end()
+}

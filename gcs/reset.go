@@ -1,0 +1,140 @@
+package gcs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+)
+
+// Reset re-forms a group that has lost its majority. The next incarnation holds
+// this node and the members it can reach, and continues the most advanced of
+// their logs. All others lose their seats and halt with ErrSuperseded when they
+// meet it. Until they do, a majority of them that is alive goes on by itself.
+func (g *Group) Reset(ctx context.Context) error {
+	ctx, cancel := g.bind(ctx)
+	defer cancel()
+
+	// Leases that the lost majority granted run out during this wait.
+	patience, stop := context.WithDeadline(ctx, leaseHorizon())
+	defer stop()
+	if g.await(patience, (*node).working) == nil {
+		return ErrHasQuorum
+	}
+	var busy bool
+	if err := g.do(ctx, func(n *node) { busy, n.recovering, n.changed = n.frozen(), true, true }); err != nil {
+		return err
+	}
+	if busy {
+		return errors.New("the group is being recovered already")
+	}
+	err := g.reform(ctx)
+	_ = g.do(g.ctx, func(n *node) { n.recovering, n.changed = false, true }) // fails only if the node has halted
+	if err != nil {
+		return err
+	}
+	return g.await(ctx, func(n *node) bool { return n.working() && !n.installing })
+}
+
+// reform runs while the node is frozen, so its log stands still.
+func (g *Group) reform(ctx context.Context) error {
+	var best sighting
+	var im image
+	err := g.await(ctx, func(n *node) bool {
+		if n.disk.idle() {
+			best.status, im = n.status(), n.image()
+		}
+		return n.disk.idle()
+	})
+	if err != nil {
+		return err
+	}
+	f := g.facts.Load()
+	var survivors []NodeID
+	for _, s := range g.probeAll(ctx, g.book.everywhere(f.seats)) {
+		switch {
+		case s.Quorum:
+			return fmt.Errorf("%w, as the member at %s reports", ErrHasQuorum, s.address)
+		case s.peer.Recovering && s.peer.Node < f.self.ID:
+			return fmt.Errorf("the member at %s is recovering the group already", s.address)
+		case cmp.Or(cmp.Compare(s.LastTerm, best.LastTerm), cmp.Compare(s.LastIndex, best.LastIndex)) > 0:
+			best = s
+		}
+		survivors = append(survivors, s.peer.Node)
+	}
+	if best.address != "" {
+		if im, _, err = g.fetchImage(ctx, best.address); err != nil {
+			return fmt.Errorf("fetching the group's log from %s: %w", best.address, err)
+		}
+	}
+	if ctx.Err() != nil { // the probes were cut short
+		return g.whyEnded(ctx)
+	}
+	founder := g.Self()
+	founder.State, founder.Reason, founder.Since = Up, "", time.Now().UTC()
+	next := incarnation{f.incarnation.Number + 1, randomID()}
+	im = im.concluded(command{Kind: cmdReform, Incarnation: next, Member: founder, Survivors: survivors})
+	return g.do(ctx, func(n *node) {
+		switch {
+		case n.installing || n.Incarnation != f.incarnation: // another member was quicker
+		case best.address == "":
+			n.install(im, n.advance)
+		default:
+			n.install(im, n.replay)
+		}
+	})
+}
+
+// image includes the entries that are not known to be committed, since a lost
+// majority may have committed them.
+func (n *node) image() image {
+	im := imageAt(n.snapshot())
+	if last, _ := n.log.LastIndex(); last > n.index {
+		entries, _ := n.log.Entries(n.index+1, last+1, math.MaxUint64) // never compacted, as they are unapplied
+		im.entries = slices.Clone(entries)
+	}
+	return im
+}
+
+// install moves the node to the image of a later incarnation, on disk first.
+func (n *node) install(im image, load func(image) error) {
+	n.installing, n.changed = true, true
+	n.giveUpLease()
+	n.g.leaderHeard.Store(nil)
+	for _, l := range n.links {
+		l.close()
+	}
+	clear(n.links)
+	n.disk.add(im.asChange(), func() error {
+		if err := load(im); err != nil {
+			return err
+		}
+		n.installing, n.recovering, n.awaited = false, false, nil
+		n.finishRequests()
+		return n.startRaft(im)
+	})
+}
+
+func (g *Group) serveImage(w io.Writer) error {
+	var im image
+	if err := g.do(g.ctx, func(n *node) { im = n.image() }); err != nil {
+		return err
+	}
+	return writeImage(w, im)
+}
+
+func (g *Group) fetchImage(ctx context.Context, address string) (image, greeting, error) {
+	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+	defer cancel()
+	conn, peer, err := g.dialAddress(ctx, address, 0, serviceImage)
+	if err != nil {
+		return image{}, peer, err
+	}
+	defer hold(ctx, conn)()
+	im, err := readImage(conn)
+	return im, peer, err
+}
