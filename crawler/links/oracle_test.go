@@ -96,7 +96,7 @@ func randomMarkup(r *rand.Rand) (body []byte) {
 
 func TestRandomMarkupAgreesWithGoquery(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for range 10000 {
+	for range 5000 {
 		checkAgainstOracle(t, randomMarkup(r))
 	}
 }

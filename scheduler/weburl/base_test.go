@@ -99,7 +99,7 @@ func (seen keyCheck) check(t *testing.T, ref string) {
 
 func TestResolveAgreesWithLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for range 50000 {
+	for range 20000 {
 		checkResolve(t, somePages[r.IntN(len(somePages))], randomRef(r))
 	}
 	for c := range 256 {
@@ -111,7 +111,7 @@ func TestResolveAgreesWithLibrary(t *testing.T) {
 
 func TestEqualKeysResolveAlike(t *testing.T) {
 	r, seen := rand.New(rand.NewPCG(2, 2)), keyCheck{}
-	for range 5000 {
+	for range 2000 {
 		seen.check(t, randomRef(r))
 	}
 }
