@@ -158,7 +158,7 @@ func (d *declaration) parseText(text string) (string, error) {
 	case text == "":
 		return "", errors.New("the value is empty; give one, or leave the setting out")
 	case !utf8.ValidString(text) && !d.form.path:
-		return "", errors.New("the value is not valid UTF-8; type it again")
+		return "", errors.New("the text is not valid UTF-8; give it in that encoding")
 	case strings.ContainsFunc(text, unicode.IsControl) && !d.form.contents:
 		return "", errors.New(`the value has a line break or another control character; remove it, and in a TOML file put text with a \ in 'single quotes'`)
 	case d.form.clean == nil:

@@ -29,20 +29,20 @@ var forms = map[string]form{
 	"regexp":       {placeholder: "REGEX", clean: cleanRegexp, verbatim: true},
 	"media type":   {placeholder: "TYPE,...", clean: cleanMediaType, commas: true},
 	"parameter":    {placeholder: "NAME,...", clean: cleanParameter, commas: true},
-	"user agent":   {placeholder: "TEXT"},
-	"header":       {placeholder: "'NAME: VALUE'", mask: maskHeader},
-	"basic auth":   {placeholder: "USER:PASSWORD", mask: maskAll, verbatim: true},
-	"cookies":      {placeholder: "FILE", mask: maskFile, contents: true, verbatim: true},
-	"certificates": {placeholder: "FILE", mask: maskFile, contents: true, verbatim: true},
-	"proxy":        {placeholder: "URL", mask: maskProxy},
-	"dns server":   {placeholder: "IP[:PORT]"},
+	"user agent":   {placeholder: "TEXT", clean: cleanUserAgent},
+	"header":       {placeholder: "'NAME: VALUE'", clean: cleanHeader, mask: maskHeader},
+	"basic auth":   {placeholder: "USER:PASSWORD", clean: cleanBasicAuth, mask: maskAll, verbatim: true},
+	"cookies":      {placeholder: "FILE", clean: cleanCookies, mask: maskFile, contents: true, verbatim: true},
+	"certificates": {placeholder: "FILE", clean: cleanCertificates, mask: maskFile, contents: true, verbatim: true},
+	"proxy":        {placeholder: "URL", clean: cleanProxy, mask: maskProxy},
+	"dns server":   {placeholder: "HOST[:PORT]", clean: cleanServer},
 	"name":         {placeholder: "NAME"},
 	"folder":       {placeholder: "DIR", path: true, verbatim: true},
 	"file":         {placeholder: "FILE", path: true, verbatim: true},
 	"list":         {placeholder: "FILE", clean: cleanListFile, path: true, verbatim: true},
 	"listen":       {placeholder: "[HOST]:PORT", clean: cleanListen},
 	"dashboard":    {placeholder: "[HOST]:PORT", clean: cleanDashboard},
-	"member":       {placeholder: "HOST[:PORT]", clean: cleanMember, commas: true},
+	"member":       {placeholder: "HOST[:PORT]", clean: cleanServer, commas: true},
 }
 
 func choiceOf(words []string) form {
@@ -109,35 +109,10 @@ func cleanDashboard(text string) (string, error) {
 	return cleanListen(text)
 }
 
-func cleanMember(text string) (string, error) {
+func cleanServer(text string) (string, error) {
 	_, port, err := net.SplitHostPort(text)
 	if strings.ContainsAny(text, "/ ") || isPort(text) || err == nil && !isPort(port) {
-		return "", fmt.Errorf("%q is not a node's address; write HOST or HOST:PORT", text)
+		return "", fmt.Errorf("%q is not a server's address; write HOST or HOST:PORT", text)
 	}
 	return text, nil
-}
-
-const masked = "***"
-
-func maskAll(string) string { return masked }
-
-func maskFile(text string) string { return "a file of " + count(int64(len(text)), "byte") }
-
-func maskHeader(text string) string {
-	if name, _, found := strings.Cut(text, ":"); found {
-		return name + ": " + masked
-	}
-	return masked
-}
-
-// maskProxy hides the user name too, as some proxies take their key there.
-func maskProxy(text string) string {
-	at := strings.LastIndexByte(text, '@')
-	if at < 0 {
-		return text
-	}
-	if scheme, _, found := strings.Cut(text[:at], "://"); found && !strings.Contains(scheme, ":") {
-		return scheme + "://" + masked + text[at:]
-	}
-	return masked + text[at:]
 }

@@ -56,6 +56,9 @@ func Load(flags *pflag.FlagSet, environ []string) (Loaded, error) {
 			return Loaded{}, fmt.Errorf("%s: %w", source.where, err)
 		}
 	}
+	if _, err := Defaults().With(loaded.Changes); err != nil {
+		return Loaded{}, err
+	}
 	return loaded, nil
 }
 

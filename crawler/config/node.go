@@ -2,7 +2,7 @@ package config
 
 // Node holds the settings that belong to one node.
 type Node struct {
-	Data      string   `json:"data" form:"folder" default:"./crawl-data" help:"the node's folder; with --join, the first free one of crawl-data, crawl-data-2, ..."`
+	Data      string   `json:"data" form:"folder" default:"./crawl-data" help:"the node's folder; with --join, the first free one of crawl-data, crawl-data-2 and so on"`
 	Name      string   `json:"name" form:"name" none:"auto" help:"the node's name in status, leave and remove; auto is the host name, made unique"`
 	Listen    string   `json:"listen" form:"listen" default:":7447" help:"where to listen for other nodes and commands; if the default is taken, the next free port"`
 	Advertise string   `json:"advertise" form:"member" none:"auto" help:"where other nodes reach this one; auto is the address by which it reached its peer"`

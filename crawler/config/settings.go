@@ -17,9 +17,9 @@ var Version = "0.1.0-dev"
 // off is 0, but for MaxDepth, where it is -1.
 type Settings struct {
 	Scope           string        `json:"scope" default:"prefix" choices:"prefix,host,domain,any" help:"which links to follow: prefix (under a seed's folder), host, domain or any"`
-	Include         []string      `json:"include" form:"regexp" help:"fetch only URLs that match one of these; repeatable"`
-	Exclude         []string      `json:"exclude" form:"regexp" help:"never fetch URLs that match, even if included; repeatable"`
-	Prefer          []string      `json:"prefer" form:"regexp" help:"fetch URLs that match before others of their host; repeatable"`
+	Include         []string      `json:"include" form:"regexp" none:"none" help:"fetch only URLs that match one of these; repeatable"`
+	Exclude         []string      `json:"exclude" form:"regexp" none:"none" help:"never fetch URLs that match, even if included; repeatable"`
+	Prefer          []string      `json:"prefer" form:"regexp" none:"none" help:"fetch URLs that match before others of their host; repeatable"`
 	MaxDepth        int           `json:"max-depth" none:"none" min:"0" help:"most links from a seed to a page; 0 fetches only the seeds"`
 	MaxPages        int64         `json:"max-pages" none:"none" help:"most pages to store across the group"`
 	MaxPagesPerHost int64         `json:"max-pages-per-host" none:"none" help:"most pages to store from one host"`
@@ -79,6 +79,9 @@ func (s Settings) With(changes Changes) (Settings, error) {
 		if err := d.set(&changed, changes[name]); err != nil {
 			return s, fmt.Errorf("--%s: %w", name, err)
 		}
+	}
+	if err := changed.checkHeaders(); err != nil {
+		return s, fmt.Errorf("--header: %w", err)
 	}
 	return changed, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -63,7 +64,8 @@ func decode(r io.Reader) (io.Reader, error) {
 	}
 	text := bufio.NewReader(transform.NewReader(r, encoding.BOMOverride(transform.Nop)))
 	// An error here comes again with the next read, as the transforming reader keeps it.
-	if start, _ := text.Peek(64); bytes.IndexByte(start, 0) >= 0 {
+	start, _ := text.Peek(512)
+	if firstLine, _, _ := bytes.Cut(start, []byte{'\n'}); bytes.IndexByte(firstLine, 0) >= 0 {
 		return nil, errNotText
 	}
 	return text, nil
@@ -103,13 +105,13 @@ func (s *lineSplitter) split(data []byte, atEOF bool) (advance int, line []byte,
 
 func isBlankOrComment(line string) bool {
 	line = trim(line)
-	return line == "" || line[0] == '#' && !isHeaderAfterHash(line) || line[0] == '!' || strings.HasPrefix(line, "// ")
+	return line == "" || line[0] == '#' && !rowWithHash.MatchString(line) || line[0] == '!' || strings.HasPrefix(line, "// ") ||
+		len(line) == len("sep=;") && strings.HasPrefix(line, "sep=") // a hint for Excel
 }
 
-// isHeaderAfterHash tells a header whose first column is named "#" from a comment.
-func isHeaderAfterHash(line string) bool {
-	return (strings.HasPrefix(line, "#,") || strings.HasPrefix(line, "#;")) && !strings.Contains(line, ".")
-}
+// rowWithHash matches what is no comment: a header whose first column is named
+// "#", or a row that starts with a spreadsheet's error value, such as #REF!.
+var rowWithHash = regexp.MustCompile(`^#([,;]|(N/A|[A-Z/0]+[!?])[,;\t])`)
 
 // trim removes what cannot be seen from both ends: also the zero-width spaces
 // of pasted text, the byte-order marks of joined files and DOS's end-of-file mark.

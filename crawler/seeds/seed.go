@@ -8,6 +8,7 @@ package seeds
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -67,25 +68,20 @@ func parse(text string) (Seed, error) {
 		return Seed{}, errNotWeb
 	case strings.Contains(authority, "@"):
 		return Seed{}, errCredentials
-	case authority == "", scheme == "" && (authority[0] == '.' || isNumber(authority) && !isIP(authority)):
+	case authority == "", scheme == "" && isNumber(authority) && !isIP(authority):
 		// The URL standard would read "/a/b" as the host a, and "1.5" as 1.0.0.5.
 		return Seed{}, errNoHost
 	}
-	if scheme == "" {
-		if strings.Count(authority, ":") > 1 && isIP(authority) {
-			authority = "[" + authority + "]"
-		}
-		if target == "" {
-			target = "/"
-		}
-		text = "https://" + authority + target
+	if strings.Count(authority, ":") > 1 && isIP(authority) && scheme == "" {
+		authority = "[" + authority + "]"
 	}
-	u, err := weburl.Parse(text)
+	// Most addresses are now in normal form, which weburl sees without parsing.
+	u, err := weburl.Parse(cmp.Or(strings.ToLower(scheme), "https") + "://" + authority + cmp.Or(target, "/"))
 	if err != nil {
 		return Seed{}, fmt.Errorf("cannot be used: %w; correct or remove it", err)
 	}
 	// The URL standard allows more in a host than any resolver does.
-	if strings.ContainsFunc(u.Host(), func(r rune) bool { return r != ':' && r != '[' && r != ']' && !isNameRune(r) }) {
+	if host := u.Host(); host[0] == '.' || strings.ContainsFunc(host, func(r rune) bool { return r != ':' && r != '[' && r != ']' && !isNameRune(r) }) {
 		return Seed{}, errNoHost
 	}
 	// With a scheme's own port there is no doubt about the scheme.
