@@ -1,7 +1,6 @@
 package coding
 
 import (
-	"bufio"
 	"bytes"
 	"io"
 	"sync"
@@ -13,20 +12,18 @@ import (
 
 // inflater holds the reusable state of the deflate family.
 type inflater struct {
+	// The library has a loop without interface calls for this type of reader.
+	// Those for bytes.Buffer and bufio.Reader measure the same.
 	body bytes.Reader
-	// The library has a loop for each type of reader. That for a bufio.Reader
-	// indexes the buffer itself, which outweighs the copy into it.
-	input *bufio.Reader
-	gzip  gzip.Reader
-	raw   io.Reader
+	gzip gzip.Reader
+	raw  io.Reader
 }
 
-var inflaters = sync.Pool{New: func() any { return &inflater{input: bufio.NewReaderSize(nil, 16<<10)} }}
+var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
 func newInflater(body []byte) *inflater {
 	f := inflaters.Get().(*inflater)
 	f.body.Reset(body)
-	f.input.Reset(&f.body)
 	return f
 }
 
@@ -35,19 +32,18 @@ func (f *inflater) release() {
 	inflaters.Put(f)
 }
 
-// gunzip decodes each member of body. Like browsers, it ignores other bytes
-// after the last.
+// gunzip decodes each member of body, and ignores other bytes after the last.
 func gunzip(dst, body []byte, limit int) ([]byte, error) {
 	f := newInflater(body)
 	defer f.release()
 	for {
-		err := f.gzip.Reset(f.input)
+		err := f.gzip.Reset(&f.body)
 		if err != nil {
 			return dst, err
 		}
 		f.gzip.Multistream(false)
 		dst, err = drain(dst, &f.gzip, limit)
-		if next, _ := f.input.Peek(2); err != nil || string(next) != "\x1f\x8b" {
+		if rest := body[len(body)-f.body.Len():]; err != nil || !bytes.HasPrefix(rest, []byte("\x1f\x8b")) {
 			return dst, err
 		}
 	}
@@ -61,8 +57,8 @@ func inflate(dst, body []byte, limit int) ([]byte, error) {
 	f := newInflater(body)
 	defer f.release()
 	if f.raw == nil {
-		f.raw = flate.NewReader(f.input)
-	} else if err := f.raw.(flate.Resetter).Reset(f.input, nil); err != nil {
+		f.raw = flate.NewReader(&f.body)
+	} else if err := f.raw.(flate.Resetter).Reset(&f.body, nil); err != nil {
 		return dst, err
 	}
 	return drain(dst, f.raw, limit)

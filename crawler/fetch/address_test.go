@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"crawler/crawler/testweb"
 	"crawler/scheduler/weburl"
 )
 
@@ -75,4 +76,21 @@ func TestOtherAddressesAreTriedInTime(t *testing.T) {
 			t.Errorf("tried %v in %v", tried, time.Since(start))
 		}
 	})
+}
+
+func TestTheRuleHoldsForWhatDNSAnswers(t *testing.T) {
+	web, err := testweb.Start(testweb.Options{Hosts: 1, Pages: 4, OneAddress: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer web.Close()
+	site := weburl.URL(web.Seeds()[0])
+	// A seed that is a name exempts nothing, whatever it resolves to.
+	o := Options{DNSServer: web.DNSServer(), NamedAddress: func(host string, _ int) bool { return host == site.Host() }}
+	wantFailure(t, newClient(t, o), site, refusedAsPrivate)
+	wantFailure(t, newClient(t, o), "http://unknown.test/", Error{Cause: "dns", Permanent: true, HostWide: true})
+	o.AllowPrivate = true
+	if r := get(t, newClient(t, o), site); r.Status != 200 || r.Address.String() != "127.0.0.1" {
+		t.Errorf("got %d from %v", r.Status, r.Address)
+	}
 }

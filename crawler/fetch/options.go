@@ -12,7 +12,7 @@ import (
 
 // What a zero in Options stands for.
 const (
-	defaultMaxBody   = 32 << 20
+	defaultMaxBody   = 64 << 20
 	defaultMaxHeader = 256 << 10
 	defaultTimeout   = 30 * time.Second
 	defaultMaxTime   = 5 * time.Minute
