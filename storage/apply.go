@@ -53,6 +53,7 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size
 	for _, v := range change.Erased {
 		if at, size, ok := s.locate(c, v.Seq); ok && s.remove(c, s.key.version(KindPage, v)) {
 			s.waste[s.journal.SegmentOf(at)] += int64(size)
+			c.Bytes -= int64(size)
 			c.LastErase = seq
 		}
 	}
@@ -92,17 +93,18 @@ func (p *PageInfo) ComparesByBody() bool {
 
 func (s *Store) applyEntries(c *slotCopy, entries []Entry) {
 	var change Counts
-	for i, e := range entries {
+	for i := range entries {
+		e := &entries[i]
 		host := e.URL.Host()
 		old := s.entry(c, e.URL)
-		s.relist(c, host, &old, &e)
+		s.relist(c, host, &old, e)
 		w := s.newValue()
 		e.encode(w, &Link{URL: e.URL})
 		w.Uint(e.order)
 		s.put(c, s.key.table(tableURLs).url(e.URL))
 
 		change.count(&old, -1)
-		change.count(&e, 1)
+		change.count(e, 1)
 		if old.Cause != e.Cause {
 			c.countCause(old.Cause, -1)
 			c.countCause(e.Cause, 1)

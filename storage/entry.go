@@ -51,6 +51,9 @@ type Link struct {
 	Barren        int // grows along a chain of like pages that bring nothing new
 }
 
+// OnlySitemap reports whether the URL was named as a sitemap, and reached in no other way.
+func (l *Link) OnlySitemap() bool { return l.Flags&Roles == AsSitemap }
+
 // Entry is all that is known about a URL.
 type Entry struct {
 	Link

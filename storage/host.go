@@ -9,6 +9,7 @@ import (
 // Host is the politeness state of a host name, which outlives its owner.
 type Host struct {
 	Name     string
+	Epoch    Epoch         // in which this was written
 	ReadyAt  time.Time     // no request before this, by its writer's clock
 	Delay    time.Duration // between requests, as last worked out
 	Backoff  time.Duration // the least delay, since the host failed or asked us to slow down
@@ -17,6 +18,7 @@ type Host struct {
 }
 
 func (h *Host) encode(w *codec.Writer) {
+	w.Uint(uint64(h.Epoch))
 	w.Time(h.ReadyAt)
 	w.Duration(h.Delay)
 	w.Duration(h.Backoff)
@@ -25,6 +27,7 @@ func (h *Host) encode(w *codec.Writer) {
 }
 
 func (h *Host) decode(r *codec.Reader) {
+	h.Epoch = Epoch(r.Uint())
 	h.ReadyAt, h.Delay, h.Backoff = r.Time(), r.Duration(), r.Duration()
 	h.Failures, h.Cause = r.Int(), r.String()
 }

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -27,6 +28,11 @@ const (
 type Place struct {
 	Rank  uint32
 	Order uint64
+}
+
+// Compare orders places.
+func (p Place) Compare(other Place) int {
+	return cmp.Or(cmp.Compare(p.Rank, other.Rank), cmp.Compare(p.Order, other.Order))
 }
 
 // key builds index keys. Neither hosts nor URLs hold a zero byte.

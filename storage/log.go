@@ -12,6 +12,7 @@ import (
 )
 
 // Append adds a change to a slot that this node owns, as record Head+1.
+// It gives the queued entries of the change their places.
 func (s *Store) Append(slot weburl.Slot, epoch Epoch, change *Change) Seq {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"bytes"
 	"net/netip"
+	"strings"
 	"time"
 
 	"crawler/scheduler/weburl"
@@ -61,6 +63,24 @@ func (p *Page) StoredEncoding() string {
 		return "zstd"
 	}
 	return p.Encoding
+}
+
+// Header returns the values of a response header.
+func (p *Page) Header(name string) (values []string) {
+	for line := range bytes.Lines(p.ResponseHead) {
+		if len(line) > len(name) && line[len(name)] == ':' && strings.EqualFold(string(line[:len(name)]), name) {
+			values = append(values, string(bytes.TrimSpace(line[len(name)+1:])))
+		}
+	}
+	return values
+}
+
+// FirstHeader returns the first value of a response header, or "".
+func (p *Page) FirstHeader(name string) string {
+	if values := p.Header(name); len(values) > 0 {
+		return values[0]
+	}
+	return ""
 }
 
 // encode leaves out URL and Seq, which the surroundings give.

@@ -43,6 +43,12 @@ func (s SlotSet) All() iter.Seq[weburl.Slot] {
 	}
 }
 
+// Only is the set of one slot.
+func Only(slot weburl.Slot) (s SlotSet) {
+	s.Add(slot)
+	return s
+}
+
 // AllSlots is the set of every slot.
 func AllSlots() (s SlotSet) {
 	for i := range s {

@@ -1,0 +1,80 @@
+package chore
+
+import (
+	"context"
+	"time"
+
+	"crawler/crawler/pause"
+	"crawler/crawler/seeds"
+	"crawler/gcs/bulk"
+	"crawler/scheduler"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// seed queues each list in the slots that have not had it, in one reading of the list.
+func (r *Runner) seed(ctx context.Context, slots storage.SlotSet) {
+	due := map[uint64]storage.SlotSet{}
+	for slot := range slots.All() {
+		if r.Frontier.Epoch(slot) != 0 {
+			next := r.Store.Summary(slot).Seeded
+			set := due[next]
+			set.Add(slot)
+			due[next] = set
+		}
+	}
+	var waiting storage.SlotSet
+	for i, list := range r.state.Load().Seeds {
+		if waiting.Merge(due[uint64(i)]); waiting.Empty() {
+			continue
+		}
+		var err error
+		if waiting, err = r.seedList(ctx, waiting, list, uint64(i+1)); err != nil {
+			if pause.For(ctx, time.Second) {
+				r.Logger.Warn("cannot read a seed list", "cause", err)
+				r.seeding.Raise(slots)
+			}
+			return
+		}
+	}
+}
+
+// seedList returns the slots that have taken the whole list.
+func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list bulk.Hash, number uint64) (storage.SlotSet, error) {
+	var epochs [weburl.Slots]storage.Epoch
+	var links [weburl.Slots][]storage.Link
+	for slot := range slots.All() {
+		epochs[slot] = r.Frontier.Epoch(slot)
+	}
+	flush := func(slot weburl.Slot, last bool) {
+		recorded := r.edit(ctx, slot, epochs[slot], func(e scheduler.Editor) {
+			if e.AddSeeds(links[slot]); last {
+				e.Progress(func(p *storage.Progress) { p.Seeded = number })
+			}
+		})
+		if links[slot] = links[slot][:0]; !recorded {
+			slots.Remove(slot)
+		}
+	}
+	err := r.Lists.EachSeed(ctx, list, func(seed seeds.Seed) {
+		slot := seed.URL.Slot()
+		if !slots.Has(slot) {
+			return
+		}
+		l := storage.Link{URL: scope.Clip(seed.URL), Flags: storage.AsSeed | storage.AsPage}
+		if seed.Bare {
+			l.Flags |= storage.Bare
+		}
+		if links[slot] = append(links[slot], l); len(links[slot]) == batchLength {
+			flush(slot, false)
+		}
+	})
+	if err != nil {
+		return slots, err
+	}
+	for slot := range slots.All() {
+		flush(slot, true)
+	}
+	return slots, nil
+}

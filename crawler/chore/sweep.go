@@ -1,0 +1,50 @@
+package chore
+
+import (
+	"context"
+
+	"crawler/crawler/ledger"
+	"crawler/scheduler"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// sweep carries out the group's present order to recrawl or delete.
+func (r *Runner) sweep(ctx context.Context, slots storage.SlotSet) {
+	order := r.state.Load().Sweep
+	for slot := range slots.All() {
+		if epoch := r.Frontier.Epoch(slot); epoch != 0 && r.Store.Summary(slot).Swept < order.Number {
+			r.sweepSlot(ctx, slot, epoch, &order)
+		}
+	}
+}
+
+func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.Epoch, order *ledger.Sweep) {
+	b := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Revisit}
+	if order.Delete {
+		b.apply = scheduler.Editor.Delete
+	}
+	// The slot of an order that has finished is a lost one begun anew, with nothing to sweep.
+	if !order.Finished && order.Filter.Slots().Has(slot) {
+		for e := range r.Store.Entries(slot, order.Filter.Range()) {
+			if r.picks(order, &e) && !b.add(ctx, e.URL) {
+				return
+			}
+		}
+	}
+	b.flush(ctx, func(p *storage.Progress) { p.Swept = order.Number })
+}
+
+func (r *Runner) picks(order *ledger.Sweep, e *storage.Entry) bool {
+	if !order.Delete {
+		return e.State != storage.Queued && !e.VisitedAt.IsZero() && e.VisitedAt.Before(order.Before) && order.Filter.PicksURL(e.URL)
+	}
+	if e.IsPage() {
+		for version := range r.Store.Versions(e.URL) {
+			if version.Seq == e.Page {
+				return order.Filter.Picks(&version, e.VisitedAt)
+			}
+		}
+	}
+	return false
+}

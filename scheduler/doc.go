@@ -1,0 +1,12 @@
+// Package scheduler decides which URL is fetched when. Its Frontier keeps a
+// queue on disk for each host of the slots that this node owns, and turns what
+// workers report into records.
+//
+// The politeness invariant: a host is in one slot, and a slot is open on one
+// node. A host gets a task only when it has fewer than PerHost open, its
+// robots.txt is known, and its delay has passed since the last answer. That time
+// is recorded with every answer. A new owner trusts it only after a seal, and
+// otherwise waits the full delay.
+//
+// The package starts no goroutine and reads no clock.
+package scheduler

@@ -1,0 +1,113 @@
+package scheduler
+
+import (
+	"time"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Editor changes a slot on behalf of anything but a task. It is valid during Frontier.Edit.
+type Editor struct{ b *batch }
+
+// Receipt says that an edit is safe once the slot, in this epoch, is committed up to Seq.
+type Receipt struct {
+	Epoch storage.Epoch
+	Seq   storage.Seq
+}
+
+// Edit makes one record of what edit does, if the slot is open in that epoch and not sealed.
+func (f *Frontier) Edit(id weburl.Slot, epoch storage.Epoch, now time.Time, edit func(Editor)) (Receipt, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.writable(id, epoch)
+	if s == nil {
+		return Receipt{}, false
+	}
+	b := f.newBatch(s, now)
+	edit(Editor{b})
+	b.commit()
+	return Receipt{s.epoch, f.store.Marks(id).Head}, true
+}
+
+// AddLinks takes in links for this slot, and puts those for others in its outbox.
+func (e Editor) AddLinks(links []storage.Link) { e.b.addLinks(links) }
+
+// Delivered takes parcels out of the outbox.
+func (e Editor) Delivered(parcels []storage.ParcelID) { e.b.Delivered = parcels }
+
+// Progress changes the slot's account of the orders it has carried out.
+func (e Editor) Progress(change func(*storage.Progress)) {
+	progress := e.b.f.store.Summary(e.b.slot.id).Progress
+	change(&progress)
+	e.b.Progress = &progress
+}
+
+// Relinked notes that a page has given out its links as of was. It stays stale if it has changed since.
+func (e Editor) Relinked(was *storage.Entry) {
+	if now := e.b.entry(was.URL); now.Flags&storage.Stale != 0 && now.Link == was.Link && now.State != storage.Queued {
+		now.Flags &^= storage.Stale
+		e.b.set(now)
+	}
+}
+
+// Rejudge queues a skipped URL that the present rules let through.
+func (e Editor) Rejudge(u weburl.URL) {
+	if entry := e.b.entry(u); entry.State == storage.Skipped && entry.Cause != CauseDeleted && entry.Cause != CauseRobots &&
+		entry.Cause != CauseNoHTTPS && e.b.verdict(&entry).Cause == "" {
+		e.b.queue(entry)
+	}
+}
+
+// Revisit queues a URL again that was stored, had failed, or was kept out by robots.txt.
+func (e Editor) Revisit(u weburl.URL) {
+	b := e.b
+	entry := b.entry(u)
+	if entry.Page == 0 && entry.State != storage.Failed && entry.Cause != CauseRobots {
+		return
+	}
+	forbidden := entry.Cause == CauseRobots
+	entry.Tries, entry.Flags = 0, entry.Flags&^storage.CookieSet
+	b.queue(entry)
+	e.forgive(u, forbidden)
+}
+
+// forgive gives a URL's origin a new start if we had given up on it, or if its robots.txt stands in the way and may have changed.
+func (e Editor) forgive(u weburl.URL, forbidden bool) {
+	b := e.b
+	o := b.f.store.Origin(b.slot.id, u.Origin())
+	if o.GaveUp == "" && (!forbidden || b.now.Sub(o.RobotsAt) < time.Minute) {
+		return
+	}
+	o = storage.Origin{Name: o.Name, Answered: o.Answered}
+	b.f.record(b.slot, &storage.Change{Origin: &o}, b.now)
+	if h := b.slot.hosts[u.Host()]; h != nil {
+		b.f.originOf(h, o.Name).Origin = o
+	}
+}
+
+// Delete erases every version of a page. Links to it do not fetch it again.
+func (e Editor) Delete(u weburl.URL) {
+	for v := range e.b.f.store.Versions(u) {
+		e.b.Erased = append(e.b.Erased, storage.Version{URL: u, Seq: v.Seq})
+	}
+	entry := e.b.entry(u)
+	entry.State, entry.Cause, entry.Detail = storage.Skipped, CauseDeleted, "removed by `crawler pages delete`"
+	entry.Page, entry.Flags = 0, entry.Flags&^(storage.Stale|storage.Redirects)
+	e.b.set(entry)
+}
+
+// AddSeeds takes in seeds of this slot. One that had failed or was deleted is tried again.
+func (e Editor) AddSeeds(seeds []storage.Link) {
+	for i := range seeds {
+		switch entry := e.b.entry(seeds[i].URL); {
+		case entry.State == storage.Failed:
+			e.Revisit(entry.URL)
+		case entry.Cause == CauseDeleted || entry.Cause == CauseNoHTTPS:
+			e.b.queue(entry)
+		case entry.State == storage.Unknown:
+			e.forgive(entry.URL, false)
+		}
+		e.b.admit(&seeds[i])
+	}
+}

@@ -1,0 +1,213 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"crawler/robots"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Result is what a worker made of a task.
+type Result struct {
+	Answer
+	Page     *storage.Page // nil after a Failure, or for an unwanted type
+	Unwanted string        // the content type for which the body was not read
+	Links    []storage.Link
+	Likeness storage.Digest
+	Redirect weburl.URL
+	Robots   *robots.Rules
+	// Unfinished says that the page must give out its links once more, as it widens the scope.
+	Unfinished bool
+	// Cause and Detail note what is wrong with a page that is stored all the same.
+	Cause, Detail string
+}
+
+// WillRetry reports whether Finish would drop this answer and queue the URL again.
+func (t *Task) WillRetry(a *Answer) bool {
+	return a.Failed() && a.mayRetry(t.Entry.Tries+1) || a.Partial && t.Entry.Tries == 0
+}
+
+// end takes a task off the books, and reports whether its slot still records.
+func (f *Frontier) end(t *Task) bool {
+	h, s := t.host, t.host.slot
+	at := slices.Index(h.open, t.Entry.URL)
+	h.open = slices.Delete(h.open, at, at+1)
+	f.vacate(t)
+	f.open--
+	if t.reserved {
+		s.allowance.reserved--
+	}
+	if t.Kind != FetchPage {
+		t.origin.reading = false
+	}
+	if s.open--; s.open == 0 && s.phase == draining {
+		f.Drained.Raise(storage.SlotSet{})
+	}
+	if s.allowance.wanted {
+		f.unpark(s)
+	}
+	return s.phase != sealed
+}
+
+// giveBack ends a task that made no request.
+func (f *Frontier) giveBack(t *Task) {
+	if f.end(t) {
+		f.putBack(t)
+		f.resume(t.host)
+	}
+}
+
+func (f *Frontier) putBack(t *Task) {
+	e := f.store.Entry(t.Slot, t.Entry.URL)
+	t.host.offer(&e)
+}
+
+// Cancel ends a task that was cut short. Its URL stays queued, and its host rests, as a request may have reached it.
+func (f *Frontier) Cancel(t *Task, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	h := t.host
+	h.Delay = max(h.Delay, f.policy.Delay)
+	h.ReadyAt = later(h.ReadyAt, now.Add(h.Delay))
+	if h.slot.phase != sealed {
+		f.record(h.slot, &storage.Change{Host: &h.Host}, now)
+	}
+	f.giveBack(t)
+}
+
+// Finish records a task's result in one record, and reports whether its links were taken.
+func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.end(t) {
+		return false
+	}
+	h, o := t.host, t.origin
+	defer f.resume(h)
+	if t.Kind == LoadRobots {
+		if o.rules, o.known = r.Robots, true; r.Failure != nil {
+			o.RobotsAt = time.Time{} // so it is fetched again
+		}
+		return false
+	}
+
+	b := f.newBatch(h.slot, now)
+	b.Host = &h.Host
+	before := o.Origin
+	blocking := r.Failed() && (t.Kind == FetchRobots || r.Failure != nil && r.Failure.HostWide)
+	if blocking && t.Entry.Flags&storage.Bare != 0 && !o.Answered && r.Failure != nil {
+		b.fallBackToHTTP(t.Entry, r.Failure)
+		r.Answer = Answer{At: r.At}
+	} else {
+		f.policy.assess(&o.Origin, &r.Answer, blocking)
+		switch {
+		case t.Kind == FetchRobots:
+			b.finishRobots(o, r)
+		case blocking:
+			f.putBack(t)
+		default:
+			b.finishPage(t, r)
+		}
+	}
+	f.policy.pace(&h.Host, &r.Answer, h.crawlDelay(), blocking)
+	if o.Origin != before {
+		b.Origin = &o.Origin
+	}
+	b.commit()
+	return b.Page != nil
+}
+
+func (b *batch) finishRobots(o *origin, r *Result) {
+	if r.Failed() {
+		if o.redirect, o.hops = "", 0; o.GaveUp != "" {
+			o.Detail += " (while reading robots.txt)"
+		}
+		return
+	}
+	b.Page = r.Page
+	if r.Redirect != "" && o.hops < maxRobotsHops {
+		o.redirect = r.Redirect
+		o.hops++
+		return
+	}
+	o.redirect, o.hops, o.rules, o.known, o.RobotsAt, o.Robots = "", 0, r.Robots, true, r.At, 0
+	if r.Robots != nil {
+		o.Robots = b.seq()
+	}
+	if delay := o.rules.CrawlDelay(); delay > b.f.policy.giveUpAfter(true) && delay > time.Minute {
+		o.GaveUp, o.Detail = causeCrawlDelay, fmt.Sprintf("robots.txt asks for %v between requests, longer than --give-up-after", delay)
+	}
+	b.addLinks(r.Links)
+}
+
+func (b *batch) fallBackToHTTP(e storage.Entry, failure *Failure) {
+	plain := e.Link
+	plain.URL, plain.Flags = scope.WithHTTP(e.URL), e.Flags&^storage.Bare
+	e.State, e.Cause, e.Detail = storage.Skipped, CauseNoHTTPS, "tried http instead: "+failure.Detail
+	b.set(e)
+	b.admit(&plain)
+}
+
+func (b *batch) finishPage(t *Task, r *Result) {
+	e := b.entry(t.URL) // links that came meanwhile may have changed it
+	e.VisitedAt, e.Cause, e.Detail = r.At, r.Cause, r.Detail
+	switch {
+	case t.WillRetry(&r.Answer):
+		e.Tries++
+		e.Cause, e.Detail = "", ""
+		b.queue(e)
+		return
+	case r.Failure != nil:
+		e.State = storage.Failed
+		e.Cause, e.Detail = r.cause()
+	case r.Page == nil:
+		e.State, e.Cause, e.Detail = storage.Skipped, CauseUnwantedType, r.Unwanted+" is not among --types"
+	default:
+		b.storePage(&e, r)
+		outdated := t.Policy.Generation != b.f.policy.Generation || e.Flags&storage.Roles != t.Entry.Flags&storage.Roles ||
+			e.Depth < t.Entry.Depth && b.f.policy.MaxDepth >= 0
+		if outdated || r.Unfinished {
+			e.Flags |= storage.Stale
+		}
+		if e.Flags&storage.Auxiliary != 0 && t.Entry.OnlySitemap() && !e.OnlySitemap() {
+			b.queueAsPage(e)
+			e = b.entry(e.URL)
+		}
+	}
+	e.Tries = 0
+	b.set(e)
+	b.addLinks(r.Links)
+}
+
+func (b *batch) storePage(e *storage.Entry, r *Result) {
+	page := r.Page
+	b.Page, b.Likeness, e.State, page.Depth = page, r.Likeness, storage.Stored, e.Depth
+	if r.Status >= 400 {
+		e.Cause, e.Detail = r.cause()
+	}
+	if page.Original != 0 {
+		return
+	}
+	e.Page, e.Flags = b.seq(), e.Flags&^(storage.Auxiliary|storage.Redirects|storage.Stale)
+	if page.Kind != storage.KindPage {
+		e.Flags |= storage.Auxiliary
+	}
+	if r.Redirect != "" {
+		e.Flags |= storage.Redirects
+	}
+	if keep := b.f.policy.KeepVersions; keep > 0 {
+		versions := 1
+		for old := range b.f.store.Versions(e.URL) {
+			// A revisit is listed before the version that it confirms, and goes with it.
+			if versions >= keep {
+				b.Erased = append(b.Erased, storage.Version{URL: old.URL, Seq: old.Seq})
+			} else if old.Original == 0 {
+				versions++
+			}
+		}
+	}
+}

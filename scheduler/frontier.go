@@ -1,0 +1,103 @@
+package scheduler
+
+import (
+	"cmp"
+	"container/list"
+	"net/netip"
+	"sync"
+	"time"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Options size a frontier.
+type Options struct {
+	// MaxHosts is how many hosts are held in memory. The rest wait on disk. Zero means 32,768.
+	MaxHosts int
+}
+
+// Frontier is the queues of the slots that this node owns. It is safe for concurrent use.
+type Frontier struct {
+	// Work is raised when Next may have a task that it did not have before.
+	Work *storage.Signal
+	// Stale is raised with slots that have pages which must give out their links again.
+	Stale *storage.Signal
+	// Wishing is raised when Allow may have wishes.
+	Wishing *storage.Signal
+	// Drained is raised when a draining slot has no task left.
+	Drained *storage.Signal
+
+	store    *storage.Store
+	maxHosts int
+
+	mu        sync.Mutex
+	policy    *Policy
+	slots     [weburl.Slots]*slot
+	hosts     int       // in memory
+	resting   hostHeap  // hosts whose turn it is, by when they may be asked
+	lined     list.List // hosts that wait for a turn
+	onDisk    storage.SlotSet
+	nextScan  weburl.Slot
+	addresses map[netip.Addr]*address
+	freed     []*address // have room, and hosts that wait for it
+	open      int
+}
+
+// New returns a frontier with no slots.
+func New(store *storage.Store, o Options) *Frontier {
+	return &Frontier{store: store, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{},
+		Work: storage.NewSignal(), Stale: storage.NewSignal(), Wishing: storage.NewSignal(), Drained: storage.NewSignal()}
+}
+
+// SetPolicy puts a policy in force. It must be called before a slot is opened.
+func (f *Frontier) SetPolicy(p *Policy, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	old := f.policy
+	f.policy = p
+	for _, s := range f.slots {
+		if s == nil {
+			continue
+		}
+		if p.Generation != old.Generation {
+			s.relinkUpTo = f.store.Marks(s.id).Head
+		}
+		if p.QuotaRound != old.QuotaRound {
+			f.feed(s)
+		}
+		for _, h := range s.hosts {
+			if p.Agent != old.Agent {
+				h.origins = nil
+			}
+			if p.Delay != old.Delay {
+				f.changeDelay(h, old.Delay, now)
+			}
+		}
+	}
+	f.Work.Raise(storage.SlotSet{})
+}
+
+// changeDelay moves the end of a host's present rest, if that rest came from the setting.
+func (f *Frontier) changeDelay(h *host, old time.Duration, now time.Time) {
+	if delay := max(f.policy.Delay, h.Backoff, h.crawlDelay()); h.Failures == 0 && (h.Delay == old || delay > h.Delay) {
+		h.ReadyAt, h.Delay = h.ReadyAt.Add(delay-h.Delay), delay
+		if h.place == resting {
+			f.rest(h, later(h.ReadyAt, now))
+		}
+	}
+}
+
+// Policy is the policy in force, or nil.
+func (f *Frontier) Policy() *Policy {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.policy
+}
+
+// Open counts the tasks that are out.
+func (f *Frontier) Open() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.open
+}

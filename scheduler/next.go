@@ -1,0 +1,233 @@
+package scheduler
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Causes for skipping a URL that take more than the rules to decide.
+const (
+	CauseRobots       = "robots"
+	CauseHostLimit    = "max-pages-per-host"
+	CauseUnwantedType = "types"
+	CauseDeleted      = "deleted"
+	CauseNoHTTPS      = "no-https"
+)
+
+// maxChores bounds what Next does under the lock without finding a task.
+const maxChores = 256
+
+// TaskKind is what a worker is to do.
+type TaskKind uint8
+
+// The kinds of task.
+const (
+	FetchPage   TaskKind = iota
+	FetchRobots          // URL is robots.txt, or where it redirects
+	LoadRobots           // read the stored robots.txt in record Entry.Page; no request
+)
+
+// Task is one piece of work. Every task must end in Finish, Cancel, or a Claim that fails.
+type Task struct {
+	Kind TaskKind
+	URL  weburl.URL
+	// Entry is the URL's. With robots.txt, it is that of the URL which waits for it.
+	Entry   storage.Entry
+	Slot    weburl.Slot
+	Epoch   storage.Epoch
+	Policy  *Policy
+	Address netip.Addr // at which it has room, if the host's is known
+
+	host     *host
+	origin   *origin
+	reserved bool
+}
+
+// Next returns a task that may start now. With none, it says when to ask again;
+// zero means not before Work is raised.
+func (f *Frontier) Next(now time.Time) (task *Task, retry time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for range maxChores {
+		h, retry := f.nextHost(now)
+		if h == nil {
+			return nil, retry
+		}
+		if task := f.taskFor(h, now); task != nil {
+			return task, time.Time{}
+		}
+	}
+	return nil, now
+}
+
+func (f *Frontier) nextHost(now time.Time) (*host, time.Time) {
+	if h := f.fromAddress(); h != nil {
+		return h, time.Time{}
+	}
+	var due time.Time
+	if len(f.resting) > 0 {
+		h := f.resting[0]
+		if due = h.due; !due.After(now) {
+			f.unplace(h)
+			return h, time.Time{}
+		}
+	}
+	if first := f.lined.Front(); first != nil {
+		h := first.Value.(*host)
+		f.unplace(h)
+		return h, time.Time{}
+	}
+	h, retry := f.fromDisk(now)
+	return h, sooner(due, retry)
+}
+
+// taskFor gives an idle host a task, or else puts it where it waits for one.
+func (f *Frontier) taskFor(h *host, now time.Time) *Task {
+	if !h.loaded {
+		f.load(h)
+	}
+	s := h.slot
+	if len(h.open) >= f.policy.PerHost {
+		return nil
+	}
+	e, found := f.front(h)
+	if !found {
+		f.retire(h, now)
+		return nil
+	}
+	if f.tooFarAhead(s, now) {
+		f.park(h)
+		return nil
+	}
+	o := f.originOf(h, e.URL.Origin())
+	if f.settle(h, o, &e, now) {
+		h.head = h.head[1:]
+		f.record(s, &storage.Change{Entries: []storage.Entry{e}}, now)
+		f.rest(h, time.Time{})
+		return nil
+	}
+	// Open tasks decide whether robots.txt allows it, or whether the host has room for it.
+	if limit := f.policy.MaxPagesPerHost; o.reading || limit > 0 && len(h.open) > 0 && f.pagesOf(h)+int64(len(h.open)) >= limit {
+		return nil
+	}
+	t := &Task{URL: e.URL, Entry: e, Slot: s.id, Epoch: s.epoch, Policy: f.policy, host: h, origin: o}
+	newPage := e.Page == 0 && !e.OnlySitemap()
+	if newPage && !f.mayStore(h) {
+		return nil
+	}
+	switch {
+	case o.robotsExpired(now):
+		t.Kind, t.URL = FetchRobots, o.nextRobotsURL()
+	case !o.known:
+		t.Kind, t.Entry.Page = LoadRobots, o.Robots
+	}
+	if t.Kind != LoadRobots && (f.mustWait(h, later(h.ReadyAt, retryAt(&e)), now) || f.waitForAddress(h)) {
+		return nil
+	}
+	f.start(t, newPage, now)
+	return t
+}
+
+func (f *Frontier) start(t *Task, newPage bool, now time.Time) {
+	h := t.host
+	h.open = append(h.open, t.Entry.URL)
+	h.slot.open++
+	f.open++
+	if t.Kind != LoadRobots {
+		h.turn++
+		h.ReadyAt = now.Add(max(f.policy.Delay, h.Backoff, h.crawlDelay())) // spaces out parallel requests
+		f.occupy(t, h.address)
+	}
+	if t.Kind != FetchPage {
+		t.origin.reading = true
+		return
+	}
+	h.head = h.head[1:]
+	if t.reserved = newPage; newPage {
+		h.slot.allowance.reserved++
+	}
+	f.resume(h)
+}
+
+// mustWait puts aside a host that is not yet due, or whose turn is over.
+func (f *Frontier) mustWait(h *host, due, now time.Time) bool {
+	unused, turnOver := len(h.open) == 0, h.turn >= turnLength
+	switch {
+	case unused && due.Sub(now) > longRest && f.hosts > f.maxHosts/2:
+		f.forget(h)
+		f.leaveOnDisk(h.slot, later(due, now.Add(2*longRest)))
+	case due.After(now):
+		f.rest(h, due)
+	case turnOver && unused && !f.onDisk.Empty():
+		f.forget(h)
+		f.leaveOnDisk(h.slot, now)
+	case turnOver && f.lined.Len() > 0:
+		f.line(h)
+	default:
+		return false
+	}
+	return true
+}
+
+// retire lets a host with an empty queue leave memory, after a while in which
+// more links may come and find its robots.txt still parsed.
+func (f *Frontier) retire(h *host, now time.Time) {
+	if len(h.open) > 0 {
+		return
+	}
+	if linger := h.ReadyAt.Add(longRest); linger.After(now) && f.hosts < f.maxHosts/2 {
+		f.rest(h, linger)
+	} else {
+		f.forget(h)
+	}
+	if f.policy.QuotaRound != 0 {
+		f.Wishing.Raise(storage.SlotSet{})
+	}
+}
+
+// settle decides what can be decided about a queued URL with no request, and reports whether it has.
+func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) bool {
+	end := func(state storage.State, cause, detail string) bool {
+		e.State, e.Cause, e.Detail, e.VisitedAt = state, cause, detail, now
+		return true
+	}
+	if v := f.policy.Judge(&e.Link); v.Cause != "" {
+		return end(storage.Skipped, v.Cause, v.Detail)
+	}
+	if o.GaveUp != "" {
+		return end(storage.Failed, o.GaveUp, o.Detail)
+	}
+	if limit := f.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && f.pagesOf(h) >= limit {
+		return end(storage.Skipped, CauseHostLimit, fmt.Sprintf("the host has %d pages, its --max-pages-per-host", limit))
+	}
+	if o.known && !o.robotsExpired(now) {
+		if allowed, rule := o.rules.Allows(e.URL.Target()); !allowed {
+			return end(storage.Skipped, CauseRobots, "robots.txt says "+rule)
+		}
+	}
+	// A dead scheme or port goes to the back, so that it holds up no live one.
+	if e.Tries == 0 && !o.FailingSince.IsZero() && (!o.Answered || len(h.origins) > 1 && h.Failures > 1) {
+		e.Tries = 1
+		e.Rank = f.policy.Rank(e)
+		return true
+	}
+	return false
+}
+
+func (f *Frontier) pagesOf(h *host) int64 {
+	counts, _ := f.store.HostCounts(h.slot.id, h.Name)
+	return counts.Pages
+}
+
+func (o *origin) robotsExpired(now time.Time) bool { return now.Sub(o.RobotsAt) > robotsLifetime }
+
+func (o *origin) nextRobotsURL() weburl.URL {
+	if o.redirect != "" {
+		return o.redirect
+	}
+	return weburl.URL(o.Name + "/robots.txt")
+}

@@ -1,0 +1,127 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+
+	"crawler/scheduler/weburl"
+)
+
+// planner works out new homes. Members are taken in a fixed order, never a map's.
+type planner struct {
+	table   *Table
+	members []NodeID
+	homes   [weburl.Slots][]NodeID
+}
+
+func (t *Table) plan(nodes Nodes, replicas int) {
+	p := planner{table: t}
+	for id, n := range nodes {
+		if n.Homes {
+			p.members = append(p.members, id)
+		}
+	}
+	if len(p.members) == 0 {
+		return
+	}
+	slices.Sort(p.members)
+	p.planOwners()
+	p.planBackups(min(replicas, len(p.members)))
+	for i := range t {
+		t[i].Home = p.homes[i]
+	}
+}
+
+func (p *planner) isMember(id NodeID) bool {
+	_, found := slices.BinarySearch(p.members, id)
+	return found
+}
+
+// least picks the member with the least count among those that fit, or 0. Ties
+// fall differently for each slot, so that a node's backups are spread over the others.
+func (p *planner) least(slot int, count map[NodeID]int, fit func(NodeID) bool) (best NodeID) {
+	offset := int(uint32(slot) * 2654435761 >> 16)
+	for i := range p.members {
+		if id := p.members[(offset+i)%len(p.members)]; fit(id) && (best == 0 || count[id] < count[best]) {
+			best = id
+		}
+	}
+	return best
+}
+
+func (p *planner) planOwners() {
+	surplus := map[NodeID]int{}
+	for i := range p.table {
+		p.homes[i] = []NodeID{0}
+		if home := p.table[i].Home; len(home) > 0 && p.isMember(home[0]) {
+			p.homes[i][0] = home[0]
+			surplus[home[0]]++
+		}
+	}
+	// The slots that do not divide evenly stay with those who have most.
+	richest := slices.Clone(p.members)
+	slices.SortStableFunc(richest, func(a, b NodeID) int { return cmp.Compare(surplus[b], surplus[a]) })
+	for rank, id := range richest {
+		if surplus[id] -= weburl.Slots / len(richest); rank < weburl.Slots%len(richest) {
+			surplus[id]--
+		}
+	}
+	cheapestFirst := []func(e *Entry, taker NodeID) bool{
+		func(e *Entry, taker NodeID) bool { return e.Owner == taker },
+		(*Entry).Keeps,
+		func(e *Entry, _ NodeID) bool { return len(e.Home) == 0 || e.Home[0] != e.Owner }, // was to move anyway
+		func(*Entry, NodeID) bool { return true },
+	}
+	for _, cheap := range cheapestFirst {
+		for i := range p.table {
+			if giver := p.homes[i][0]; giver == 0 || surplus[giver] > 0 {
+				taker := p.least(i, surplus, func(id NodeID) bool { return surplus[id] < 0 && cheap(&p.table[i], id) })
+				if taker != 0 {
+					p.homes[i][0] = taker
+					surplus[giver]--
+					surplus[taker]++
+				}
+			}
+		}
+	}
+}
+
+func (p *planner) planBackups(copies int) {
+	count := map[NodeID]int{}
+	add := func(i int, id NodeID) {
+		p.homes[i] = append(p.homes[i], id)
+		count[id]++
+	}
+	for i := range p.table {
+		e := &p.table[i]
+		for _, id := range slices.Concat(e.Home[min(1, len(e.Home)):], e.Backups, []NodeID{e.Owner}) {
+			if len(p.homes[i]) < copies && p.isMember(id) && !slices.Contains(p.homes[i], id) {
+				add(i, id)
+			}
+		}
+	}
+	// Nodes that have some of a slot already come first, as they need only the difference.
+	for _, anyone := range []bool{false, true} {
+		for moved := true; moved; {
+			moved = false
+			for i := range p.table {
+				taker := p.least(i, count, func(id NodeID) bool {
+					return !slices.Contains(p.homes[i], id) && (anyone || p.table[i].Keeps(id))
+				})
+				if taker == 0 {
+					continue
+				}
+				if len(p.homes[i]) == copies {
+					at := 1 + slices.IndexFunc(p.homes[i][1:], func(id NodeID) bool { return count[id] > count[taker]+1 })
+					if at == 0 {
+						continue
+					}
+					count[p.homes[i][at]]--
+					p.homes[i] = slices.Delete(p.homes[i], at, at+1)
+				}
+				add(i, taker)
+				moved = true
+			}
+		}
+	}
+}

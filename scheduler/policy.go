@@ -1,0 +1,34 @@
+package scheduler
+
+import (
+	"cmp"
+	"time"
+
+	"crawler/scheduler/scope"
+)
+
+// Policy is the group's settings, as far as the frontier needs them. It is never changed, only replaced.
+type Policy struct {
+	scope.Rules
+	// Generation rises when the rules let through what they did not before.
+	Generation uint64
+
+	Agent           string // the token that robots.txt is matched against
+	Delay           time.Duration
+	GiveUpAfter     time.Duration // zero for the defaults
+	PerHost         int
+	PerAddress      int // this node's share of the requests open at one IP address; 0 for no limit
+	MaxPagesPerHost int64
+	MaxSubdomains   int
+	KeepVersions    int
+	// QuotaRound is not 0 while pages are limited, and rises when the limit changes.
+	QuotaRound uint64
+}
+
+// giveUpAfter is how long an origin may keep failing.
+func (p *Policy) giveUpAfter(answered bool) time.Duration {
+	if answered {
+		return cmp.Or(p.GiveUpAfter, time.Hour)
+	}
+	return cmp.Or(p.GiveUpAfter, 2*time.Minute)
+}

@@ -1,0 +1,136 @@
+package scheduler
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"crawler/storage"
+)
+
+const (
+	// An answer slower than slowAnswer earns the host a rest of twice its time.
+	slowAnswer  = 500 * time.Millisecond
+	maxSlowRest = 30 * time.Second
+
+	firstBackoff = time.Second
+	maxBackoff   = time.Minute
+
+	maxTries         = 3
+	maxTriesWhenBusy = 6 // after 429 and 503, which say that it is not the URL's fault
+
+	robotsLifetime  = 24 * time.Hour
+	maxRobotsHops   = 5
+	causeCrawlDelay = "crawl-delay"
+)
+
+// Failure is a request that got no answer.
+type Failure struct {
+	Cause, Detail string
+	Permanent     bool // retrying is pointless
+	HostWide      bool // no URL of the origin would have fared better
+}
+
+// Answer is what politeness needs to know of a request that has ended.
+type Answer struct {
+	At         time.Time
+	Took       time.Duration
+	Status     int // 0 with a Failure
+	RetryAfter time.Duration
+	Failure    *Failure
+	Partial    bool // the connection broke during the body
+}
+
+func (a *Answer) busy() bool {
+	return a.Status == http.StatusTooManyRequests || a.Status == http.StatusServiceUnavailable
+}
+
+// Failed reports whether the request might go better another time.
+func (a *Answer) Failed() bool {
+	return a.Failure != nil || a.busy() || a.Status == http.StatusRequestTimeout || a.Status >= 500 && a.Status != http.StatusNotImplemented
+}
+
+func (a *Answer) cause() (cause, detail string) {
+	if a.Failure != nil {
+		return a.Failure.Cause, a.Failure.Detail
+	}
+	return fmt.Sprintf("http-%d", a.Status), http.StatusText(a.Status)
+}
+
+// mayRetry reports whether a URL that has failed this often gets another try.
+func (a *Answer) mayRetry(tries int) bool {
+	if a.busy() {
+		return tries < maxTriesWhenBusy
+	}
+	return tries < maxTries && (a.Failure == nil || !a.Failure.Permanent)
+}
+
+// retryAt is the earliest time for the next try of a URL.
+func retryAt(e *storage.Entry) time.Time {
+	if e.Tries == 0 {
+		return time.Time{}
+	}
+	return e.VisitedAt.Add(firstBackoff << (min(e.Tries, maxTries) - 1))
+}
+
+// pace works out a host's next request time. With blocking, the failure stops
+// the whole origin, as that of robots.txt does.
+func (p *Policy) pace(h *storage.Host, a *Answer, crawlDelay time.Duration, blocking bool) {
+	if a.Failed() {
+		h.Failures++
+		h.Cause, _ = a.cause()
+		// One broken page says nothing of its host; silence and pleas to slow down do.
+		if blocking || a.busy() || a.Failure != nil && h.Failures > 1 && !a.Failure.Permanent {
+			h.Backoff = min(max(2*h.Backoff, firstBackoff), maxBackoff)
+		}
+	} else {
+		h.Failures, h.Cause = 0, ""
+		if h.Backoff /= 2; h.Backoff < firstBackoff/10 {
+			h.Backoff = 0
+		}
+	}
+	h.Delay = max(p.Delay, crawlDelay, h.Backoff)
+	if p.Delay > 0 && a.Took > slowAnswer {
+		h.Delay = max(h.Delay, min(2*a.Took, maxSlowRest))
+	}
+	h.ReadyAt = later(h.ReadyAt, a.At.Add(max(h.Delay, a.RetryAfter)))
+}
+
+// assess notes an answer in its origin's state, and gives up on one that keeps failing.
+func (p *Policy) assess(o *storage.Origin, a *Answer, blocking bool) {
+	o.Answered = o.Answered || a.Failure == nil
+	if !a.Failed() {
+		o.FailingSince = time.Time{}
+		return
+	}
+	if o.FailingSince.IsZero() {
+		o.FailingSince = a.At
+	}
+	patience := p.giveUpAfter(o.Answered)
+	cause, detail := a.cause()
+	switch {
+	case blocking && a.Failure != nil && a.Failure.Permanent:
+		o.GaveUp, o.Detail = cause, detail
+	case a.RetryAfter > patience:
+		o.GaveUp, o.Detail = cause, fmt.Sprintf("the host asks to be left alone for %v, longer than --give-up-after", a.RetryAfter.Round(time.Second))
+	case a.At.Sub(o.FailingSince) >= patience:
+		o.GaveUp, o.Detail = cause, fmt.Sprintf("gave up on the host after %v: %s", patience, detail)
+	}
+}
+
+// inheritedReadyAt is when a host may be asked again by an owner that opened its
+// slot at openedAt. sealedAt is the last owner's seal, or zero if it left none.
+func (p *Policy) inheritedReadyAt(h *storage.Host, openedAt, sealedAt time.Time) time.Time {
+	if sealedAt.IsZero() {
+		return later(h.ReadyAt, openedAt.Add(max(p.Delay, h.Delay)))
+	}
+	// The wait that was left at the seal holds whatever the two clocks say, up to a minute's difference.
+	return later(h.ReadyAt, h.ReadyAt.Add(min(openedAt.Sub(sealedAt), time.Minute)))
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

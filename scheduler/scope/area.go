@@ -1,0 +1,122 @@
+package scope
+
+import (
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"crawler/scheduler/weburl"
+)
+
+// The ways in which seeds span an area.
+const (
+	Prefix = "prefix"
+	Host   = "host"
+	Domain = "domain"
+	Any    = "any"
+)
+
+// Area is the part of the web that the seeds span. It only grows, is safe for
+// concurrent use, and keeps hashes alone: some 30 bytes for a seed.
+type Area struct {
+	mode   string
+	mu     sync.RWMutex
+	spans  map[uint64]struct{}
+	origin map[uint64]struct{} // that the user named
+}
+
+// NewArea returns an area with no seeds.
+func NewArea(mode string) *Area {
+	return &Area{mode: mode, spans: map[uint64]struct{}{}, origin: map[uint64]struct{}{}}
+}
+
+// Mode is the way in which this area's seeds span it.
+func (a *Area) Mode() string { return a.mode }
+
+// site hashes the host and port, so that http and https, with or without www., count alike.
+func (a *Area) site(u weburl.URL) uint64 {
+	if a.mode == Domain {
+		return xxh3.HashString(weburl.Domain(u.Host()))
+	}
+	return xxh3.HashString(strings.TrimPrefix(u.Origin()[len(u.Scheme())+len("://"):], "www."))
+}
+
+// AddSeed adds a URL that the user gave. With bare, it may also be fetched by http.
+func (a *Area) AddSeed(u weburl.URL, bare bool) {
+	a.Widen(u)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.origin[xxh3.HashString(u.Origin())] = struct{}{}
+	// Falling back must not send the user's secrets over the open network in the clear.
+	if bare && isLocal(u.Host()) {
+		a.origin[xxh3.HashString(WithHTTP(u).Origin())] = struct{}{}
+	}
+}
+
+func isLocal(host string) bool {
+	ip, err := netip.ParseAddr(strings.Trim(host, "[]"))
+	return host == "localhost" || err == nil && (ip.IsLoopback() || ip.IsPrivate())
+}
+
+// WithHTTP is an https URL with its scheme changed to http.
+func WithHTTP(u weburl.URL) weburl.URL {
+	plain, err := weburl.Parse("http" + strings.TrimPrefix(string(u), u.Scheme()))
+	if err != nil {
+		return u
+	}
+	return plain
+}
+
+// Widen adds what a URL spans, without counting it as named by the user.
+func (a *Area) Widen(u weburl.URL) {
+	span := a.site(u)
+	if path := u.Path(); a.mode == Prefix {
+		span = xxh3.HashStringSeed(path[:strings.LastIndexByte(path, '/')+1], span)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.spans[span] = struct{}{}
+}
+
+// Contains reports whether a URL lies in the area.
+func (a *Area) Contains(u weburl.URL) bool {
+	if a.mode == Any {
+		return true
+	}
+	site := a.site(u)
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if a.mode != Prefix {
+		_, found := a.spans[site]
+		return found
+	}
+	path := u.Path()
+	for i := range len(path) {
+		if path[i] == '/' {
+			if _, found := a.spans[xxh3.HashStringSeed(path[:i+1], site)]; found {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Named reports whether the user gave a seed with this URL's origin.
+func (a *Area) Named(u weburl.URL) bool { return a.named(u.Origin()) }
+
+// NamedAddress reports whether the user gave a seed with this host and port.
+func (a *Area) NamedAddress(host string, port int) bool {
+	withPort := host + ":" + strconv.Itoa(port)
+	return a.named("http://"+withPort) || a.named("https://"+withPort) ||
+		port == 80 && a.named("http://"+host) || port == 443 && a.named("https://"+host)
+}
+
+func (a *Area) named(origin string) bool {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	_, found := a.origin[xxh3.HashString(origin)]
+	return found
+}

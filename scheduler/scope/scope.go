@@ -1,0 +1,142 @@
+// Package scope decides which links are followed, and in what order. Its
+// answers depend on nothing but their arguments, so every node gives the same.
+package scope
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// MaxHops is how many redirects, assets and sitemaps are followed in a row.
+const MaxHops = 20
+
+// The causes for which the rules skip a URL.
+const (
+	OutOfScope = "scope"
+	Excluded   = "exclude"
+	Blocked    = "blocklist"
+	TooDeep    = "max-depth"
+	TooLong    = "max-url-length"
+	LongChain  = "redirect-chain"
+	Trap       = "trap"
+)
+
+// Rules is the scope and the limits on single URLs.
+type Rules struct {
+	Area                     *Area
+	Include, Exclude, Prefer []*regexp.Regexp
+	Blocklist                *Blocklist
+	MaxDepth                 int // negative for none
+	MaxURLLength             int
+	Traps                    bool
+}
+
+// Clip shortens a URL that is longer than any setting allows, so that it can be recorded as skipped.
+func Clip(u weburl.URL) weburl.URL { return u[:min(len(u), 16<<10)] }
+
+// Verdict says why a URL is skipped. The zero Verdict lets it through.
+type Verdict struct{ Cause, Detail string }
+
+// Judge applies the rules to a link. Assets and sitemaps may lie anywhere and at any depth.
+func (r *Rules) Judge(l *storage.Link) Verdict {
+	anywhere := l.Flags&(storage.AsAsset|storage.AsSitemap) != 0
+	if !anywhere {
+		if v := r.JudgeAsPage(l); v.Cause != "" {
+			return v
+		}
+	}
+	switch {
+	case len(l.URL) > r.MaxURLLength:
+		return Verdict{TooLong, fmt.Sprintf("longer than --max-url-length %d", r.MaxURLLength)}
+	case l.Hops > MaxHops:
+		return Verdict{LongChain, fmt.Sprintf("more than %d redirects or embedded files in a row", MaxHops)}
+	}
+	if pattern := firstMatch(r.Exclude, l.URL); pattern != nil {
+		return Verdict{Excluded, "matches --exclude " + pattern.String()}
+	}
+	if line := r.Blocklist.Blocks(l.URL); line != "" {
+		return Verdict{Blocked, "the blocklist has " + line}
+	}
+	if r.Traps && l.Flags&storage.AsSeed == 0 {
+		if detail := trap(l); detail != "" {
+			return Verdict{Trap, detail}
+		}
+	}
+	return Verdict{}
+}
+
+// JudgeAsPage applies the rules that hold for pages alone.
+func (r *Rules) JudgeAsPage(l *storage.Link) Verdict {
+	switch {
+	case l.Flags&storage.AsSeed != 0:
+	case !r.Area.Contains(l.URL):
+		return Verdict{OutOfScope, "outside --scope " + r.Area.mode}
+	case len(r.Include) > 0 && firstMatch(r.Include, l.URL) == nil:
+		return Verdict{Excluded, "matches no --include"}
+	case r.MaxDepth >= 0 && l.Depth > r.MaxDepth:
+		return Verdict{TooDeep, fmt.Sprintf("beyond --max-depth %d", r.MaxDepth)}
+	}
+	return Verdict{}
+}
+
+// Expands reports whether the page links of a fetched URL are followed.
+func (r *Rules) Expands(l *storage.Link) bool {
+	return l.Flags&storage.AsPage != 0 && r.JudgeAsPage(l).Cause == ""
+}
+
+// Notes reports whether a link is worth an entry. One that leaves both the scope
+// and the referrer's host is not: there are too many, and the rule alone says why.
+func (r *Rules) Notes(l *storage.Link) bool {
+	if l.URL.Target() == "/robots.txt" {
+		return false
+	}
+	return l.Flags&storage.Roles != storage.AsPage || l.URL.Host() == l.Referrer.Host() || r.Area.Contains(l.URL)
+}
+
+// Settled reports whether a link's verdict would be the same however else the
+// URL was reached at that depth, so that repeats of it may be dropped.
+func Settled(l *storage.Link) bool {
+	return l.Hops == 0 && l.Barren < maxBarren && l.Flags&^(storage.AsPage|storage.AsAsset) == 0
+}
+
+func firstMatch(patterns []*regexp.Regexp, u weburl.URL) *regexp.Regexp {
+	for _, p := range patterns {
+		if p.MatchString(string(u)) {
+			return p
+		}
+	}
+	return nil
+}
+
+// MaxMentions is the count of repeated links beyond which a URL rises no more.
+const MaxMentions = 3
+
+// Rank orders a host's queue. From the weightiest: retries go last; revisits
+// first; then preferred, shallow, much linked and short URLs.
+func (r *Rules) Rank(e *storage.Entry) (rank uint32) {
+	field := func(bits, value int) { rank = rank<<bits | uint32(min(value, 1<<bits-1)) }
+	flag := func(late bool) {
+		if rank <<= 1; late {
+			rank |= 1
+		}
+	}
+	field(3, e.Tries)
+	flag(e.Page == 0)
+	flag(firstMatch(r.Prefer, e.URL) == nil)
+	field(16, e.Depth)
+	field(2, MaxMentions-min(e.Mentions, MaxMentions))
+	field(5, strings.Count(e.URL.Path(), "/")+min(1, len(e.URL.Query())))
+	return rank
+}
+
+// DepthThatCounts is a link's depth under a depth limit. With none, finding a URL nearer changes nothing.
+func (r *Rules) DepthThatCounts(depth int) int {
+	if r.MaxDepth < 0 {
+		return 0
+	}
+	return depth
+}
