@@ -51,7 +51,6 @@ func inBubble(t *testing.T, seed uint64, test func(*cluster)) {
 			for _, n := range c.all() {
 				n.crash()
 			}
-			time.Sleep(time.Minute) // lets the timers of closed connections fire
 		}()
 		test(c)
 	})
@@ -83,6 +82,14 @@ func (c *cluster) form(size int) []*testNode {
 	}
 	c.settle(nodes...)
 	return nodes
+}
+
+// otherGroup starts a group of one that has the same token.
+func (c *cluster) otherGroup(ip string) *testNode {
+	n := c.newNode()
+	n.ip = ip
+	c.must(n.started(Create(n.options(), noApplication{})))
+	return n
 }
 
 func (c *cluster) must(err error) {
@@ -268,7 +275,7 @@ func (c *cluster) checkView(v View) {
 	}
 	c.views[key] = v
 	for _, n := range c.nodes {
-		if g := n.group(); g != nil && g.Leased() && g.View().Incarnation == v.Incarnation {
+		if g := n.group(); g != nil && g.Leased() && g.View().Incarnation <= v.Incarnation {
 			if m, _ := v.Find(g.Self().ID); m.State != Up || m.Boot != g.Self().Boot {
 				c.t.Errorf("%s holds a lease although view %d does not have it", n.name, v.ID)
 			}

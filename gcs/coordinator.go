@@ -21,6 +21,7 @@ type coordinator struct {
 	due     bool // something has happened that act should look at
 
 	batch      []promise // wait for the next round
+	ticks      int
 	startRound bool
 	lastRound  uint64
 	rounds     map[uint64][]promise // wait for a majority to confirm the leadership
@@ -84,13 +85,14 @@ func (c *coordinator) hear(from NodeID, r renewal) {
 	c.due = true
 }
 
-// tick is told for how long this process was kept from running.
-func (c *coordinator) tick(stall time.Duration) {
-	c.due, c.startRound = true, true
-	if stall < freshness/2 {
-		return
-	}
-	// The silence was this node's own. Members get the time to be heard again.
+// tick lets rounds coincide with the heartbeats that raft sends anyway.
+func (c *coordinator) tick() {
+	c.ticks++
+	c.due, c.startRound = true, c.ticks%heartbeatTicks == 0
+}
+
+// stalled gives the members time to be heard again.
+func (c *coordinator) stalled(stall time.Duration) {
 	for _, w := range c.watches {
 		w.expires = leaseHorizon()
 	}
@@ -142,7 +144,7 @@ func (c *coordinator) review(m Member, w *watch) {
 	if w.changing {
 		return
 	}
-	if m.State == joining && !w.fresh() && time.Since(w.expires) > admissionTime {
+	if m.State == joining && !w.fresh() && c.n.awake.Sub(w.expires) > admissionTime {
 		w.changing = c.propose(command{Kind: cmdUnseat, Member: Member{ID: m.ID}})
 		return
 	}

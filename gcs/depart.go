@@ -20,8 +20,7 @@ func (g *Group) Stop(ctx context.Context) error {
 	err := g.do(ctx, func(n *node) { n.depart(true) })
 	if err == nil {
 		err = g.await(ctx, func(n *node) bool {
-			lost := !n.working() && !n.soleVoter(n.id) || len(n.awaited) > 0 || n.frozen()
-			return n.relieved() || n.lastToStop() || lost || n.soleVoter(n.id) && n.disk.trouble() != ""
+			return n.relieved() || n.lastToStop() || n.stranded()
 		})
 	}
 	if g.ctx.Err() != nil {
@@ -81,7 +80,8 @@ func (g *Group) leave(ctx context.Context) error {
 }
 
 func (n *node) depart(departing bool) {
-	if n.departing = departing; departing {
+	// Being listed as Stopped would let the next run off its wait for witnesses.
+	if n.departing = departing && len(n.awaited) == 0; departing {
 		n.giveUpLease()
 	}
 }
@@ -93,6 +93,17 @@ func (n *node) stopped() bool {
 
 // relieved reports whether the group can do without this node.
 func (n *node) relieved() bool { return n.stopped() && !n.votes(n.id) }
+
+// stranded reports whether this node cannot get its departure agreed.
+func (n *node) stranded() bool {
+	if !n.departing || n.frozen() {
+		return true
+	}
+	if n.soleVoter(n.id) {
+		return n.disk.trouble() != ""
+	}
+	return !n.g.HasQuorum() || n.disk.trouble() != "" && n.leader != n.id
+}
 
 // lastToStop reports whether this node is left with the only vote and nobody
 // needs it any more.

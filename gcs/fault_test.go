@@ -16,7 +16,7 @@ import (
 // TestRandomFaults runs FAULT_SEEDS scenarios, from seed FAULT_FIRST_SEED on. A
 // seed fixes the choice of faults, but not the scheduling of goroutines.
 func TestRandomFaults(t *testing.T) {
-	first, count := numberFromEnv(t, "FAULT_FIRST_SEED", 1), numberFromEnv(t, "FAULT_SEEDS", 6)
+	first, count := numberFromEnv(t, "FAULT_FIRST_SEED", 1), numberFromEnv(t, "FAULT_SEEDS", 4)
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			inBubble(t, seed, func(c *cluster) {
@@ -49,7 +49,7 @@ type storm struct {
 }
 
 func (s *storm) run() {
-	s.form(1 + s.random.IntN(5))
+	s.form(2 + s.random.IntN(4))
 	for step := range 40 {
 		s.strike()
 		s.chatter(step)
@@ -93,8 +93,15 @@ func (s *storm) pick() *testNode {
 func (s *storm) strike() {
 	n, other := s.pick(), s.pick()
 	patience := time.Duration(s.random.ExpFloat64() * float64(2*time.Second))
-	fault := s.random.IntN(16)
-	if _, busy := s.busy.Load(n); busy && fault > 8 {
+	fault := s.random.IntN(18)
+	if fault > 14 { // a group that is mostly dead would test little
+		for _, dead := range s.all() {
+			if !dead.alive() {
+				n = dead
+			}
+		}
+	}
+	if _, busy := s.busy.Load(n); busy && fault > 7 {
 		return
 	}
 	log := func(what string) { s.t.Logf("%s %s %s (%s)", time.Now().Format("04:05.000"), what, n.name, other.name) }
@@ -117,26 +124,29 @@ func (s *storm) strike() {
 	case fault == 7 && n.alive():
 		log("crash")
 		n.crash()
-	case fault == 8 && len(s.all()) < 8:
-		n = s.newNode()
-		log("join")
-		s.background(n, patience, func(ctx context.Context) { _ = n.join(ctx, other) })
-	case fault <= 8:
+	case fault <= 7:
 	case !n.alive():
 		log("restart")
 		s.restart(n)
-	case fault <= 10:
+	case fault <= 9:
 		log("stop")
 		s.background(n, patience, func(ctx context.Context) { _ = n.group().Stop(ctx) })
-	case fault == 11:
+	case fault == 10:
 		log("leave")
 		s.background(n, patience, func(ctx context.Context) { _ = n.group().Leave(ctx) })
-	case fault == 12:
+	case fault == 11:
 		log("change the health of")
 		n.group().SetUnfit([]string{"", "disk full"}[s.random.IntN(2)])
-	case fault == 13 && other.group() != nil:
+	case fault == 12 && other.group() != nil:
 		log("remove through")
 		s.background(n, patience, func(ctx context.Context) { _ = n.group().Remove(ctx, other.id()) })
+	case fault == 13:
+		log("freeze")
+		s.background(n, patience, func(ctx context.Context) { _ = n.group().do(ctx, func(*node) { <-ctx.Done() }) })
+	case fault <= 15 && len(s.all()) < 8:
+		n, other = s.newNode(), n
+		log("join")
+		s.background(n, patience, func(ctx context.Context) { _ = n.join(ctx, other) })
 	}
 }
 

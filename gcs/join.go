@@ -3,9 +3,9 @@ package gcs
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 )
@@ -55,16 +55,20 @@ func (g *Group) enter(ctx context.Context, f folder, peers []string, app Applica
 	// The group may count on what an earlier attempt has acknowledged, so its
 	// ID and its log are kept or dropped together.
 	if f.papers.Node != 0 && f.papers.Ended == nil {
-		_, _, err := g.seek(ctx, peers, f.papers.Group, f.papers.Node)
-		if err == nil {
+		_, group, err := g.seek(ctx, peers, f.papers.Node, true)
+		switch {
+		case err == nil:
 			return g.resume(f, app)
-		}
-		if !errors.Is(err, ErrRemoved) || !f.unfinished() {
+		case !errors.Is(err, ErrRemoved):
+			return err
+		case !f.unfinished() && group != f.papers.Group:
+			return fmt.Errorf("%s belongs to another group; join from an empty folder", g.options.Dir)
+		case !f.unfinished():
 			return err
 		}
 	}
 	id := randomID()
-	im, group, err := g.seek(ctx, peers, "", id)
+	im, group, err := g.seek(ctx, peers, id, false)
 	if err != nil {
 		return err
 	}
@@ -72,118 +76,86 @@ func (g *Group) enter(ctx context.Context, f folder, peers []string, app Applica
 	return g.start(f.papers, imageAt(im.snapshot), true, app)
 }
 
-// seek asks the peers in turn until one gives an answer that is final. The
-// earlier group is that of an attempt which the folder holds, if any.
-func (g *Group) seek(ctx context.Context, peers []string, earlierGroup string, id NodeID) (im image, group string, err error) {
+// seek asks the peers for a seat until one gives an answer that is final.
+func (g *Group) seek(ctx context.Context, peers []string, id NodeID, returning bool) (image, string, error) {
 	if len(peers) == 0 {
-		return im, "", errors.New("joining needs the address of a member")
+		return image{}, "", errors.New("joining needs the address of a member")
 	}
 	g.facts.Store(&facts{self: Member{ID: id}})
 	request := joinRequest{
 		Name: cmp.Or(g.options.Name, hostName()), ExactName: g.options.Name != "",
-		Version: g.options.Version, Request: g.options.Request, Returning: earlierGroup != "",
+		Version: g.options.Version, Request: g.options.Request, Returning: returning,
 	}
+	var setback error // from a peer that answered but could not help
 	for deadline := time.Now().Add(searchTime); ; {
-		var best error
-		for _, address := range peers {
-			im, group, err = g.askForSeat(ctx, address, request)
-			if errors.Is(err, ErrRemoved) && group != earlierGroup {
-				err = fmt.Errorf("%s belongs to another group than %s: %w", g.options.Dir, address, ErrRemoved)
+		contact := g.firstToAnswer(ctx, peers)
+		if contact.err != nil {
+			if !errors.Is(contact.err, ErrNobodyThere) || time.Now().After(deadline) || !sleep(ctx, 2*tickInterval) {
+				return image{}, "", cmp.Or(setback, contact.err)
 			}
-			var refused *refusal
-			if err == nil || errors.As(err, &refused) && !errors.Is(err, ErrNoQuorum) && !errors.Is(err, ErrClosed) ||
-				errors.Is(err, ErrRemoved) {
-				return im, group, err
-			}
-			if best == nil || errors.Is(best, ErrNobodyThere) && !errors.Is(err, ErrNobodyThere) {
-				best = err
-			}
+			continue
 		}
-		if errors.Is(best, ErrWrongToken) || time.Now().After(deadline) {
-			return im, "", best
+		g.book.note(contact.peer.Node, contact.address, true)
+		im, err := askForSeat(ctx, contact, request)
+		final := errors.As(err, new(*refusal)) && !errors.Is(err, ErrNoQuorum) && !errors.Is(err, ErrClosed)
+		peers = slices.DeleteFunc(slices.Clone(peers), func(address string) bool { return address == contact.address })
+		if err == nil || final || len(peers) == 0 {
+			return im, contact.peer.Group, err
 		}
-		if !sleep(ctx, 2*tickInterval) {
-			return im, "", ctx.Err()
-		}
+		setback = err
 	}
 }
 
-func (g *Group) askForSeat(ctx context.Context, address string, request joinRequest) (image, string, error) {
+// call is the outcome of dialling a peer in order to join.
+type call struct {
+	address string
+	conn    *tls.Conn
+	peer    greeting
+	err     error
+}
+
+// firstToAnswer dials all peers at once, so that dead ones cost no time. If none
+// lets it in, it returns the most telling failure.
+func (g *Group) firstToAnswer(ctx context.Context, peers []string) (best call) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	calls := make(chan call)
+	for _, address := range peers {
+		go func() {
+			conn, peer, err := g.dialAddress(ctx, address, 0, serviceJoin)
+			calls <- call{address, conn, peer, err}
+		}()
+	}
+	for i := range peers {
+		switch c := <-calls; {
+		case best.conn != nil && c.conn != nil:
+			c.conn.NetConn().Close()
+		case c.conn != nil:
+			best = c
+			cancel()
+		case i == 0 || errors.Is(best.err, ErrNobodyThere) && !errors.Is(c.err, ErrNobodyThere):
+			best = c
+		}
+	}
+	return best
+}
+
+func askForSeat(ctx context.Context, contact call, request joinRequest) (im image, err error) {
 	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
 	defer cancel()
-	conn, peer, err := g.dialAddress(ctx, address, 0, serviceJoin)
-	if err != nil {
-		return image{}, "", err
-	}
-	defer hold(ctx, conn)()
-	g.book.note(peer.Node, address, true)
+	defer hold(ctx, contact.conn)()
 	var reply joinReply
-	var im image
-	if err = writeJSON(conn, request); err == nil {
-		err = readJSON(conn, &reply)
+	if err = writeJSON(contact.conn, request); err == nil {
+		err = readJSON(contact.conn, &reply)
 	}
 	if reply.Refusal != nil {
-		return im, peer.Group, reply.Refusal
+		return im, reply.Refusal
 	}
 	if err == nil {
-		im, err = readImage(conn)
+		im, err = readImage(contact.conn)
 	}
 	if err != nil {
-		err = fmt.Errorf("%s broke off the join (%w); try again", address, cmp.Or(ctx.Err(), rootCause(err)))
+		err = fmt.Errorf("the join through %s broke off (%w); try again", contact.address, cmp.Or(ctx.Err(), rootCause(err)))
 	}
-	return im, peer.Group, err
-}
-
-func (g *Group) serveJoin(conn io.ReadWriter, joiner greeting) error {
-	var request joinRequest
-	if err := readJSON(conn, &request); err != nil {
-		return err
-	}
-	im, refused := g.admit(joiner, request)
-	if err := writeJSON(conn, joinReply{refuse(refused)}); err != nil || refused != nil {
-		return errors.Join(err, refused)
-	}
-	return writeImage(conn, im)
-}
-
-// admit checks a joiner, seats it, and returns a state in which it is seated.
-func (g *Group) admit(joiner greeting, request joinRequest) (image, error) {
-	ctx, cancel := context.WithTimeout(g.ctx, admissionTime)
-	defer cancel()
-	if g.options.Admit != nil {
-		if err := g.options.Admit(request.Request); err != nil {
-			return image{}, errors.New(err.Error())
-		}
-	}
-	conn, _, err := g.dialAddress(ctx, joiner.Address, joiner.Node, serviceEcho)
-	if err != nil {
-		return image{}, fmt.Errorf("%w at %s; open that port or advertise an address that the members can reach", ErrDialBack, joiner.Address)
-	}
-	conn.NetConn().Close()
-	if err := g.awaitQuorum(ctx); err != nil {
-		return image{}, err
-	}
-	c := command{Kind: cmdAdmit, ExactName: request.ExactName, Member: Member{ID: joiner.Node}}
-	if !request.Returning {
-		c.Member = Member{ID: joiner.Node, Name: request.Name, Address: joiner.Address, Version: request.Version}
-	}
-	if err := g.request(ctx, c); err != nil {
-		return image{}, cmp.Or(context.Cause(g.ctx), g.noQuorum())
-	}
-	var im image
-	var refused error
-	err = g.do(ctx, func(n *node) {
-		switch {
-		case n.find(joiner.Node) != nil:
-			im = imageAt(n.snapshot())
-		case request.Returning || !request.ExactName && slices.Contains(n.Removed, joiner.Node):
-			refused = ErrRemoved
-		default:
-			refused = nameTaken(request.Name)
-		}
-	})
-	if err != nil {
-		return image{}, err
-	}
-	return im, refused
+	return im, err
 }

@@ -33,11 +33,11 @@ type node struct {
 	awaited  []NodeID // must answer before this node grants leases
 
 	ticks      int
-	lastTick   time.Time
-	departing  bool // Stop or Leave is under way
-	recovering bool // Reset is under way
-	installing bool // a new incarnation is being written
-	changed    bool // the facts are out of date
+	awake      time.Time // when the loop last came round
+	departing  bool      // Stop or Leave is under way
+	recovering bool      // Reset is under way
+	installing bool      // a new incarnation is being written
+	changed    bool      // the facts are out of date
 }
 
 type waiter struct {
@@ -49,7 +49,7 @@ type waiter struct {
 func newNode(g *Group, app Application) *node {
 	return &node{
 		g: g, id: g.papers.Node, boot: g.papers.Boot, machine: machine{app: app},
-		disk: newDiskQueue(), links: map[route]*link{}, lastTick: time.Now(),
+		disk: newDiskQueue(), links: map[route]*link{}, awake: time.Now(),
 	}
 }
 
@@ -80,6 +80,7 @@ func (n *node) frozen() bool { return n.recovering || n.installing }
 
 // settle draws all consequences of the last event.
 func (n *node) settle() {
+	n.allowForStall()
 	for again := !n.frozen(); again; again = n.raft.HasReady() {
 		for n.raft.HasReady() {
 			n.handle(n.raft.Ready())
@@ -104,10 +105,22 @@ func (n *node) settle() {
 	})
 }
 
-func (n *node) tick() {
+// allowForStall notices that this process was frozen or starved, so that it does
+// not blame its peers or its disk for the silence.
+func (n *node) allowForStall() {
 	now := time.Now()
-	stall := now.Sub(n.lastTick) - tickInterval
-	n.lastTick = now
+	stall := now.Sub(n.awake)
+	n.awake = now
+	if stall < freshness/2 {
+		return
+	}
+	n.disk.since = now
+	if n.coordinating != nil {
+		n.coordinating.stalled(stall)
+	}
+}
+
+func (n *node) tick() {
 	n.ticks++
 	if n.disk.trouble() != n.g.facts.Load().diskTrouble {
 		n.changed = true
@@ -116,12 +129,12 @@ func (n *node) tick() {
 		return
 	}
 	n.raft.Tick()
-	if n.ticks%renewalTicks == 0 || !n.g.Leased() {
+	if n.renewals.age++; n.renewals.age >= renewalTicks || !n.g.Leased() {
 		n.renewals.due = true
 	}
 	if n.coordinating != nil {
-		n.g.leaderHeard.Store(&now)
-		n.coordinating.tick(stall)
+		n.g.leaderHeard.Store(new(time.Now()))
+		n.coordinating.tick()
 	}
 	if n.ticks%linkTicks == 0 {
 		n.tendLinks()

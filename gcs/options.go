@@ -67,7 +67,8 @@ type Options struct {
 const (
 	tickInterval   = 100 * time.Millisecond
 	electionTicks  = 6 // raft waits one to two times this long
-	renewalTicks   = 3
+	heartbeatTicks = 2
+	renewalTicks   = 3 // at most; a heartbeat usually prompts the renewal sooner
 	leaseTime      = 2500 * time.Millisecond
 	driftMargin    = 50 * time.Millisecond // allows clock rates to differ by 2%
 	freshness      = time.Second           // a peer heard this recently counts as alive

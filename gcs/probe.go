@@ -30,7 +30,7 @@ type sighting struct {
 }
 
 func (n *node) status() status {
-	s := status{Quorum: n.working(), Addresses: n.g.book.share(n.g.facts.Load().seats)}
+	s := status{Quorum: n.g.heardLeaderWithin(freshness) && len(n.awaited) == 0, Addresses: n.g.book.share(n.g.facts.Load().seats)}
 	s.LastIndex, _ = n.log.LastIndex()
 	s.LastTerm, _ = n.log.Term(s.LastIndex)
 	return s

@@ -60,7 +60,7 @@ func (n *node) startRaft(im image) (err error) {
 	}
 	n.raft, err = raft.NewRawNode(&raft.Config{
 		ID: n.id, Storage: n.log, Applied: n.index,
-		ElectionTick: electionTicks, HeartbeatTick: 1,
+		ElectionTick: electionTicks, HeartbeatTick: heartbeatTicks,
 		MaxSizePerMsg: 1 << 20, MaxInflightMsgs: 64, MaxInflightBytes: 8 << 20,
 		AsyncStorageWrites: true, PreVote: true, CheckQuorum: true, StepDownOnRemoval: true,
 		Logger: &raft.DefaultLogger{Logger: slog.NewLogLogger(n.g.log.Handler(), slog.LevelDebug)},
@@ -81,6 +81,8 @@ func (n *node) step(m *pb.Message) {
 	if kind == pb.MsgHeartbeat || kind == pb.MsgApp || kind == pb.MsgSnap {
 		if m.GetTerm() >= n.raftTerm {
 			n.g.leaderHeard.Store(new(time.Now()))
+			// Sent together with the answer, a renewal wakes the leader no further time.
+			n.renewals.due = n.renewals.due || kind == pb.MsgHeartbeat && n.renewals.age > 0
 		}
 		if last, _ := n.log.LastIndex(); kind == pb.MsgHeartbeat && m.GetCommit() > last {
 			n.g.halt(fmt.Errorf("%s: %w (it lacks entries that this node has acknowledged, as an old copy would); "+

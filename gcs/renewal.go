@@ -25,6 +25,7 @@ type grant struct{ Boot, Seq, Index uint64 }
 // renewals is the member's side of the lease protocol.
 type renewals struct {
 	due     bool
+	age     int // ticks since the last one
 	lastSeq uint64
 	open    []openRenewal
 }
@@ -41,7 +42,7 @@ func (n *node) renewIfDue() {
 	if !r.due || n.leader == 0 || n.leader != n.id && !n.g.heardLeaderWithin(freshness) {
 		return
 	}
-	r.due = false
+	r.due, r.age = false, 0
 	r.lastSeq++
 	if !n.departing {
 		r.open = append(r.open, openRenewal{seq: r.lastSeq, until: time.Now().Add(leaseTime)})
@@ -51,7 +52,7 @@ func (n *node) renewIfDue() {
 	n.send(n.leader, packet{renewal: &renewal{
 		Term: n.raftTerm, Boot: n.boot, Seq: r.lastSeq, Applied: n.index,
 		Address: address, Version: n.g.options.Version, Name: n.g.options.Name,
-		Urgent: n.g.lease.remaining() < leaseTime*2/3, Departing: n.departing,
+		Urgent: n.g.lease.remaining() < leaseTime*3/4, Departing: n.departing,
 		Unfit: cmp.Or(unfit, n.disk.trouble()), Unreachable: unreachable,
 	}})
 }

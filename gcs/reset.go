@@ -22,7 +22,9 @@ func (g *Group) Reset(ctx context.Context) error {
 	// Leases that the lost majority granted run out during this wait.
 	patience, stop := context.WithDeadline(ctx, leaseHorizon())
 	defer stop()
-	if g.await(patience, (*node).working) == nil {
+	// A leader that has just lost its majority takes a while to notice.
+	noticed := time.Now().Add(2*electionTicks*tickInterval + tickInterval)
+	if g.await(patience, func(n *node) bool { return n.working() && g.heardLeaderWithin(time.Since(noticed)) }) == nil {
 		return ErrHasQuorum
 	}
 	var busy bool

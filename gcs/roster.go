@@ -111,6 +111,7 @@ func (r *roster) reform(next incarnation, founder Member, survivors []NodeID) {
 			r.unseat(s.ID)
 		}
 	}
+	r.Removed = slices.DeleteFunc(r.Removed, func(id NodeID) bool { return id == founder.ID })
 	r.admit(founder, false)
 	r.update(founder)
 	r.Incarnation, r.Leader = next, founder.ID

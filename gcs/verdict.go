@@ -34,7 +34,7 @@ func (b *ban) impose(reason string) {
 // judge returns what the roster should say about a member.
 func (c *coordinator) judge(m Member, w *watch) (next Member, deservesLease bool) {
 	r := w.report
-	leaseOver := time.Now().After(w.expires)
+	leaseOver := c.n.awake.After(w.expires) // the clock may have jumped since, in a stall
 	if !w.fresh() || r.Boot < m.Boot {
 		if m.State == Up && leaseOver {
 			m.State, m.Reason = Down, reasonSilent

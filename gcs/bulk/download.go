@@ -7,7 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"time"
 
 	"crawler/gcs"
@@ -42,12 +41,12 @@ type diskError struct{ error }
 
 func (e diskError) Unwrap() error { return e.error }
 
-// obtain returns once this node has a file. It prefers the given sources.
-func (s *Store) obtain(ctx context.Context, h Hash, sources []gcs.NodeID) error {
+// obtain returns once this node has a file. The tree may be empty.
+func (s *Store) obtain(ctx context.Context, h Hash, t tree) error {
 	if err := h.check(); err != nil || s.has(h) {
 		return err
 	}
-	d, release := s.joinDownload(h, sources)
+	d, release := s.joinDownload(h, t)
 	defer release()
 	p, err := s.await(ctx, d, func(progress) bool { return false })
 	if err != nil && !p.finished && p.err != nil {
@@ -57,7 +56,7 @@ func (s *Store) obtain(ctx context.Context, h Hash, sources []gcs.NodeID) error 
 }
 
 // joinDownload starts the download of a file unless it is running.
-func (s *Store) joinDownload(h Hash, sources []gcs.NodeID) (d *download, release func()) {
+func (s *Store) joinDownload(h Hash, t tree) (d *download, release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if d = s.downloads[h]; d == nil || d.finished {
@@ -66,7 +65,7 @@ func (s *Store) joinDownload(h Hash, sources []gcs.NodeID) (d *download, release
 		s.downloads[h] = d
 		if ctx.Err() == nil {
 			s.workers.Go(func() {
-				err := s.download(ctx, d, h, sources)
+				err := s.download(ctx, d, h, t)
 				s.advance(d, func() { d.finished, d.err = true, err })
 			})
 		}
@@ -114,9 +113,9 @@ func (s *Store) await(ctx context.Context, d *download, enough func(progress) bo
 	}
 }
 
-// download tries the node's ancestors in the tree, nearest first, and then any
-// member that has the whole file. Each source continues where the last one stopped.
-func (s *Store) download(ctx context.Context, d *download, h Hash, ancestors []gcs.NodeID) error {
+// download tries the node's sources in the tree, and then any member that has the
+// whole file. Each source continues where the last one stopped.
+func (s *Store) download(ctx context.Context, d *download, h Hash, t tree) error {
 	if s.has(h) {
 		return nil
 	}
@@ -126,18 +125,21 @@ func (s *Store) download(ctx context.Context, d *download, h Hash, ancestors []g
 	}
 	defer os.Remove(draft.Name())
 	defer draft.Close()
-	for ; ; ancestors = nil {
+	for self := s.group.Self().ID; ; t = nil {
 		view := s.group.View()
-		sources := slices.Clone(ancestors)
+		sources, depth := t.sources(self)
+		inTree := len(sources)
 		for _, i := range rand.Perm(len(view.Members)) {
 			sources = append(sources, view.Members[i].ID)
 		}
 		for i, source := range sources {
-			if source == s.group.Self().ID || s.has(h) {
+			if i == inTree {
+				t, depth = nil, 1
+			}
+			if source == self || s.has(h) {
 				continue
 			}
-			above := ancestors[min(i+1, len(ancestors)):]
-			err := s.pull(ctx, d, draft, source, request{Hash: h, From: d.chunks, Ancestors: above})
+			err := s.pull(ctx, d, draft, source, request{Hash: h, From: d.chunks, Tree: t}, time.Duration(depth)*stallTime)
 			if err == nil {
 				return s.keep(draft, d.manifest)
 			}
@@ -158,8 +160,7 @@ func (s *Store) download(ctx context.Context, d *download, h Hash, ancestors []g
 }
 
 // pull appends the missing chunks from one source to the draft.
-func (s *Store) pull(ctx context.Context, d *download, draft *os.File, source gcs.NodeID, r request) error {
-	patience := stallTime * time.Duration(1+len(r.Ancestors))
+func (s *Store) pull(ctx context.Context, d *download, draft *os.File, source gcs.NodeID, r request, patience time.Duration) error {
 	conn, hangUp, err := s.call(ctx, source, r)
 	if err != nil {
 		return err

@@ -19,13 +19,13 @@ const (
 	writeTimeout   = time.Minute
 )
 
-// request opens a stream. A node that lacks the file gets it from the Ancestors,
-// nearest first, and with none declines.
+// request opens a stream. A node that lacks the file gets it through the Tree, and
+// declines if there is none.
 type request struct {
-	Hash      Hash
-	Ancestors []gcs.NodeID
-	Announce  bool // reply once you have the file, and send nothing
-	From      int  // the first chunk to send
+	Hash     Hash
+	Tree     tree
+	Announce bool // reply once you have the file, and send nothing
+	From     int  // the first chunk to send
 }
 
 // reply is followed by the chunks that were asked for.
@@ -115,7 +115,7 @@ func (s *Store) serve(conn net.Conn) error {
 	})
 	decline := func(err error) error { return errors.Join(err, writeMessage(conn, reply{Error: err.Error()})) }
 	if r.Announce {
-		if err := s.obtain(ctx, r.Hash, r.Ancestors); err != nil {
+		if err := s.obtain(ctx, r.Hash, r.Tree); err != nil {
 			if ctx.Err() != nil {
 				return err
 			}
@@ -127,10 +127,10 @@ func (s *Store) serve(conn net.Conn) error {
 	// reach waits until so many chunks can be read.
 	reach := func(int) (progress, error) { return progress{finished: true}, nil }
 	if !s.has(r.Hash) {
-		if r.Hash.check() != nil || len(r.Ancestors) == 0 {
+		if r.Hash.check() != nil || len(r.Tree) == 0 {
 			return decline(errors.New("the members that were asked do not have it"))
 		}
-		d, release := s.joinDownload(r.Hash, r.Ancestors)
+		d, release := s.joinDownload(r.Hash, r.Tree)
 		defer release()
 		reach = func(chunks int) (progress, error) {
 			return s.await(ctx, d, func(p progress) bool { return p.manifest != nil && p.chunks >= chunks })

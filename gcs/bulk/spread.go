@@ -11,10 +11,6 @@ import (
 	"crawler/gcs"
 )
 
-// fanOut is how many copies each node passes on. A node that takes over the
-// children of a dead child then still sends at most three.
-const fanOut = 2
-
 // Spread returns once every member of the view has a file. Members are told only
 // its hash and their place in a tree with this node at the root, and pass each
 // chunk on as it arrives. Members that leave the view meanwhile are not waited
@@ -34,19 +30,19 @@ func (s *Store) Spread(ctx context.Context, h Hash) error {
 		err    error
 	}
 	outcomes := make(chan outcome)
-	tree := []gcs.NodeID{s.group.Self().ID}
-	served := map[gcs.NodeID]bool{tree[0]: true}
+	places := tree{s.group.Self().ID}
+	served := map[gcs.NodeID]bool{places[0]: true}
 	ticker := time.NewTicker(retryInterval)
 	defer ticker.Stop()
 	for {
 		complete := true
 		for _, m := range s.group.View().Members {
 			complete = complete && served[m.ID]
-			if slices.Contains(tree, m.ID) {
+			if slices.Contains(places, m.ID) {
 				continue
 			}
-			tree = append(tree, m.ID)
-			r := request{Hash: h, Announce: true, Ancestors: ancestors(tree, len(tree)-1)}
+			places = append(places, m.ID)
+			r := request{Hash: h, Announce: true, Tree: slices.Clone(places)}
 			calls.Go(func() {
 				select {
 				case outcomes <- outcome{m, s.announce(ctx, m.ID, r)}:
@@ -70,15 +66,6 @@ func (s *Store) Spread(ctx context.Context, h Hash) error {
 			return gcs.ErrClosed
 		}
 	}
-}
-
-// ancestors returns the path from a place's parent to the root.
-func ancestors(tree []gcs.NodeID, place int) (path []gcs.NodeID) {
-	for place > 0 {
-		place = (place - 1) / fanOut
-		path = append(path, tree[place])
-	}
-	return path
 }
 
 // announce calls a member until it has the file or says why it cannot.
