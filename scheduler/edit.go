@@ -97,6 +97,15 @@ func (e Editor) Delete(u weburl.URL) {
 	e.b.set(entry)
 }
 
+// Replace erases a page's latest version, which cannot be read, and fetches it again.
+func (e Editor) Replace(u weburl.URL) {
+	if entry := e.b.entry(u); entry.Page != 0 {
+		e.b.Erased = append(e.b.Erased, storage.Version{URL: u, Seq: entry.Page})
+		entry.Page, entry.Flags = 0, entry.Flags&^(storage.Stale|storage.Auxiliary)
+		e.b.queue(entry)
+	}
+}
+
 // AddSeeds takes in seeds of this slot. One that had failed or was deleted is tried again.
 func (e Editor) AddSeeds(seeds []storage.Link) {
 	for i := range seeds {

@@ -58,7 +58,7 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size
 		}
 	}
 	if change.Progress != nil {
-		c.Progress = *change.Progress
+		c.Progress, c.ProgressAt = *change.Progress, seq
 	}
 }
 

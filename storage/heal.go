@@ -61,7 +61,7 @@ func (s *Store) readHealed(ctx context.Context, dst []byte, slot weburl.Slot, l 
 // mend returns a sound form of a damaged record, or nil, and puts it in the damaged one's place.
 func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
 	s.mu.Lock()
-	heal, epoch := s.heal, s.copies[slot].epochOf(l.seq)
+	heal, epoch := s.heal, s.copies[slot].EpochOf(l.seq)
 	at, _, held := s.locate(&s.copies[slot], l.seq)
 	s.mu.Unlock()
 	if heal == nil || !held || at != l.at {
@@ -101,6 +101,12 @@ func (s *Store) Record(slot weburl.Slot, seq Seq) ([]byte, error) {
 	return raw, err
 }
 
+// erased reports whether a record's page is erased, so that damage to its bulk is of no account.
+func (s *Store) erased(r *record) bool {
+	change, err := r.decode()
+	return err == nil && change.Page != nil && !s.Kept(r.slot, &change.Page.PageInfo)
+}
+
 // Audit is the result of verifying a copy.
 type Audit struct {
 	Records int    `json:"records"`
@@ -126,10 +132,11 @@ func (s *Store) Check(ctx context.Context, slot weburl.Slot, upTo Seq) (a Audit,
 				a.Healed++
 			}
 		}
-		if errors.Is(err, ErrDamaged) {
-			a.Damaged++
-		} else if err != nil {
+		if err != nil && !errors.Is(err, ErrDamaged) {
 			return a, err
+		}
+		if err != nil && !s.erased(&r) {
+			a.Damaged++
 		}
 		a.Sum = a.Sum*1099511628211 + uint64(r.sum)
 	}

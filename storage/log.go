@@ -102,14 +102,15 @@ func (s *Store) ReadLog(ctx context.Context, dst []byte, slot weburl.Slot, after
 		case r.raw != nil:
 			dst = r.appendWithoutBulk(dst[:start])
 		default:
-			dst = appendRecord(dst[:start], slot, s.Summary(slot).epochOf(l.seq), l.seq, &Change{})
+			dst = appendRecord(dst[:start], slot, s.Summary(slot).EpochOf(l.seq), l.seq, &Change{})
 		}
 		after = l.seq
 	}
 	return dst, after, nil
 }
 
-func (h History) epochOf(seq Seq) (epoch Epoch) {
+// EpochOf is the epoch in which a record was written.
+func (h History) EpochOf(seq Seq) (epoch Epoch) {
 	for _, e := range h.Epochs {
 		if e.First <= seq {
 			epoch = e.Epoch

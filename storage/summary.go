@@ -37,6 +37,17 @@ func (h History) endOf(i int) Seq {
 	return h.Head
 }
 
+// Resume is where to go on for a reader that has read up to seq, which was then
+// of the given epoch. That is seq, unless the slot has since lost records.
+func (h History) Resume(epoch Epoch, seq Seq) (from Seq) {
+	for i, e := range h.Epochs {
+		if e.Epoch <= epoch {
+			from = min(seq, h.endOf(i))
+		}
+	}
+	return from
+}
+
 // LastEpoch is the epoch of the last record.
 func (h History) LastEpoch() Epoch {
 	if len(h.Epochs) == 0 {
@@ -50,10 +61,11 @@ type Summary struct {
 	History
 	Counts
 	Progress
-	Stale    int64     // pages that must give out their links again
-	Parcels  int64     // in the outbox
-	Bytes    int64     // of its records
-	SealedAt time.Time `json:",omitzero"` // set if the last record is a seal
+	ProgressAt Seq       // the record that last changed Progress
+	Stale      int64     // pages that must give out their links again
+	Parcels    int64     // in the outbox
+	Bytes      int64     // of its records
+	SealedAt   time.Time `json:",omitzero"` // set if the last record is a seal
 	// Damaged says that records are missing, so that another copy should be preferred.
 	Damaged bool
 }

@@ -51,9 +51,16 @@ func New(o Options) *Runner {
 	return &Runner{Options: o, seeding: storage.NewSignal(), sweeping: storage.NewSignal(), relink: storage.NewSignal()}
 }
 
-// Follow gives the runner a state whose rules are in force, and has it look at these slots.
-func (r *Runner) Follow(state *ledger.State, slots storage.SlotSet) {
-	r.state.Store(state)
+// Follow gives the runner a state whose rules are in force.
+func (r *Runner) Follow(state *ledger.State) {
+	old := r.state.Swap(state)
+	if old == nil || len(old.Seeds) != len(state.Seeds) || old.Rules != state.Rules || old.Sweep.Number != state.Sweep.Number {
+		r.Look(storage.AllSlots())
+	}
+}
+
+// Look has the runner see what is due in these slots. Follow must have been called.
+func (r *Runner) Look(slots storage.SlotSet) {
 	for _, signal := range []*storage.Signal{r.seeding, r.sweeping, r.relink} {
 		signal.Raise(slots)
 	}

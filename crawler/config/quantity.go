@@ -27,6 +27,23 @@ var (
 	errNotQuantity = errors.New("not a quantity")
 )
 
+// ParseDuration reads a duration as settings are written, such as "90s" or "7d".
+func ParseDuration(text string) (time.Duration, error) {
+	n, err := durations.read(text)
+	return time.Duration(n), err
+}
+
+// ParseSize reads a number of bytes as settings are written, such as "10MB" or "2GiB".
+func ParseSize(text string) (int64, error) { return sizes.read(text) }
+
+func (q quantity) read(text string) (int64, error) {
+	n, err := q.parse(text)
+	if err != nil || n < 0 {
+		return 0, errors.New("it is not " + q.example)
+	}
+	return n, nil
+}
+
 func parseCount(text string) (int64, error) {
 	return strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
 }

@@ -18,6 +18,7 @@ type Order struct {
 	// From users.
 	Set       config.Changes `json:",omitempty"`
 	Seeds     bulk.Hash      `json:",omitempty"`
+	Widens    bool           `json:",omitempty"` // the seeds reach beyond the scope so far
 	Blocklist *bulk.Hash     `json:",omitempty"`
 	Relink    bool           `json:",omitempty"`
 	Pause     *bool          `json:",omitempty"`
@@ -29,6 +30,7 @@ type Order struct {
 	Edits  []placement.Edit `json:",omitempty"`
 	Widen  []weburl.URL     `json:",omitempty"`
 	Wishes *Wishes          `json:",omitempty"`
+	Wake   bool             `json:",omitempty"` // it has queued URLs of its own accord
 	Quiet  *Run             `json:",omitempty"`
 
 	// From the coordinator.
@@ -84,6 +86,9 @@ func (s *State) apply(from gcs.NodeID, o *Order) {
 		s.Widened = slices.Concat(s.Widened, o.Widen)
 		s.relink()
 	}
+	if o.Wake {
+		s.newWork()
+	}
 	if o.Wishes != nil {
 		s.grant(from, o.Wishes)
 	}
@@ -107,6 +112,9 @@ func (s *State) steer(o *Order) {
 		s.set(o.Set)
 	}
 	if o.Seeds != "" {
+		if o.Widens && len(s.Seeds) > 0 {
+			s.relink()
+		}
 		s.Seeds = append(slices.Clip(s.Seeds), o.Seeds)
 		s.newWork()
 	}

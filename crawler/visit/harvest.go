@@ -3,6 +3,7 @@ package visit
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -177,10 +178,13 @@ func (h *harvest) gatherSitemap(body []byte) {
 func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch, policy *scheduler.Policy) (widens weburl.URL, recorded bool) {
 	slot := e.URL.Slot()
 	page, err := p.Store.ReadPage(ctx, slot, e.Page)
-	if err != nil || page == nil {
+	if errors.Is(err, storage.ErrDamaged) {
 		// Its links are to be had only by fetching it again.
-		_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) { edit.Revisit(e.URL) })
+		_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) { edit.Replace(e.URL) })
 		return "", recorded
+	}
+	if err != nil || page == nil {
+		return "", errors.Is(err, storage.ErrErased)
 	}
 	r := <-p.readers
 	defer r.release()

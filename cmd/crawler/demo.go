@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"crawler/crawler"
+	"crawler/crawler/api"
+	"crawler/crawler/coding"
+	"crawler/crawler/config"
+	"crawler/crawler/pause"
+	"crawler/crawler/query"
+	"crawler/crawler/testweb"
+	"crawler/gcs"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+const (
+	demoSites, demoPages = 60, 40
+	demoDelay            = 150 * time.Millisecond
+)
+
+func demoCommand() *cobra.Command {
+	var keep bool
+	cmd := &cobra.Command{
+		Use: "demo", Short: "Crawl a built-in web with three nodes, while they join and leave", Args: cobra.NoArgs,
+		Long:    "Crawl a generated web on this machine with three nodes: two join during the crawl, and the first leaves. It needs no network, and leaves nothing behind.",
+		Example: "  crawler demo\n  crawler demo --keep      # stay up, to look at the dashboard",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), keep) },
+	}
+	cmd.Flags().BoolVar(&keep, "keep", false, "stay up after the crawl, with the dashboard, until Ctrl-C")
+	return cmd
+}
+
+type demo struct {
+	web   *testweb.Web
+	dir   string
+	token string
+	keep  bool
+	nodes []*crawler.Node
+}
+
+func runDemo(ctx context.Context, keep bool) (err error) {
+	d := &demo{token: gcs.NewToken(), keep: keep}
+	if d.web, err = testweb.Start(testweb.Options{Hosts: demoSites, Pages: demoPages, KiB: 12, Seed: 1, MinGap: demoDelay, Latency: 5 * time.Millisecond, OneAddress: true}); err != nil {
+		return err
+	}
+	defer d.web.Close()
+	if d.dir, err = os.MkdirTemp("", "crawler-demo-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(d.dir)
+	defer func() {
+		for _, node := range d.nodes {
+			node.Kill()
+		}
+	}()
+	defer showProgress("")
+	fmt.Printf("A web of %d sites with %d pages each is up on this machine. It keeps its own account of the crawl.\n", demoSites, demoPages)
+	if err := d.crawl(ctx); err != nil {
+		return err
+	}
+	if err := d.verify(ctx); err != nil || !keep {
+		return err
+	}
+	say("\nThe nodes stay up until Ctrl-C. Try `crawler status --data %s`, or open\n%s", shellWord(filepath.Join(d.dir, "beta")), d.nodes[1].Dashboard())
+	<-ctx.Done()
+	return nil
+}
+
+func (d *demo) start(ctx context.Context, name string) error {
+	o := crawler.Options{Node: config.DefaultNode(), Token: d.token}
+	o.Name, o.Data, o.Listen, o.MinFree = name, filepath.Join(d.dir, name), "127.0.0.1:0", 0
+	if !d.keep || len(d.nodes) != 1 {
+		o.Dashboard = "off"
+	}
+	if len(d.nodes) > 0 {
+		o.Join = []string{d.nodes[len(d.nodes)-1].Address()}
+	} else {
+		o.SeedList = strings.NewReader(strings.Join(d.web.Seeds(), "\n"))
+		o.Changes = config.Changes{"delay": {demoDelay.String()}, "allow-private": {"true"}, "dns-server": {d.web.DNSServer()}}
+	}
+	node, err := crawler.Start(ctx, o)
+	if err == nil {
+		d.nodes = append(d.nodes, node)
+		if node.Dashboard() != "" {
+			say("Watch it at %s", node.Dashboard())
+		}
+	}
+	return err
+}
+
+func (d *demo) crawl(ctx context.Context) error {
+	steps := []struct {
+		story string
+		do    func() error
+	}{
+		{"alpha starts the crawl.", func() error { return d.start(ctx, "alpha") }},
+		{"beta joins, and takes half of the slots.", func() error { return d.start(ctx, "beta") }},
+		{"gamma joins, and takes a third.", func() error { return d.start(ctx, "gamma") }},
+		{"alpha leaves, and its folder is deleted.", func() error {
+			if _, err := d.nodes[1].Leave(ctx, api.MemberRequest{Name: "alpha"}); err != nil {
+				return err
+			}
+			<-d.nodes[0].Done()
+			return os.RemoveAll(filepath.Join(d.dir, "alpha"))
+		}},
+	}
+	for i, step := range steps {
+		fmt.Fprintf(aboveProgress{os.Stdout}, "\n%s\n", step.story)
+		if err := step.do(); err != nil {
+			return err
+		}
+		status, err := d.await(ctx, int64((i+1)*demoSites*demoPages/len(steps)), i == len(steps)-1)
+		if err != nil {
+			return err
+		}
+		for _, m := range status.Members {
+			fmt.Fprintf(aboveProgress{os.Stdout}, "  %-6s owns %4d slots, with %4d pages\n", m.Name, m.Slots, m.Pages)
+		}
+	}
+	return nil
+}
+
+// await shows progress until the group has this many pages and no slot is moving, or if last, until it is done.
+func (d *demo) await(ctx context.Context, pages int64, last bool) (api.Status, error) {
+	for pause.For(ctx, 50*time.Millisecond) {
+		status, err := d.nodes[len(d.nodes)-1].Status(ctx, api.StatusRequest{})
+		if showProgress(progressLine(status)); err != nil || status.Moving == 0 && (status.State == api.Done || !last && status.Pages >= pages) {
+			showProgress("")
+			return status, err
+		}
+	}
+	return api.Status{}, ctx.Err()
+}
+
+// verify compares the crawl with the web's own account, and each stored page with what the web serves.
+func (d *demo) verify(ctx context.Context) error {
+	report, matching := d.web.Report(), 0
+	for url, want := range d.web.Manifest() {
+		err := d.nodes[2].Scan(ctx, query.Request{Kind: query.Get, URLs: []weburl.URL{weburl.URL(url)}}, query.Results(func(row []byte) error {
+			var page storage.Page
+			err := json.Unmarshal(row, &page)
+			if body, _ := coding.Decode(nil, page.Body, page.StoredEncoding(), maxPrinted); sha256.Sum256(body) == want {
+				matching++
+			}
+			return err
+		}))
+		if err != nil {
+			return err
+		}
+	}
+	fmt.Printf("\nDone in %.1f s. The sites report %d of %d pages fetched, %d twice, %d against robots.txt and %d before their delay was over.\n",
+		report.Seconds, report.Fetched, report.Expected, report.Repeats, report.Forbidden, report.TooSoon)
+	fmt.Printf("Read back from the two nodes that are left, %d pages match what the sites serve.\n", matching)
+	if faults := report.Faults(); len(faults) > 0 || matching != report.Expected {
+		return fmt.Errorf("the demo crawl was not right: %s", joined(append(faults, count(int64(report.Expected-matching), "page")+" unreadable")))
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"crawler/crawler/api"
+	"crawler/crawler/config"
+	"crawler/crawler/pause"
+	"crawler/crawler/query"
+)
+
+// confirm reports a steering command's success: in words, or with --json as an object.
+func (t *target) confirm(err error, result any, format string, args ...any) error {
+	if err != nil {
+		return err
+	}
+	if t.asJSON {
+		return printJSON(result)
+	}
+	say(format, args...)
+	return nil
+}
+
+func addCommand() *cobra.Command {
+	var files []string
+	cmd := steering(&cobra.Command{
+		Use: "add [URL...]", Short: "Add seeds", Args: cobra.ArbitraryArgs,
+		Example: "  crawler add https://example.org/blog/\n  crawler add --seeds sites.csv",
+		PreRunE: func(_ *cobra.Command, args []string) error {
+			if len(args)+len(files) == 0 {
+				return usage("give URLs to add, or a file of them with --seeds")
+			}
+			return nil
+		},
+	}, func(ctx context.Context, t *target, c *api.Client, args []string) error {
+		given, err := gatherSeeds(args, files)
+		if err != nil {
+			return err
+		}
+		defer given.discard()
+		summary, err := c.Add(ctx, given)
+		return t.confirm(err, summary, "added %s", count(int64(summary.Entries), "seed"))
+	})
+	cmd.Flags().StringArrayVar(&files, "seeds", nil, "a file of seeds, or - for standard input; repeatable")
+	return cmd
+}
+
+func setCommand() *cobra.Command {
+	var loaded config.Loaded
+	cmd := steering(&cobra.Command{
+		Use: "set", Short: "Change the group's crawl settings",
+		Long:    "Change the group's crawl settings. After a wider scope or a higher limit, the stored pages give out their links again, with no request.",
+		Example: "  crawler set --delay 2s\n  crawler set --max-depth none --exclude '/print/'\n  crawler set --blocklist hosts.txt",
+		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if loaded, err = config.Load(cmd.Flags(), os.Environ()); err != nil {
+				return usageError{err}
+			}
+			if len(loaded.Changes) == 0 && !loaded.Given["blocklist"] {
+				return usage("give a setting to change, such as --delay 1s; `crawler status --settings` shows the present ones")
+			}
+			return nil
+		},
+	}, func(ctx context.Context, t *target, c *api.Client, _ []string) error {
+		if loaded.Given["blocklist"] {
+			if err := block(ctx, c, loaded.Node.Blocklist); err != nil {
+				return err
+			}
+		}
+		none, err := c.Set(ctx, api.SetRequest{Changes: loaded.Changes})
+		return t.confirm(err, none, "the group has the new settings")
+	})
+	config.SetFlags(cmd.Flags())
+	return cmd
+}
+
+func block(ctx context.Context, c *api.Client, name string) (err error) {
+	file := io.NopCloser(strings.NewReader(""))
+	if name != "" {
+		if file, err = openInput(name); err != nil {
+			return err
+		}
+	}
+	defer file.Close()
+	summary, err := c.Block(ctx, file)
+	for _, bad := range summary.BadLines {
+		say("%s, line %d is left out: %s", inputName(name), bad.Line, bad.Error)
+	}
+	if err == nil {
+		say("the blocklist has %s", count(int64(summary.Entries), "line"))
+	}
+	return err
+}
+
+func pauseCommand() *cobra.Command {
+	return steering(&cobra.Command{Use: "pause", Short: "Start no more requests", Example: "  crawler pause"},
+		func(ctx context.Context, t *target, c *api.Client, _ []string) error {
+			none, err := c.Pause(ctx, api.None{})
+			return t.confirm(err, none, "paused; `crawler resume` goes on")
+		})
+}
+
+func resumeCommand() *cobra.Command {
+	return steering(&cobra.Command{Use: "resume", Short: "Go on after a pause", Example: "  crawler resume"},
+		func(ctx context.Context, t *target, c *api.Client, _ []string) error {
+			none, err := c.Resume(ctx, api.None{})
+			return t.confirm(err, none, "resumed")
+		})
+}
+
+func recrawlCommand() *cobra.Command {
+	var request api.SweepRequest
+	cmd := steering(&cobra.Command{
+		Use: "recrawl", Short: "Visit the pages again, with conditional requests",
+		Long:    "Visit the stored pages again with conditional requests, and try again what failed. Changed pages get a new version, and their new links are followed.",
+		Example: "  crawler recrawl && crawler wait\n  crawler recrawl --older-than 7d --host example.org",
+	}, func(ctx context.Context, t *target, c *api.Client, _ []string) error {
+		none, err := c.Recrawl(ctx, request)
+		return t.confirm(err, none, "the pages are queued again; `crawler wait` returns when they are visited")
+	})
+	cmd.Flags().Var(durationFlag{&request.OlderThan}, "older-than", "only what was last visited longer ago than this, such as 12h or 7d")
+	urlFilterFlags(cmd, &request.Filter)
+	return cmd
+}
+
+func waitCommand() *cobra.Command {
+	var timeout time.Duration
+	cmd := &cobra.Command{Use: "wait", Short: "Return when the crawl is done", Example: "  crawler wait --timeout 1h && crawler pages export --format jsonl"}
+	t := newTarget(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, timeout)
+			defer cancel()
+		}
+		err := t.wait(ctx)
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return fmt.Errorf("the crawl is not done after %v: `crawler status` shows how far it is", timeout)
+		}
+		return t.confirm(err, map[string]string{"state": api.Done}, "the crawl is done")
+	}
+	cmd.Flags().Var(durationFlag{&timeout}, "timeout", "fail if the crawl is not done within this time")
+	return cmd
+}
+
+// wait outlasts the node that it asked, as long as another can be found.
+func (t *target) wait(ctx context.Context) error {
+	for {
+		client, stopped, err := t.open(ctx)
+		if err != nil {
+			return err
+		}
+		if stopped != nil {
+			defer stopped.Close()
+			if !stopped.State.Done {
+				return errors.New("the crawl is not done, and no node of it is running: `crawler start` resumes it")
+			}
+			return nil
+		}
+		for range 2 { // the second call goes to another member
+			if _, err = client.Wait(ctx, api.None{}); err == nil {
+				break
+			}
+		}
+		if client.Close(); err == nil || t.node != "" && !errors.Is(err, query.ErrCutShort) || !pause.For(ctx, 100*time.Millisecond) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"sync"
+
+	"crawler/crawler/lists"
+	"crawler/crawler/peer"
+	"crawler/crawler/query"
+	"crawler/gcs"
+)
+
+// Client is the Controls of a group, reached through one of its members.
+type Client struct {
+	query.Remote
+	mu        sync.Mutex
+	addresses []string
+}
+
+var _ Controls = (*Client)(nil)
+
+// NewClient returns a client that uses the first of the addresses that answers. A nil network is TCP.
+func NewClient(network gcs.Network, token string, addresses ...string) *Client {
+	c := &Client{addresses: addresses}
+	c.Client = peer.NewClient(func(ctx context.Context, _ gcs.NodeID) (conn net.Conn, first error) {
+		c.mu.Lock()
+		addresses := c.addresses
+		c.mu.Unlock()
+		for _, address := range addresses {
+			conn, err := gcs.Dial(ctx, network, address, token, peer.Service)
+			if err == nil {
+				return conn, nil
+			}
+			if first == nil {
+				first = err
+			}
+		}
+		return nil, first
+	})
+	return c
+}
+
+// Close closes the client's connections.
+func (c *Client) Close() { c.Client.Close() }
+
+// Spread lets the client turn to any member that is up, should its own go away.
+func (c *Client) Spread(ctx context.Context) error {
+	addresses, err := c.Addresses(ctx, None{})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.addresses = append(c.addresses[:len(c.addresses):len(c.addresses)], addresses...)
+	return err
+}
+
+func call[Out any](ctx context.Context, c *Client, name string, in any) (out Out, err error) {
+	err = c.Client.Call(ctx, 0, "/api/"+name, in, &out)
+	return out, plain(err)
+}
+
+// plain words the error of a connection that broke.
+func plain(err error) error {
+	var broken *net.OpError
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &broken) && broken.Op != "dial" {
+		return query.ErrCutShort
+	}
+	return err
+}
+
+func (c *Client) upload(ctx context.Context, name string, file io.Reader) (summary lists.Summary, err error) {
+	answer, err := c.Client.Stream(ctx, 0, "/api/"+name, io.NopCloser(file))
+	if err != nil {
+		return summary, plain(err)
+	}
+	defer answer.Close()
+	err = json.NewDecoder(answer).Decode(&summary)
+	return summary, err
+}
+
+// Status implements Controls, as do the methods that follow.
+func (c *Client) Status(ctx context.Context, r StatusRequest) (Status, error) {
+	return call[Status](ctx, c, "status", r)
+}
+
+func (c *Client) Addresses(ctx context.Context, r None) ([]string, error) {
+	return call[[]string](ctx, c, "addresses", r)
+}
+
+func (c *Client) Add(ctx context.Context, seeds io.Reader) (lists.Summary, error) {
+	return c.upload(ctx, "seeds", seeds)
+}
+
+func (c *Client) Block(ctx context.Context, blocklist io.Reader) (lists.Summary, error) {
+	return c.upload(ctx, "blocklist", blocklist)
+}
+
+func (c *Client) Set(ctx context.Context, r SetRequest) (None, error) {
+	return call[None](ctx, c, "set", r)
+}
+func (c *Client) Pause(ctx context.Context, r None) (None, error) {
+	return call[None](ctx, c, "pause", r)
+}
+func (c *Client) Resume(ctx context.Context, r None) (None, error) {
+	return call[None](ctx, c, "resume", r)
+}
+func (c *Client) Wait(ctx context.Context, r None) (None, error) {
+	return call[None](ctx, c, "wait", r)
+}
+func (c *Client) Recover(ctx context.Context, r None) (None, error) {
+	return call[None](ctx, c, "recover", r)
+}
+
+func (c *Client) Recrawl(ctx context.Context, r SweepRequest) (None, error) {
+	return call[None](ctx, c, "recrawl", r)
+}
+
+func (c *Client) Delete(ctx context.Context, r SweepRequest) (Swept, error) {
+	return call[Swept](ctx, c, "delete", r)
+}
+
+func (c *Client) Leave(ctx context.Context, r MemberRequest) (None, error) {
+	return call[None](ctx, c, "leave", r)
+}
+
+func (c *Client) Stop(ctx context.Context, r MemberRequest) (None, error) {
+	return call[None](ctx, c, "stop", r)
+}
+
+func (c *Client) Remove(ctx context.Context, r MemberRequest) (None, error) {
+	return call[None](ctx, c, "remove", r)
+}

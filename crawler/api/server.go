@@ -1,0 +1,60 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+
+	"crawler/crawler/lists"
+	"crawler/crawler/peer"
+	"crawler/crawler/query"
+)
+
+// Controls is what can be asked of a running group. A node has them, and so has a Client.
+type Controls interface {
+	query.Source
+	Status(context.Context, StatusRequest) (Status, error)
+	// Addresses are those of the members that are up.
+	Addresses(context.Context, None) ([]string, error)
+	// Add takes a seed file, and Block a blocklist, in any of the forms that users write.
+	Add(context.Context, io.Reader) (lists.Summary, error)
+	Block(context.Context, io.Reader) (lists.Summary, error)
+	Set(context.Context, SetRequest) (None, error)
+	Pause(context.Context, None) (None, error)
+	Resume(context.Context, None) (None, error)
+	// Wait returns when the crawl is done.
+	Wait(context.Context, None) (None, error)
+	Recrawl(context.Context, SweepRequest) (None, error)
+	Delete(context.Context, SweepRequest) (Swept, error)
+	// Leave returns when the member is gone and its folder may be deleted.
+	Leave(context.Context, MemberRequest) (None, error)
+	Stop(context.Context, MemberRequest) (None, error)
+	Remove(context.Context, MemberRequest) (None, error)
+	Recover(context.Context, None) (None, error)
+}
+
+// Serve adds the calls under /api/. Whoever serves the mux must first check who is calling.
+func Serve(mux *http.ServeMux, c Controls) {
+	for name, handler := range map[string]http.HandlerFunc{
+		"status": peer.Handler(c.Status), "seeds": upload(c.Add), "blocklist": upload(c.Block), "set": peer.Handler(c.Set), "addresses": peer.Handler(c.Addresses),
+		"pause": peer.Handler(c.Pause), "resume": peer.Handler(c.Resume), "wait": peer.Handler(c.Wait),
+		"recrawl": peer.Handler(c.Recrawl), "delete": peer.Handler(c.Delete), "leave": peer.Handler(c.Leave),
+		"stop": peer.Handler(c.Stop), "remove": peer.Handler(c.Remove), "recover": peer.Handler(c.Recover),
+	} {
+		mux.Handle("POST /api/"+name, handler)
+	}
+	mux.Handle("POST "+query.Path, query.Handler(c))
+}
+
+func upload(take func(context.Context, io.Reader) (lists.Summary, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		summary, err := take(r.Context(), r.Body)
+		if err != nil {
+			peer.Refuse(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(summary)
+	}
+}

@@ -1,0 +1,130 @@
+// Package coordinator does what one member does for all: it finds out when the
+// crawl is done, writes off absent members, and balances the load.
+//
+// It keeps nothing that matters. Each conclusion is an order that the ledger
+// checks again, so a change of coordinator at any moment does no harm.
+package coordinator
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"crawler/crawler/ledger"
+	"crawler/crawler/lists"
+	"crawler/crawler/owner"
+	"crawler/crawler/pause"
+	"crawler/crawler/seeds"
+	"crawler/gcs"
+)
+
+const (
+	busyGap, doneGap = 50 * time.Millisecond, time.Second
+	roundWait        = 2 * time.Second
+	// New copies are made soon after a crash, but a reboot copies nothing.
+	writeOffCrashed, writeOffStopped = 10 * time.Second, 10 * time.Minute
+	// maxWidened is how many redirect targets the ledger holds before they go into a list.
+	maxWidened = 1000
+)
+
+// Options wire a Coordinator to its node.
+type Options struct {
+	Group  *gcs.Group
+	Ledger *ledger.Ledger
+	Order  func(context.Context, ledger.Order) error
+	Ask    func(context.Context, gcs.NodeID, owner.Question) (owner.Report, error)
+	Lists  lists.Store
+	Logger *slog.Logger
+}
+
+type coordinator struct {
+	Options
+	absentSince map[gcs.NodeID]time.Time // by this node's clock
+	last        round
+	balance     balancer
+	revisitedAt time.Time
+}
+
+// Run acts whenever this node is the coordinator, until ctx ends.
+func Run(ctx context.Context, o Options) {
+	c := &coordinator{Options: o, absentSince: map[gcs.NodeID]time.Time{}}
+	self := o.Group.Self()
+	for ctx.Err() == nil {
+		state, outdated := o.Ledger.Watch()
+		c.noteAbsences(state)
+		acting := state.Knows(self) && state.View.Coordinator() == self.ID && o.Group.Leased()
+		if acting {
+			attempt, cancel := context.WithTimeout(ctx, time.Minute)
+			c.writeOff(attempt, state)
+			c.shelve(attempt, state)
+			c.revisit(attempt, state)
+			c.conclude(attempt, state)
+			cancel()
+		}
+		if state.View.Coordinator() == self.ID && (!state.Done && len(state.Seeds) > 0 || !state.Sweep.Finished) {
+			pause.For(ctx, busyGap)
+			continue
+		}
+		select {
+		case <-outdated:
+		case <-time.After(doneGap):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (c *coordinator) noteAbsences(state *ledger.State) {
+	for id := range c.absentSince {
+		if _, seated := state.Members[id]; !seated || state.View.Has(id) {
+			delete(c.absentSince, id)
+		}
+	}
+	for _, m := range state.View.Absent {
+		if c.absentSince[m.ID].IsZero() {
+			c.absentSince[m.ID] = time.Now()
+		}
+	}
+}
+
+func (c *coordinator) writeOff(ctx context.Context, state *ledger.State) {
+	for _, m := range state.View.Absent {
+		away, patience := time.Since(c.absentSince[m.ID]), writeOffCrashed
+		if m.State == gcs.Stopped {
+			patience = writeOffStopped
+		}
+		switch {
+		case !state.Members[m.ID].WrittenOff:
+			if away >= min(patience, state.Settings.ForgetAfter) {
+				c.Logger.Info("making new copies of the slots of an absent member", "member", m.Name)
+				_ = c.Order(ctx, ledger.Order{WriteOff: m.ID})
+			}
+		case m.State == gcs.Down && away >= state.Settings.ForgetAfter && state.Table.Held(m.ID) == 0 && state.Moving() == 0:
+			_ = c.Group.Remove(ctx, m.ID) // tried again in the next round
+		}
+	}
+}
+
+func (c *coordinator) shelve(ctx context.Context, state *ledger.State) {
+	if len(state.Widened) < maxWidened {
+		return
+	}
+	list, err := c.Lists.PutSeeds(func(yield func(seeds.Seed)) error {
+		for _, u := range state.Widened {
+			yield(seeds.Seed{URL: u})
+		}
+		return nil
+	})
+	if err == nil && c.Lists.Spread(ctx, list) == nil {
+		_ = c.Order(ctx, ledger.Order{Shelve: &ledger.Shelving{List: list, Index: len(state.Redirects), Count: len(state.Widened)}})
+	}
+}
+
+// revisit keeps a crawl fresh. Looking four times an age, it leaves no page older than 1.25 ages.
+func (c *coordinator) revisit(ctx context.Context, state *ledger.State) {
+	age := state.Settings.RevisitAfter
+	if age == 0 || state.Halted() || len(state.Seeds) == 0 || !state.Sweep.Finished || time.Since(c.revisitedAt) < age/4 {
+		return
+	}
+	c.revisitedAt = time.Now()
+	_ = c.Order(ctx, ledger.Order{Sweep: &ledger.Sweep{Number: state.Sweep.Number + 1, Before: c.revisitedAt.Add(-age)}})
+}

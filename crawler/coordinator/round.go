@@ -1,0 +1,93 @@
+package coordinator
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"crawler/crawler/ledger"
+	"crawler/crawler/owner"
+	"crawler/scheduler/weburl"
+)
+
+// round is the sum of all members' reports in one generation.
+type round struct {
+	generation  uint64
+	written     uint64
+	idle, swept bool // of every slot
+	bytes       int64
+}
+
+func sum(generation uint64, reports []owner.Report) round {
+	r, owned := round{generation: generation, idle: true, swept: true}, 0
+	for _, report := range reports {
+		current := report.Generation == generation
+		r.idle, r.swept = r.idle && current && report.Idle, r.swept && current && report.Swept
+		r.written += report.Written
+		r.bytes += report.HeldBytes
+		owned += report.Owned
+	}
+	r.idle, r.swept = r.idle && owned == weburl.Slots, r.swept && owned == weburl.Slots
+	return r
+}
+
+// confirms reports whether the crawl is done. One idle round is not enough: a
+// link may have gone from a node asked late to one asked early. That would have
+// written a record, which a second round shows.
+func (r round) confirms(before round) bool {
+	return r.idle && before.idle && r.generation == before.generation && r.written == before.written
+}
+
+// conclude asks all members, and tells the group what follows from their answers.
+func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
+	if state.Done && state.Sweep.Finished {
+		return
+	}
+	question := owner.Question{Loads: c.balance.due(state, time.Now())}
+	watchDisk := state.Settings.MaxDisk > 0 && !state.Full
+	if !question.Loads && !watchDisk && state.Sweep.Finished {
+		// There is no need to trouble the others while this node itself has work.
+		if own, err := c.Ask(ctx, c.Group.Self().ID, question); err != nil || !own.Idle {
+			return
+		}
+	}
+	reports, err := c.askAll(ctx, state, question)
+	if err != nil {
+		return
+	}
+	now := sum(state.Generation, reports)
+	_, counted := state.PagesLeft()
+	verdict := ledger.Verdict{Generation: state.Generation,
+		Done: now.confirms(c.last) && len(state.Seeds) > 0 && counted,
+		Full: watchDisk && now.bytes >= state.Settings.MaxDisk}
+	c.last = now
+	if question.Loads {
+		if verdict.Swaps = c.balance.swaps(state, reports, time.Now()); len(verdict.Swaps) > 0 {
+			c.Logger.Info("swapping slots to even out the load", "swaps", len(verdict.Swaps))
+		}
+	}
+	if !state.Sweep.Finished && now.swept {
+		_ = c.Order(ctx, ledger.Order{Swept: state.Sweep.Number})
+	}
+	if verdict.Done || verdict.Full || len(verdict.Swaps) > 0 {
+		_ = c.Order(ctx, ledger.Order{Verdict: &verdict})
+	}
+}
+
+func (c *coordinator) askAll(ctx context.Context, state *ledger.State, q owner.Question) ([]owner.Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, roundWait)
+	defer cancel()
+	reports := make([]owner.Report, len(state.View.Members))
+	var asking errgroup.Group
+	for i, m := range state.View.Members {
+		asking.Go(func() (err error) {
+			if reports[i], err = c.Ask(ctx, m.ID, q); err != nil {
+				c.Group.ReportUnreachable(m.ID)
+			}
+			return err
+		})
+	}
+	err := asking.Wait()
+	return reports, err
+}

@@ -1,0 +1,189 @@
+package crawler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"crawler/crawler/api"
+	"crawler/crawler/chore"
+	"crawler/crawler/coordinator"
+	"crawler/crawler/exchange"
+	"crawler/crawler/folder"
+	"crawler/crawler/health"
+	"crawler/crawler/ledger"
+	"crawler/crawler/lists"
+	"crawler/crawler/owner"
+	"crawler/crawler/peer"
+	"crawler/crawler/query"
+	"crawler/crawler/replica"
+	"crawler/crawler/steer"
+	"crawler/crawler/visit"
+	"crawler/gcs"
+	"crawler/gcs/bulk"
+	"crawler/scheduler"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+const copiesService = "copies"
+
+// Node is a running member of a group. Its Controls answer for the whole group.
+type Node struct {
+	api.Controls
+
+	options Options
+	log     *slog.Logger
+	claim   *folder.Claim
+	note    folder.Note
+
+	group         *gcs.Group
+	ledger        *ledger.Ledger
+	store         *storage.Store
+	lists         lists.Store
+	peers         *peer.Client
+	replicator    *replica.Replicator
+	pool          *visit.Pool
+	owner         *owner.Owner
+	controls      *steer.Controls
+	servers       []*peer.Server
+	dashboardLink string
+
+	ctx      context.Context
+	end      context.CancelCauseFunc
+	parts    sync.WaitGroup
+	begun    atomic.Uint64 // the revision that has what the node was started with
+	ready    chan struct{}
+	stopping chan struct{}
+	stop     func()
+	left     chan struct{}
+	done     chan struct{}
+	err      error
+	outcome  *api.Status
+}
+
+// Start starts a node. It returns once the node is serving, which for one that
+// resumes may be before the others are back.
+func Start(ctx context.Context, o Options) (*Node, error) {
+	claim, err := folder.Folder(o.Data).Claim()
+	if err != nil {
+		return nil, err
+	}
+	return StartIn(ctx, claim, o)
+}
+
+// StartIn is Start for a caller that has claimed the folder. The node releases it.
+func StartIn(ctx context.Context, claim *folder.Claim, o Options) (*Node, error) {
+	o.Data = string(claim.Folder)
+	n := &Node{options: o, claim: claim, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+		ready: make(chan struct{}), stopping: make(chan struct{}), left: make(chan struct{}), done: make(chan struct{})}
+	n.stop = sync.OnceFunc(func() { close(n.stopping) })
+	n.ctx, n.end = context.WithCancelCause(context.Background())
+	err := n.enter(ctx)
+	if err == nil {
+		n.lists.Store, err = bulk.Open(claim.Lists(), n.group, n.log)
+	}
+	if err == nil {
+		err = n.wire()
+	}
+	if err != nil {
+		_ = n.close(false)
+		return nil, err
+	}
+	go n.run()
+	return n, nil
+}
+
+// wire makes the parts and sets them going, in the order in which a URL meets them.
+func (n *Node) wire() error {
+	g, self, o := n.group, n.group.Self(), &n.options
+	n.peers = peer.NewClient(func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, peer.Service) })
+	frontier := scheduler.New(n.store, scheduler.Options{})
+	links := exchange.New(exchange.Options{Self: self.ID, Store: n.store, Frontier: frontier, Ledger: n.ledger, Peers: n.peers, Unreachable: g.ReportUnreachable})
+
+	var monitor *health.Monitor
+	n.pool = visit.New(visit.Options{Store: n.store, Frontier: frontier, Workers: o.Workers, Lease: g.Lease, Delivered: links.Delivered, Logger: n.log,
+		Running: func() bool {
+			begun := n.begun.Load()
+			return begun != 0 && n.owner.Ruled(begun) && g.Leased() && monitor.Fit() && !n.ledger.State().Halted()
+		},
+		Owns: func(slot weburl.Slot, epoch storage.Epoch) bool {
+			return g.Leased() && n.ledger.State().Table[slot].Epoch == epoch
+		},
+	})
+	n.replicator = replica.Start(replica.Options{Self: self.ID, Store: n.store, Listener: g.Listen(copiesService), Unreachable: g.ReportUnreachable, Logger: n.log,
+		Dial: func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, copiesService) }})
+	chores := chore.New(chore.Options{Store: n.store, Frontier: frontier, Pool: n.pool, Lists: n.lists.Get, Order: n.order, Logger: n.log})
+	n.owner = owner.New(owner.Options{Self: self, Ledger: n.ledger, Order: n.order, Store: n.store, Frontier: frontier, Replicator: n.replicator,
+		Exchange: links, Pool: n.pool, Chores: chores, Lists: n.lists.Get, Dial: o.Dial, Logger: n.log})
+	monitor = health.New(health.Options{Dir: o.Data, MinFree: o.MinFree, Store: n.store, Logger: n.log,
+		Troubled: func(reason string) { g.SetUnfit(reason); n.pool.Wake() },
+		Count: func(v *health.Vitals) {
+			v.Open, v.Fetched, v.Received = frontier.Open(), n.pool.Fetched.Load(), n.pool.Received.Load()
+			v.LinksSent, v.LinkBytes = links.LinksSent.Load(), links.BytesSent.Load()
+		}})
+	reads := &query.Node{Group: g, Ledger: n.ledger, Store: n.store, Frontier: frontier, Peers: n.peers}
+	n.store.HealWith(reads.Heal)
+	controls := &steer.Controls{Node: reads, Lists: n.lists, Owner: n.owner, Monitor: monitor, StopNode: n.stop, Left: n.left}
+	n.Controls, n.controls = controls, controls
+
+	mux := http.NewServeMux()
+	api.Serve(mux, controls)
+	reads.Serve(mux)
+	controls.ServePeers(mux)
+	mux.Handle("POST "+exchange.Path, links)
+	mux.Handle("POST "+owner.ReportPath, peer.Handler(func(ctx context.Context, q owner.Question) (owner.Report, error) { return n.report(ctx, self.ID, q) }))
+	n.servers = append(n.servers, peer.Serve(g.Listen(peer.Service), mux))
+	if err := n.serveDashboard(); err != nil {
+		return err
+	}
+	if err := errors.Join(n.claim.SaveNote(n.note), n.claim.Serve()); err != nil {
+		return err
+	}
+
+	for _, run := range []func(context.Context){n.pool.Run, links.Run, chores.Run, n.owner.Run, n.announce} {
+		n.parts.Go(func() { run(n.ctx) })
+	}
+	n.parts.Go(func() {
+		coordinator.Run(n.ctx, coordinator.Options{Group: g, Ledger: n.ledger, Order: n.order, Ask: n.report, Lists: n.lists, Logger: n.log})
+	})
+	for _, run := range []func(context.Context) error{monitor.Run, n.begin} {
+		n.parts.Go(func() {
+			if err := run(n.ctx); err != nil {
+				n.end(err)
+			}
+		})
+	}
+	return nil
+}
+
+func (n *Node) order(ctx context.Context, o ledger.Order) error {
+	return n.group.Multicast(ctx, o.Encode())
+}
+
+func (n *Node) report(ctx context.Context, id gcs.NodeID, q owner.Question) (r owner.Report, err error) {
+	if id == n.group.Self().ID {
+		return n.owner.Report(q), nil
+	}
+	err = n.peers.Call(ctx, id, owner.ReportPath, q, &r)
+	return r, err
+}
+
+// Name is the node's name in its group.
+func (n *Node) Name() string { return n.group.Self().Name }
+
+// Address is where other nodes reach this one, and Token what they need to be let in.
+func (n *Node) Address() string { return n.group.Self().Address }
+
+// Token is the group's secret.
+func (n *Node) Token() string { return n.options.Token }
+
+// Dashboard is the link to the node's dashboard, with its key, or "" if it is off.
+func (n *Node) Dashboard() string { return n.dashboardLink }
+
+func (n *Node) serveDashboard() error { return nil }

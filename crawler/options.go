@@ -1,0 +1,36 @@
+package crawler
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net"
+
+	"crawler/crawler/config"
+	"crawler/gcs"
+)
+
+// Options say how to run a node. Start from config.DefaultNode.
+type Options struct {
+	// Node has the node's own settings. Its files (Seeds, Blocklist, TokenFile) are
+	// the command line's business: their contents are given below.
+	config.Node
+	// Changes are crawl settings, named as their flags. They make a new group's
+	// settings, must agree with those of a group that is joined, and on a resume
+	// apply where they differ from the last start's.
+	Changes config.Changes
+	// SeedList and BlockList, if given, are files in any form that users write.
+	SeedList, BlockList io.Reader
+	// Token is the group's secret. Empty means the folder's, or a new one.
+	Token string
+	// Hints are addresses at which a member that resumes also looks for the others.
+	Hints  []string
+	Logger *slog.Logger
+
+	// Network and Dial stand in for TCP, between nodes and toward sites, and NoSync
+	// and FoldAt are as in storage.Options. They are for tests.
+	Network gcs.Network
+	Dial    func(ctx context.Context, address string) (net.Conn, error)
+	NoSync  bool
+	FoldAt  int
+}

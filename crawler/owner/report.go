@@ -1,0 +1,72 @@
+package owner
+
+import (
+	"crawler/crawler/chore"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// ReportPath is where a node gives its Report.
+const ReportPath = "/peer/report"
+
+// Question says what a report is to hold beyond the totals.
+type Question struct{ Causes, Loads bool }
+
+// Report is the state of the slots that a node owns.
+type Report struct {
+	Generation uint64
+	Owned      int
+	storage.Counts
+	OwnedBytes int64
+	HeldBytes  int64 // of all its copies
+	// Idle says that no slot has anything to fetch, send, commit or otherwise do.
+	Idle bool
+	// Written changes with every record, so two equal reports show that nothing happened between them.
+	Written uint64
+	// Swept says that every slot has committed its part of the present sweep.
+	Swept  bool
+	Causes map[string]int64     `json:",omitempty"`
+	Loads  map[weburl.Slot]Load `json:",omitempty"`
+}
+
+// Load is what a slot holds and still has to fetch.
+type Load struct{ Bytes, Queued int64 }
+
+// Report describes the owned slots.
+func (o *Owner) Report(q Question) Report {
+	state := o.placed.Load()
+	if state == nil {
+		return Report{}
+	}
+	r := Report{Generation: state.Generation, Idle: o.Ruled(state.Revision), Swept: true, Causes: map[string]int64{}, Loads: map[weburl.Slot]Load{}}
+	for slot := range storage.AllSlots().All() {
+		e := &state.Table[slot]
+		if !e.Keeps(o.Self.ID) {
+			continue
+		}
+		// The frontier is asked first: work that it finishes meanwhile shows in the summary.
+		fetching, open := false, false
+		if e.Owner == o.Self.ID && r.Idle {
+			fetching, open = o.Frontier.Fetching(slot, e.Epoch)
+		}
+		summary := o.Store.Summary(slot)
+		if r.HeldBytes += summary.Bytes; e.Owner != o.Self.ID {
+			continue
+		}
+		committed := o.Store.Marks(slot).Committed
+		r.Owned++
+		r.Add(summary.Counts)
+		r.OwnedBytes += summary.Bytes
+		r.Written += uint64(summary.Head)
+		r.Idle = r.Idle && open && (!fetching || state.Full) && summary.Parcels == 0 && committed >= summary.Head && !chore.Pending(&summary, state)
+		r.Swept = r.Swept && summary.Swept >= state.Sweep.Number && committed >= summary.ProgressAt
+		if q.Causes {
+			o.Store.Causes(slot, r.Causes)
+		}
+		if q.Loads {
+			r.Loads[slot] = Load{summary.Bytes, summary.Queued}
+		}
+	}
+	r.Idle = r.Idle && o.Frontier.Open() == 0
+	return r
+}

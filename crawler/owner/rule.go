@@ -1,0 +1,119 @@
+package owner
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"crawler/crawler/config"
+	"crawler/crawler/fetch"
+	"crawler/crawler/ledger"
+	"crawler/crawler/lists"
+	"crawler/crawler/pause"
+	"crawler/gcs"
+	"crawler/robots"
+	"crawler/scheduler"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// ruler puts the settings and lists in force. That can take long, as a list may
+// have to be fetched, so it has a goroutine of its own.
+type ruler struct {
+	*Owner
+	loader  lists.Loader
+	area    atomic.Pointer[scope.Area]
+	client  *fetch.Client
+	fetches fetch.Options // that client was made from, less the functions
+}
+
+func (o *Owner) rule(ctx context.Context) {
+	r := &ruler{Owner: o, loader: lists.Loader{Locator: o.Lists}}
+	defer func() {
+		if r.client != nil {
+			r.client.Close()
+		}
+	}()
+	var last []any
+	for ctx.Err() == nil {
+		state, outdated := o.Ledger.Watch()
+		inputs := []any{state.Settings, state.Rules, len(state.Seeds), state.Blocklist, state.Quota.Round(), addressShare(state, o.Self.ID)}
+		if !reflect.DeepEqual(inputs, last) {
+			if err := r.enact(ctx, state); err != nil {
+				if pause.For(ctx, time.Second) {
+					o.Logger.Error("cannot put the group's settings in force", "cause", err)
+				}
+				continue
+			}
+			last = inputs
+		}
+		o.Chores.Follow(state)
+		if o.ruled.Swap(state) == nil {
+			o.wake.Raise(storage.SlotSet{})
+		}
+		o.Pool.Wake()
+		select {
+		case <-outdated:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (r *ruler) enact(ctx context.Context, state *ledger.State) error {
+	rules, err := r.loader.Rules(ctx, state)
+	if err != nil {
+		return err
+	}
+	r.area.Store(rules.Area)
+	s := state.Settings
+	if err := r.configureClient(s); err != nil {
+		return err
+	}
+	r.Pool.Configure(s, r.client)
+	r.Frontier.SetPolicy(&scheduler.Policy{
+		Rules: rules, Generation: state.Rules, Agent: robots.Token(s.Agent()), Delay: s.Delay, GiveUpAfter: s.GiveUpAfter,
+		PerHost: s.PerHost, PerAddress: addressShare(state, r.Self.ID), MaxPagesPerHost: s.MaxPagesPerHost,
+		MaxSubdomains: s.MaxSubdomains, KeepVersions: s.KeepVersions, QuotaRound: state.Quota.Round(),
+	}, time.Now())
+	r.Frontier.Wishing.Raise(storage.SlotSet{})
+	return nil
+}
+
+// configureClient keeps the client, with its connections and cookies, unless its own settings have changed.
+func (r *ruler) configureClient(s config.Settings) error {
+	o := fetch.Options{UserAgent: s.Agent(), Headers: s.Headers, BasicAuth: s.BasicAuth, Cookies: s.Cookies, Proxy: s.Proxy,
+		CACerts: s.CACerts, DNSServer: s.DNSServer, AllowPrivate: s.AllowPrivate, MaxBody: int(s.MaxBody), MaxHeader: int(s.MaxHeader),
+		Timeout: s.Timeout, MaxTime: s.MaxFetchTime, PerHost: s.PerHost, Workers: r.Pool.Workers}
+	if r.client != nil && reflect.DeepEqual(o, r.fetches) {
+		return nil
+	}
+	wired := o
+	wired.Dial = r.Dial
+	wired.Named = func(u weburl.URL) bool { return r.area.Load().Named(u) }
+	wired.NamedAddress = func(host string, port int) bool { return r.area.Load().NamedAddress(host, port) }
+	client, err := fetch.New(wired)
+	if err != nil {
+		return err
+	}
+	if r.client != nil {
+		r.client.Close()
+	}
+	r.client, r.fetches = client, o
+	return nil
+}
+
+// addressShare is this node's part of --per-ip.
+func addressShare(state *ledger.State, self gcs.NodeID) int {
+	limit, members := state.Settings.PerIP, state.View.Members
+	if limit == 0 || len(members) == 0 {
+		return limit
+	}
+	share := limit / len(members)
+	if slices.IndexFunc(members, func(m gcs.Member) bool { return m.ID == self }) < limit%len(members) {
+		share++
+	}
+	return max(1, share)
+}

@@ -1,0 +1,64 @@
+// Package port picks and completes network addresses, so that several nodes run on one machine with no flags.
+package port
+
+import (
+	"net"
+	"strconv"
+	"strings"
+)
+
+// Default is the group's port.
+const Default = "7447"
+
+// tries is how many ports after a taken default are tried.
+const tries = 200
+
+// Listen listens on address. If the user did not choose it, the port of the last
+// run is tried first, if there was one, and then each from the address's on.
+func Listen(listen func(string) (net.Listener, error), address string, flexible bool, last string) (net.Listener, error) {
+	host, first, err := net.SplitHostPort(address)
+	if err != nil || !flexible {
+		return listen(address)
+	}
+	if _, port, err := net.SplitHostPort(last); err == nil {
+		if listener, err := listen(net.JoinHostPort(host, port)); err == nil {
+			return listener, nil
+		}
+	}
+	port, _ := strconv.Atoi(first)
+	for i := 0; ; i++ {
+		if listener, err := listen(net.JoinHostPort(host, strconv.Itoa(port+i))); err == nil || i == tries {
+			return listener, err
+		}
+	}
+}
+
+func withPort(address, port string) string {
+	if _, _, err := net.SplitHostPort(address); err == nil || address == "" {
+		return address
+	}
+	return net.JoinHostPort(strings.Trim(address, "[]"), port)
+}
+
+// WithDefault gives the group's port to the addresses that have none.
+func WithDefault(addresses []string) (complete []string) {
+	for _, address := range addresses {
+		complete = append(complete, withPort(address, Default))
+	}
+	return complete
+}
+
+// WithPortOf gives a listener's port to an address that has none.
+func WithPortOf(address string, listener net.Addr) string {
+	_, port, _ := net.SplitHostPort(listener.String())
+	return withPort(address, port)
+}
+
+// Local is the address at which this machine reaches one of its listeners.
+func Local(listener net.Addr) string {
+	host, port, _ := net.SplitHostPort(listener.String())
+	if ip := net.ParseIP(host); ip == nil || ip.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
+}

@@ -1,0 +1,70 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"crawler/crawler/ledger"
+	"crawler/scheduler"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+const healWait = 10 * time.Second
+
+type recordRef struct {
+	Slot weburl.Slot
+	Seq  storage.Seq
+}
+
+// Heal is the node's storage.Healer: it asks the slot's other in-sync copies for a record.
+func (n *Node) Heal(ctx context.Context, slot weburl.Slot, seq storage.Seq) (record []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, healWait)
+	defer cancel()
+	state := n.Ledger.State()
+	err = errors.New("there is no other copy")
+	for _, id := range append(slices.Clip(state.Table[slot].Backups), state.Table[slot].Owner) {
+		if id != n.Group.Self().ID && state.View.Has(id) {
+			if err = n.Peers.Call(ctx, id, recordPath, recordRef{slot, seq}, &record); err == nil {
+				break
+			}
+		}
+	}
+	return record, err
+}
+
+// check verifies all copies of a slot that this node owns, and queues the pages that none has whole.
+func (n *Node) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (Checked, error) {
+	state := n.Ledger.State()
+	own, err := n.Store.Check(ctx, slot, upTo)
+	checked := Checked{Slot: slot, Copies: map[string]storage.Audit{n.Group.Self().Name: own}}
+	for _, id := range state.Table[slot].Backups {
+		var audit storage.Audit
+		if err == nil && id != n.Group.Self().ID {
+			if err = n.Peers.Call(ctx, id, auditPath, recordRef{slot, upTo}, &audit); err != nil {
+				err = fmt.Errorf("cannot check the copy on %s: %w", state.Name(id), err)
+			}
+			checked.Copies[state.Name(id)] = audit
+		}
+	}
+	if err != nil || own.Damaged == 0 {
+		return checked, err
+	}
+	for e := range n.Store.Entries(slot, storage.Range{}) {
+		if e.Page == 0 {
+			continue
+		}
+		if _, err := n.Store.ReadPage(ctx, slot, e.Page); errors.Is(err, storage.ErrDamaged) || errors.Is(err, storage.ErrErased) {
+			if _, queued := n.Frontier.Edit(slot, scheduler.AnyEpoch, time.Now(), func(edit scheduler.Editor) { edit.Replace(e.URL) }); queued {
+				checked.Refetched++
+			}
+		}
+	}
+	if checked.Refetched > 0 {
+		err = n.Group.Multicast(ctx, ledger.Order{Wake: true}.Encode())
+	}
+	return checked, err
+}

@@ -1,0 +1,132 @@
+package query
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"crawler/scheduler"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// AllCauses among a request's causes picks every one.
+const AllCauses = "all"
+
+// Chosen reports whether a cause is a skip that the user or the site asked for, and so no error.
+func Chosen(cause string) bool {
+	switch cause {
+	case scope.OutOfScope, scope.Excluded, scope.Blocked, scope.TooDeep, scheduler.CauseRobots, scheduler.CauseHostLimit,
+		scheduler.CauseUnwantedType, scheduler.CauseDeleted, scheduler.CauseNoHTTPS:
+		return true
+	}
+	return false
+}
+
+func fateOf(e *storage.Entry) Fate {
+	return Fate{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: e.VisitedAt}
+}
+
+func (s *scan) why() error {
+	if s.After[s.slot] != "" {
+		return nil
+	}
+	e := storage.Entry{Link: storage.Link{URL: s.URLs[0]}}
+	for _, u := range s.URLs {
+		if known := s.store.Entry(s.slot, u); known.State != storage.Unknown && (e.State == storage.Unknown || e.Cause == scheduler.CauseNoHTTPS) {
+			e = known
+		}
+	}
+	fate := fateOf(&e)
+	switch latest, _ := s.meant().latest(); {
+	case e.State == storage.Queued:
+		fate.Reason = s.whyQueued(&e)
+	case latest != nil && (e.State == storage.Stored || e.State == storage.Unknown):
+		fate.State, fate.Reason = storage.Stored.String(), whyStored(latest, &e)
+	case e.State == storage.Unknown:
+		rules, err := s.rules(s.ctx)
+		if err != nil {
+			return err
+		}
+		fate.Reason = "no stored page links to it, but for links marked nofollow, and it is no seed"
+		if v := rules.Judge(&storage.Link{URL: e.URL, Flags: storage.AsPage}); v.Cause != "" {
+			fate.State, fate.Cause, fate.Reason = storage.Skipped.String(), v.Cause, v.Detail
+		}
+	}
+	return s.sendJSON(string(e.URL), fate)
+}
+
+func whyStored(p *storage.PageInfo, e *storage.Entry) string {
+	reason := fmt.Sprintf("answered with status %d", p.Status)
+	if p.Kind != storage.KindPage {
+		reason += ", and is kept as a robots.txt or sitemap, not as a page"
+	}
+	if p.DuplicateOf != "" {
+		reason += "; it has the same body as " + string(p.DuplicateOf)
+	}
+	if e.Detail != "" {
+		reason += " (" + e.Detail + ")"
+	}
+	return reason
+}
+
+func (s *scan) whyQueued(e *storage.Entry) string {
+	host := s.store.Host(s.slot, e.URL.Host())
+	left, known := s.state.PagesLeft()
+	switch {
+	case s.state.Paused:
+		return "the crawl is paused"
+	case s.state.Full:
+		return "the group holds its --max-disk"
+	case s.state.Quota.Round() != 0 && known && left == 0 && s.state.Done:
+		return "the group has stored its --max-pages"
+	case host.Failures > 0:
+		return fmt.Sprintf("its host has failed %d times in a row (%s), and is tried again at %s", host.Failures, host.Cause, host.ReadyAt.Format(time.RFC3339))
+	}
+	counts, _ := s.store.HostCounts(s.slot, host.Name)
+	return fmt.Sprintf("it waits its turn among %d URLs of its host", counts.Queued)
+}
+
+func (s *scan) wantsCause(cause string) bool {
+	if len(s.Causes) == 0 {
+		return cause != "" && !Chosen(cause)
+	}
+	return cause != "" && (slices.Contains(s.Causes, cause) || slices.Contains(s.Causes, AllCauses))
+}
+
+func (s *scan) errors() error {
+	causes := map[string]int64{}
+	if s.store.Causes(s.slot, causes); !slices.ContainsFunc(slices.Collect(maps.Keys(causes)), s.wantsCause) {
+		return nil
+	}
+	within := s.Filter.Range()
+	within.From = weburl.URL(s.After[s.slot])
+	for e := range s.store.Entries(s.slot, within) {
+		if e.URL != within.From && s.wantsCause(e.Cause) {
+			if err := s.sendJSON(string(e.URL), fateOf(&e)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *scan) hosts() error {
+	after, only := s.After[s.slot], s.Filter.Range().Host
+	for row := range s.store.Hosts(s.slot, after) {
+		if row.Name == after || only != "" && row.Name != only {
+			continue
+		}
+		h := s.store.Host(s.slot, row.Name)
+		host := Host{Host: row.Name, Counts: row.Counts, Delay: h.Delay.Seconds(), Backoff: h.Backoff.Seconds(), Failures: h.Failures, Cause: h.Cause}
+		if row.Queued > 0 {
+			host.NextAt = h.ReadyAt
+		}
+		if err := s.sendJSON(row.Name, host); err != nil {
+			return err
+		}
+	}
+	return nil
+}

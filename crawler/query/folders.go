@@ -1,0 +1,156 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"crawler/crawler/config"
+	"crawler/crawler/folder"
+	"crawler/crawler/ledger"
+	"crawler/crawler/lists"
+	"crawler/gcs"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Folders answers from the folders of stopped nodes.
+type Folders struct {
+	// State is the latest that any of them knows.
+	State  *ledger.State
+	Group  string
+	latest folder.Folder
+	stores map[gcs.NodeID]*storage.Store
+}
+
+// OpenFolders opens folders of one group for reading.
+func OpenFolders(folders []folder.Folder) (*Folders, error) {
+	f := &Folders{stores: map[gcs.NodeID]*storage.Store{}}
+	var newest gcs.Identity
+	for _, dir := range folders {
+		l := ledger.New(config.Defaults())
+		identity, view, err := gcs.Inspect(string(dir), l)
+		switch {
+		case errors.Is(err, gcs.ErrNoGroup) && len(folders) > 1, err == nil && (identity.Left || f.stores[identity.Node] != nil):
+			continue
+		case errors.Is(err, gcs.ErrNoGroup):
+			err = fmt.Errorf("%s holds no crawl: name a node's folder with --data, or a running node with --node", dir)
+		case err == nil && f.State != nil && identity.Group != newest.Group:
+			err = fmt.Errorf("%s and %s hold different crawls: pick one with --data", f.latest, dir)
+		case err == nil:
+			var store *storage.Store
+			if store, err = storage.Open(dir.Store(), storage.Options{ReadOnly: true}); err == nil {
+				f.stores[identity.Node] = store
+			} else if errors.Is(err, fs.ErrNotExist) {
+				err = fmt.Errorf("%s has no store that can be read (%w): start its node once, or leave the folder out", dir, err)
+			}
+		}
+		if err != nil {
+			f.Close()
+			return nil, err
+		}
+		if f.State == nil || cmp.Or(cmp.Compare(view.Incarnation, f.State.View.Incarnation), cmp.Compare(identity.Applied, newest.Applied)) > 0 {
+			f.State, f.Group, f.latest, newest = l.State(), identity.Group, dir, identity
+		}
+	}
+	if f.State == nil {
+		return nil, fmt.Errorf("the node of %s has left its group, and handed its pages to the others: ask one of them", folders[0])
+	}
+	return f, nil
+}
+
+// Close closes the folders.
+func (f *Folders) Close() {
+	for _, store := range f.stores {
+		_ = store.Close() // read-only
+	}
+}
+
+// Reader returns the node whose folder has the best copy of a slot, or 0. Only with partial may that be stale.
+func (f *Folders) Reader(slot weburl.Slot, partial bool) (gcs.NodeID, *storage.Store) {
+	e := &f.State.Table[slot]
+	candidates := append([]gcs.NodeID{e.Owner}, e.Backups...)
+	if partial {
+		candidates = slices.Concat(candidates, e.Stale, e.Home)
+	}
+	for _, id := range candidates {
+		if store := f.stores[id]; store != nil {
+			return id, store
+		}
+	}
+	return 0, nil
+}
+
+// Complete says why the folders cannot give a whole and current answer for these slots, if they cannot.
+func (f *Folders) Complete(slots storage.SlotSet) error {
+	missing := map[gcs.NodeID]int{}
+	for slot := range slots.All() {
+		if id, _ := f.Reader(slot, false); id == 0 {
+			missing[f.State.Table[slot].Owner]++
+		}
+	}
+	if len(missing) > 0 {
+		return missingError(f.State, missing, "add its folder with another --data")
+	}
+	var ahead []string
+	for _, m := range f.State.View.Members {
+		if f.stores[m.ID] == nil && !f.State.Members[m.ID].Out {
+			ahead = append(ahead, m.Name)
+		}
+	}
+	if len(ahead) > 0 {
+		return fmt.Errorf("the answer may be out of date, as the group went on with %s: ask it with --node, add its folder with another --data, or pass --partial", strings.Join(ahead, " and "))
+	}
+	return nil
+}
+
+// Scan reads each slot from the best of the folders.
+func (f *Folders) Scan(ctx context.Context, r Request, emit Emit) error {
+	if err := f.Complete(r.Slots()); err != nil && !r.Partial {
+		return err
+	}
+	if r.After == nil {
+		r.After = map[weburl.Slot]string{}
+	}
+	s, err := newScan(ctx, keeper{state: f.State, rules: f.rules, check: f.check}, r, emit)
+	if err != nil {
+		return err
+	}
+	for slot := range r.Slots().All() {
+		if id, store := f.Reader(slot, r.Partial); id != 0 {
+			s.name, s.store = f.State.Name(id), store
+			if err := s.read(slot, store.Marks(slot).Head, 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Folders) rules(ctx context.Context) (*scope.Rules, error) {
+	rules, err := (&lists.Loader{Locator: f.latest.Locate}).Rules(ctx, f.State)
+	return &rules, err
+}
+
+// check compares the in-sync copies as far as the shortest goes: after a crash, the rest was not committed.
+func (f *Folders) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (c Checked, err error) {
+	c = Checked{Slot: slot, Copies: map[string]storage.Audit{}}
+	e := &f.State.Table[slot]
+	_, best := f.Reader(slot, true)
+	for id, store := range f.stores {
+		if e.InSync(id) {
+			upTo = min(upTo, store.Summary(slot).Common(best.Summary(slot).History))
+		}
+	}
+	for id, store := range f.stores {
+		if e.InSync(id) && err == nil {
+			c.Copies[f.State.Name(id)], err = store.Check(ctx, slot, upTo)
+		}
+	}
+	return c, err
+}

@@ -1,0 +1,95 @@
+// Package query reads the stored crawl: lists, pages, reasons, exports.
+//
+// Every read is a scan of slots that runs where they are kept, and yields rows.
+// Each row has a key from which its slot's scan can go on. So when a node dies
+// or a slot moves half-way, another copy takes over, and each row comes once.
+// No row shows what is not committed.
+package query
+
+import (
+	"context"
+	"time"
+
+	"crawler/crawler/export"
+	"crawler/crawler/filter"
+	"crawler/crawler/grep"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Kind is what a scan yields.
+type Kind string
+
+// The kinds of scan, and what a row's data is.
+const (
+	List    Kind = "list"    // a Listed as JSON
+	History Kind = "history" // a Listed as JSON, for each version and revisit of URL
+	Get     Kind = "get"     // the storage.Page of URL as JSON
+	Show    Kind = "show"    // a Shown as JSON
+	Why     Kind = "why"     // a Fate as JSON
+	Errors  Kind = "errors"  // a Fate as JSON
+	Hosts   Kind = "hosts"   // a Host as JSON
+	Export  Kind = "export"  // the body's storage.Digest, and a row for an export.Sink
+	Grep    Kind = "grep"    // a Match as JSON
+	Follow  Kind = "follow"  // a Listed as JSON, or with Export a row of that format; it never ends
+	Check   Kind = "check"   // a Checked as JSON
+)
+
+// Request describes a scan.
+type Request struct {
+	Kind   Kind
+	Filter filter.Filter `json:",omitzero"`
+	// URLs are spellings of one URL, all on one host; the first that is known is meant.
+	URLs   []weburl.URL    `json:",omitempty"`
+	At     time.Time       `json:",omitzero"`  // Get: the version as of then
+	Causes []string        `json:",omitempty"` // Errors: only these; "all" adds the skips that the user chose
+	Export *export.Options `json:",omitempty"`
+	Grep   *grep.Options   `json:",omitempty"`
+	// FromStart makes Follow begin with the pages that are stored already.
+	FromStart bool `json:",omitempty"`
+	// Partial accepts an answer that lacks slots, or is out of date.
+	Partial bool `json:",omitempty"`
+	// After has, by slot, the key of the last row that the caller has.
+	After map[weburl.Slot]string `json:",omitempty"`
+	// Done is the slots of which the caller has all rows.
+	Done storage.SlotSet `json:",omitzero"`
+}
+
+// Slots are those that are still to be read for the request.
+func (r *Request) Slots() storage.SlotSet {
+	slots := r.Filter.Slots()
+	if len(r.URLs) > 0 {
+		slots = storage.Only(r.URLs[0].Slot())
+	}
+	for slot := range r.Done.All() {
+		slots.Remove(slot)
+	}
+	return slots
+}
+
+// Row is one result, or with no Data a mark of progress. It is valid only while it is being emitted.
+type Row struct {
+	Slot weburl.Slot
+	Key  string
+	Data []byte
+	// End says that the slot has no more rows. Data is then the name of the node that read it.
+	End bool
+}
+
+// Emit takes rows one at a time. Its error ends the scan.
+type Emit func(Row) error
+
+// Source answers for the whole group.
+type Source interface {
+	Scan(ctx context.Context, r Request, emit Emit) error
+}
+
+// Results passes on only the data of the rows that have results.
+func Results(take func([]byte) error) Emit {
+	return func(row Row) error {
+		if row.End || len(row.Data) == 0 {
+			return nil
+		}
+		return take(row.Data)
+	}
+}

@@ -1,0 +1,51 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"crawler/crawler/pause"
+	"crawler/crawler/peer"
+	"crawler/scheduler/weburl"
+)
+
+// Path is where a node answers for the group.
+const Path = "/api/scan"
+
+// Remote is a group, reached through one of its members.
+type Remote struct{ Client *peer.Client }
+
+// Scan has the member gather the rows. If that member goes away, the scan goes
+// on from where it was with whichever node the client reaches next.
+func (r Remote) Scan(ctx context.Context, request Request, emit Emit) error {
+	request.After = maps.Clone(request.After)
+	if request.After == nil {
+		request.After = map[weburl.Slot]string{}
+	}
+	for heard := time.Now(); ; {
+		var failure error
+		err := call(ctx, r.Client, 0, Path, request, func(row Row) error {
+			if row.End {
+				request.Done.Add(row.Slot)
+				delete(request.After, row.Slot)
+			} else {
+				request.After[row.Slot] = row.Key
+			}
+			failure = emit(row)
+			heard = time.Now()
+			return failure
+		})
+		var refusal *peer.Refusal
+		if errors.Is(err, ErrCutShort) && request.Kind == Follow {
+			heard = time.Now()
+		}
+		if request.Slots().Empty() && failure == nil {
+			return nil
+		}
+		if err == nil || failure != nil || errors.As(err, &refusal) || time.Since(heard) > patience/3 || !pause.For(ctx, retryGap) {
+			return err
+		}
+	}
+}

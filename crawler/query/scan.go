@@ -1,0 +1,117 @@
+package query
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"crawler/crawler/export"
+	"crawler/crawler/grep"
+	"crawler/crawler/ledger"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// errMoved means that a copy was dropped while it was being read.
+var errMoved = errors.New("the slot has moved")
+
+// keeper is what a scan needs to know of the place where it runs.
+type keeper struct {
+	name  string
+	store *storage.Store
+	state *ledger.State
+	rules func(context.Context) (*scope.Rules, error)
+	check func(context.Context, weburl.Slot, storage.Seq) (Checked, error)
+}
+
+// scan is a request being answered from one store.
+type scan struct {
+	keeper
+	Request
+	ctx      context.Context
+	emit     Emit
+	renderer *export.Renderer
+	matcher  *grep.Matcher
+
+	slot    weburl.Slot
+	upTo    storage.Seq
+	row     bytes.Buffer
+	json    *json.Encoder
+	decoded []byte
+}
+
+// Validate reports what is wrong with a request, before any node is asked.
+func (r *Request) Validate() error {
+	_, err := newScan(context.Background(), keeper{}, *r, nil)
+	return err
+}
+
+func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err error) {
+	s = &scan{keeper: k, Request: r, ctx: ctx, emit: emit}
+	s.json = json.NewEncoder(&s.row)
+	s.json.SetEscapeHTML(false)
+	switch {
+	case r.Export != nil:
+		options := *r.Export
+		if k.state != nil {
+			options.MaxDecoded = s.maxDecoded()
+		}
+		s.renderer, err = export.NewRenderer(options)
+	case r.Grep != nil:
+		s.matcher, err = grep.New(*r.Grep)
+	}
+	needsURL := r.Kind == Get || r.Kind == Show || r.Kind == Why || r.Kind == History
+	if readers[r.Kind] == nil || needsURL && len(r.URLs) == 0 || r.Kind == Export && r.Export == nil || r.Kind == Grep && r.Grep == nil {
+		err = fmt.Errorf("the request for %q is incomplete, or of an unknown kind", r.Kind)
+	}
+	return s, err
+}
+
+var readers = map[Kind]func(*scan) error{
+	List: (*scan).list, History: (*scan).history, Get: (*scan).get, Show: (*scan).show, Why: (*scan).why, Errors: (*scan).errors,
+	Hosts: (*scan).hosts, Export: (*scan).export, Grep: (*scan).grep, Follow: (*scan).follow, Check: (*scan).audit,
+}
+
+func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }
+
+// read emits a slot's rows as of a record. cuts is the store's count of them when that record was chosen.
+func (s *scan) read(slot weburl.Slot, upTo storage.Seq, cuts int) error {
+	s.slot, s.upTo = slot, upTo
+	err := readers[s.Kind](s)
+	if s.store.Cuts(slot) != cuts {
+		return errMoved
+	}
+	if err := errors.Join(err, s.store.Broken(), s.ctx.Err()); err != nil || s.Kind == Follow {
+		return err
+	}
+	return s.emit(Row{Slot: slot, End: true, Data: []byte(s.name)})
+}
+
+func (s *scan) send(key string, data []byte) error {
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	return s.emit(Row{Slot: s.slot, Key: key, Data: data})
+}
+
+func (s *scan) sendJSON(key string, v any) error {
+	s.row.Reset()
+	if err := s.json.Encode(v); err != nil {
+		return err
+	}
+	return s.send(key, s.row.Bytes())
+}
+
+func (s *scan) audit() error {
+	if s.After[s.slot] != "" {
+		return nil
+	}
+	checked, err := s.check(s.ctx, s.slot, s.upTo)
+	if err != nil {
+		return err
+	}
+	return s.sendJSON("checked", checked)
+}

@@ -1,0 +1,74 @@
+package query
+
+import (
+	"slices"
+	"strconv"
+
+	"crawler/crawler/extract"
+	"crawler/storage"
+)
+
+// meant returns what is kept of the first of the request's URLs that has anything.
+func (s *scan) meant() (all versions) {
+	for _, u := range s.URLs {
+		for _, rows := range []func() []storage.PageInfo{
+			func() []storage.PageInfo { return slices.Collect(s.store.Versions(u)) },
+			func() []storage.PageInfo {
+				return slices.Collect(s.store.Auxiliaries(s.slot, storage.Range{Host: u.Host(), Prefix: string(u)}))
+			},
+		} {
+			all = slices.DeleteFunc(rows(), func(p storage.PageInfo) bool {
+				return p.URL != u || p.Seq > s.upTo || !s.At.IsZero() && p.FetchedAt.After(s.At)
+			})
+			if len(all) > 0 {
+				return all
+			}
+		}
+	}
+	return nil
+}
+
+func (s *scan) history() error {
+	after, _ := strconv.ParseUint(s.After[s.slot], 10, 64)
+	for _, p := range slices.Backward(s.meant()) {
+		if p.Seq > storage.Seq(after) {
+			if err := s.sendJSON(strconv.FormatUint(uint64(p.Seq), 10), listed(&p, p.FetchedAt)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// withPage sends what describe makes of the page that is meant, if there is one.
+func (s *scan) withPage(describe func(*storage.Page, Listed) any) error {
+	latest, visited := s.meant().latest()
+	if latest == nil || s.After[s.slot] != "" {
+		return nil
+	}
+	page, err := s.page(latest)
+	if page == nil {
+		return err
+	}
+	return s.sendJSON(string(page.URL), describe(page, listed(latest, visited)))
+}
+
+func (s *scan) get() error {
+	return s.withPage(func(page *storage.Page, _ Listed) any { return page })
+}
+
+func (s *scan) show() error {
+	return s.withPage(func(page *storage.Page, l Listed) any {
+		body, _ := extract.Body(page, s.maxDecoded())
+		e := &s.state.Table[s.slot]
+		shown := Shown{Listed: l, Facts: extract.Describe(page, body), Referrer: page.Referrer, Location: page.FirstHeader("Location"),
+			Protocol: page.Protocol, Stored: len(page.Body), Slot: s.slot, KeptOn: []string{s.state.Name(e.Owner)}}
+		for _, id := range e.Backups {
+			shown.KeptOn = append(shown.KeptOn, s.state.Name(id))
+		}
+		if page.Address.IsValid() {
+			shown.Address = page.Address.String()
+		}
+		return shown
+	})
+}

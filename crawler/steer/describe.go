@@ -1,0 +1,127 @@
+package steer
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"crawler/crawler/api"
+	"crawler/crawler/ledger"
+	"crawler/gcs"
+)
+
+func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool) api.Status {
+	s := api.Status{View: state.View.ID, Moving: state.Moving(), Notes: []string{}, Scope: state.Settings.DescribeScope(), Settings: state.Settings.Shown()}
+	index := map[gcs.NodeID]int{}
+	working, away := false, unavailable(state)
+	for i, m := range state.Seated() {
+		r, reached := readings[m.ID]
+		index[m.ID] = i
+		s.Members = append(s.Members, describeMember(state, m, r, reached))
+		if r.Vitals.Trouble != "" {
+			s.Notes = append(s.Notes, fmt.Sprintf("%s is paused, because %s", m.Name, r.Vitals.Trouble))
+		}
+		s.Add(r.Report.Counts)
+		s.Bytes += r.Report.OwnedBytes
+		s.Rate += r.Vitals.Rate
+		working = working || reached && !r.Report.Idle && r.Vitals.Trouble == "" && (r.Report.Queued > 0 || len(away) == 0)
+		if detail {
+			s.Causes, s.Rates = addCauses(s.Causes, r.Report.Causes), addRates(s.Rates, r.Vitals.Rates)
+		}
+	}
+	nodes := state.Nodes()
+	copies := min(state.Settings.Replicas, len(nodes))
+	for i := range state.Table {
+		e := &state.Table[i]
+		if at, seated := index[e.Owner]; seated {
+			s.Members[at].Slots++
+		}
+		if e.Copies(nodes) < min(copies, max(len(e.Home), 1)) {
+			s.UnderReplicated++
+		}
+		if detail {
+			s.Owners = append(s.Owners, index[e.Owner])
+		}
+	}
+	if detail {
+		s.History = state.History
+	}
+	for _, id := range slices.Sorted(maps.Keys(away)) {
+		name := state.Name(id)
+		s.Unavailable += away[id]
+		s.Notes = append(s.Notes, fmt.Sprintf("%d slots wait for %s, which has their only current copy: start it, or run `crawler remove %s --force` to crawl them anew", away[id], name, name))
+	}
+	s.State, s.Notes = stateOf(state, !working && len(s.Notes) > 0, s.Notes)
+	return s
+}
+
+func stateOf(state *ledger.State, stuck bool, notes []string) (string, []string) {
+	if left, known := state.PagesLeft(); state.Done && state.Quota.Round() != 0 && known && left == 0 {
+		notes = append(notes, "--max-pages is reached: `crawler set` raises it")
+	}
+	if state.Full {
+		notes = append(notes, "--max-disk is reached: `crawler set` raises it")
+	}
+	switch {
+	case state.Paused:
+		return api.Paused, notes
+	case state.Done:
+		return api.Done, notes
+	case len(state.Seeds) == 0:
+		return api.Waiting, append(notes, "the group has no seeds: give it some with `crawler add`")
+	case stuck:
+		return api.Waiting, notes
+	}
+	return api.Crawling, notes
+}
+
+func describeMember(state *ledger.State, m gcs.Member, r reading, reached bool) api.Member {
+	v := &r.Vitals
+	member := api.Member{Name: m.Name, Address: m.Address, Version: m.Version, State: string(m.State), Reason: cmp.Or(m.Reason, v.Trouble),
+		Coordinator: m.ID == state.View.Coordinator(), Voter: m.Voter, Copies: state.Table.Held(m.ID), Counts: r.Report.Counts,
+		Bytes: r.Report.HeldBytes, DiskFree: v.DiskFree, Rate: v.Rate, CPU: v.CPU, Open: v.Open, Fetched: v.Fetched,
+		Received: v.Received, LinksSent: v.LinksSent, LinkBytes: v.LinkBytes}
+	switch standing := state.Members[m.ID]; {
+	case m.State != gcs.Up:
+	case !reached:
+		member.State = "unreachable"
+	case standing.Stopping:
+		member.State = "stopping"
+	case standing.Leaving:
+		member.State = "leaving"
+	}
+	return member
+}
+
+// unavailable counts, by owner, the slots whose owner is away.
+func unavailable(state *ledger.State) map[gcs.NodeID]int {
+	away, nodes := map[gcs.NodeID]int{}, state.Nodes()
+	for i := range state.Table {
+		if id := state.Table[i].Owner; !nodes[id].Up {
+			away[id]++
+		}
+	}
+	return away
+}
+
+func addCauses(total, more map[string]int64) map[string]int64 {
+	if total == nil {
+		total = map[string]int64{}
+	}
+	for cause, n := range more {
+		total[cause] += n
+	}
+	return total
+}
+
+// addRates adds two series that end now.
+func addRates(a, b []int64) []int64 {
+	if len(b) > len(a) {
+		a, b = b, a
+	}
+	for i, rate := range b {
+		a[len(a)-len(b)+i] += rate
+	}
+	return a
+}

@@ -1,0 +1,132 @@
+package steer
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"crawler/crawler/api"
+	"crawler/crawler/health"
+	"crawler/crawler/ledger"
+	"crawler/crawler/owner"
+	"crawler/crawler/peer"
+	"crawler/crawler/query"
+	"crawler/gcs"
+	"crawler/storage"
+)
+
+const (
+	readingPath = "/peer/reading"
+	readingWait = time.Second
+)
+
+// reading is what one member says of itself.
+type reading struct {
+	Report owner.Report
+	Vitals health.Vitals
+}
+
+// ServePeers adds what other members call.
+func (c *Controls) ServePeers(mux *http.ServeMux) {
+	mux.Handle("POST "+readingPath, peer.Handler(func(_ context.Context, detail bool) (reading, error) { return c.read(detail), nil }))
+}
+
+func (c *Controls) read(detail bool) reading {
+	r := reading{c.Owner.Report(owner.Question{Causes: detail}), c.Monitor.Vitals()}
+	if !detail {
+		r.Vitals.Rates = nil
+	}
+	return r
+}
+
+func (c *Controls) ask(ctx context.Context, id gcs.NodeID, detail bool) (r reading, reached bool) {
+	if id == c.Group.Self().ID {
+		return c.read(detail), true
+	}
+	ctx, cancel := context.WithTimeout(ctx, readingWait)
+	defer cancel()
+	err := c.Peers.Call(ctx, id, readingPath, detail, &r)
+	return r, err == nil
+}
+
+func (c *Controls) Status(ctx context.Context, r api.StatusRequest) (api.Status, error) {
+	return c.status(ctx, c.Ledger.State(), r.Detail), nil
+}
+
+func (c *Controls) status(ctx context.Context, state *ledger.State, detail bool) api.Status {
+	self := c.Group.Self()
+	readings := map[gcs.NodeID]reading{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, m := range state.Seated() {
+		if m.State == gcs.Up || m.ID == self.ID {
+			asking.Go(func() {
+				if r, reached := c.ask(ctx, m.ID, detail); reached {
+					mu.Lock()
+					defer mu.Unlock()
+					readings[m.ID] = r
+				}
+			})
+		}
+	}
+	asking.Wait()
+
+	s := describe(state, readings, detail)
+	s.Running, s.Group, s.Node = true, c.Group.ID(), self.Name
+	if trouble := readings[self.ID].Vitals.Trouble; !c.Group.Leased() && trouble == "" {
+		if s.Notes = append(s.Notes, c.NoLease()); s.State == api.Crawling {
+			s.State = api.Waiting
+		}
+	}
+	return s
+}
+
+// NoLease says why this node cannot work, and what to do.
+func (c *Controls) NoLease() string {
+	trouble := cmp.Or(c.Group.Trouble(), gcs.ErrNoQuorum.Error())
+	if !c.Group.HasQuorum() {
+		trouble += "; start the missing nodes, or if they are gone for good run `crawler recover`"
+	}
+	return trouble
+}
+
+// Offline is the status of a group whose nodes are stopped.
+func Offline(f *query.Folders, detail bool) api.Status {
+	readings := map[gcs.NodeID]reading{}
+	lacking := 0
+	for slot := range storage.AllSlots().All() {
+		id, store := f.Reader(slot, true)
+		if id == 0 {
+			lacking++
+			continue
+		}
+		r, summary := readings[id], store.Summary(slot)
+		if r.Report.Causes == nil {
+			r.Report.Causes = map[string]int64{}
+		}
+		r.Report.Add(summary.Counts)
+		r.Report.OwnedBytes += summary.Bytes
+		store.Causes(slot, r.Report.Causes)
+		readings[id] = r
+	}
+	s := describe(f.State, readings, detail)
+	s.Group, s.Moving, s.Unavailable, s.UnderReplicated = f.Group, 0, lacking, 0
+	s.Notes = []string{"no node of these folders is running: `crawler start` resumes"}
+	if err := f.Complete(storage.AllSlots()); err != nil {
+		s.Notes = append(s.Notes, err.Error())
+	}
+	for i := range f.State.Table {
+		if 1+len(f.State.Table[i].Backups) < min(f.State.Settings.Replicas, len(s.Members)) {
+			s.UnderReplicated++
+		}
+	}
+	for i := range s.Members {
+		s.Members[i].State, s.Members[i].Reason, s.Members[i].Coordinator = string(gcs.Stopped), "", false
+	}
+	if s.State == api.Crawling {
+		s.State = api.Waiting
+	}
+	return s
+}

@@ -1,0 +1,138 @@
+// Package steer carries out what users ask of a running group. It checks each
+// request against the ledger, so that a mistake gets a sentence that says what
+// to do, and then gives the group the order.
+package steer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"crawler/crawler/api"
+	"crawler/crawler/health"
+	"crawler/crawler/ledger"
+	"crawler/crawler/lists"
+	"crawler/crawler/owner"
+	"crawler/crawler/query"
+	"crawler/crawler/seeds"
+	"crawler/gcs"
+	"crawler/gcs/bulk"
+)
+
+// orderWait outlasts an election.
+const orderWait = 5 * time.Second
+
+// Controls implements api.Controls on a node.
+type Controls struct {
+	*query.Node
+	Lists   lists.Store
+	Owner   *owner.Owner
+	Monitor *health.Monitor
+	// StopNode begins this node's clean stop.
+	StopNode func()
+	// Left is closed when this node has left its group.
+	Left <-chan struct{}
+}
+
+var _ api.Controls = (*Controls)(nil)
+
+// order gives an order, and does not wait long for a majority.
+func (c *Controls) order(ctx context.Context, o ledger.Order) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, orderWait, gcs.ErrNoQuorum)
+	defer cancel()
+	err := c.Group.Multicast(ctx, o.Encode())
+	if err != nil && errors.Is(context.Cause(ctx), gcs.ErrNoQuorum) {
+		return fmt.Errorf("the group did not take the order: %s", c.NoLease())
+	}
+	return err
+}
+
+// current returns a state that has all the orders which any member had taken when it was called.
+func (c *Controls) current(ctx context.Context) (*ledger.State, error) {
+	err := c.order(ctx, ledger.Order{})
+	return c.Ledger.State(), err
+}
+
+// Prepare stores a seed file on this node, and returns the order that adds it.
+func (c *Controls) Prepare(file io.Reader) (order ledger.Order, summary lists.Summary, err error) {
+	policy := c.Frontier.Policy()
+	order.Seeds, err = c.Lists.PutSeeds(func(yield func(seeds.Seed)) error {
+		return seeds.Read(file, func(seed seeds.Seed) {
+			summary.Entries++
+			order.Widens = order.Widens || policy == nil || !policy.Area.Contains(seed.URL)
+			yield(seed)
+		}, summary.Note)
+	})
+	order.Widens = order.Widens || policy == nil || policy.Area.Mode() != c.Ledger.State().Settings.Scope
+	return order, summary, err
+}
+
+// Add implements api.Controls, as do the methods that follow.
+func (c *Controls) Add(ctx context.Context, file io.Reader) (lists.Summary, error) {
+	order, summary, err := c.Prepare(file)
+	if err != nil || summary.Entries == 0 {
+		return summary, err
+	}
+	if err := c.spread(ctx, order.Seeds); err != nil {
+		return summary, err
+	}
+	return summary, c.order(ctx, order)
+}
+
+func (c *Controls) spread(ctx context.Context, list bulk.Hash) error {
+	if _, err := c.current(ctx); err != nil {
+		return err
+	}
+	return c.Lists.Spread(ctx, list)
+}
+
+func (c *Controls) Block(ctx context.Context, file io.Reader) (lists.Summary, error) {
+	list, summary, err := c.Lists.PutBlocklist(file)
+	switch {
+	case err != nil:
+		return summary, err
+	case summary.Entries == 0 && summary.Bad > 0:
+		return summary, fmt.Errorf("no line of the blocklist is a host or a URL prefix (line %d: %s)", summary.BadLines[0].Line, summary.BadLines[0].Error)
+	case summary.Entries == 0:
+		list = ""
+	default:
+		if err := c.spread(ctx, list); err != nil {
+			return summary, err
+		}
+	}
+	return summary, c.order(ctx, ledger.Order{Blocklist: &list})
+}
+
+func (c *Controls) Set(ctx context.Context, r api.SetRequest) (api.None, error) {
+	if _, err := c.Ledger.State().Settings.With(r.Changes); err != nil {
+		return api.None{}, err
+	}
+	return api.None{}, c.order(ctx, ledger.Order{Set: r.Changes})
+}
+
+func (c *Controls) Pause(ctx context.Context, _ api.None) (api.None, error) {
+	return api.None{}, c.order(ctx, ledger.Order{Pause: new(true)})
+}
+
+func (c *Controls) Resume(ctx context.Context, _ api.None) (api.None, error) {
+	return api.None{}, c.order(ctx, ledger.Order{Pause: new(false)})
+}
+
+func (c *Controls) Wait(ctx context.Context, _ api.None) (api.None, error) {
+	// The empty order makes sure that a "done" from before the caller's last `add` is not taken for the answer.
+	if err := c.Group.Multicast(ctx, ledger.Order{}.Encode()); err != nil && !c.Ledger.State().Done {
+		return api.None{}, err
+	}
+	before := c.Ledger.State().Settlements
+	_, err := c.Ledger.Await(ctx, func(s *ledger.State) bool { return s.Done || s.Settlements > before })
+	return api.None{}, err
+}
+
+func (c *Controls) Addresses(context.Context, api.None) (addresses []string, _ error) {
+	for _, m := range c.Ledger.State().View.Members {
+		addresses = append(addresses, m.Address)
+	}
+	return addresses, nil
+}
