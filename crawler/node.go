@@ -138,7 +138,7 @@ func (n *Node) wire() error {
 	controls.ServePeers(mux)
 	mux.Handle("POST "+exchange.Path, links)
 	mux.Handle("POST "+owner.ReportPath, peer.Handler(func(ctx context.Context, q owner.Question) (owner.Report, error) { return n.report(ctx, self.ID, q) }))
-	n.servers = append(n.servers, peer.Serve(g.Listen(peer.Service), mux))
+	n.servers = append(n.servers, peer.Serve(g.Listen(peer.Service), mux, n.log))
 	if err := n.serveDashboard(); err != nil {
 		return err
 	}
@@ -182,8 +182,3 @@ func (n *Node) Address() string { return n.group.Self().Address }
 
 // Token is the group's secret.
 func (n *Node) Token() string { return n.options.Token }
-
-// Dashboard is the link to the node's dashboard, with its key, or "" if it is off.
-func (n *Node) Dashboard() string { return n.dashboardLink }
-
-func (n *Node) serveDashboard() error { return nil }

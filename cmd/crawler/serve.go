@@ -62,7 +62,7 @@ func serve(ctx context.Context, node *crawler.Node, o *crawler.Options, data fol
 		status, _ := node.Status(ctx, api.StatusRequest{})
 		if last.State == "" {
 			log.Info("crawling " + status.Scope)
-			log.Info("to add a node, run: " + joinCommand(node.Address(), where))
+			log.Info("to add a node, run: " + joinCommand(port.FromOutside(node.Address(), o.Listen), where))
 		}
 		switch line := progressLine(status); {
 		case status.State == api.Done && !o.UntilDone:

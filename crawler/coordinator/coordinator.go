@@ -93,6 +93,8 @@ func (c *coordinator) writeOff(ctx context.Context, state *ledger.State) {
 			patience = writeOffStopped
 		}
 		switch {
+		case state.Members[m.ID].Leaving && state.Table.Held(m.ID) == 0 && away > doneGap: // it died with only its seat left to give up
+			_ = c.Group.Remove(ctx, m.ID)
 		case !state.Members[m.ID].WrittenOff:
 			if away >= min(patience, state.Settings.ForgetAfter) {
 				c.Logger.Info("making new copies of the slots of an absent member", "member", m.Name)

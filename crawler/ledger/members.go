@@ -23,7 +23,7 @@ func (s *State) enter(v gcs.View) {
 		}
 		s.Members[m.ID] = standing
 	}
-	if events := describe(old, v); len(events) > 0 {
+	if events := describe(old, v, before); len(events) > 0 {
 		s.History = append(slices.Clip(s.History[max(0, len(s.History)+1-maxHistory):]), ViewChange{v.ID, events})
 	}
 	s.reconcile()
@@ -73,7 +73,7 @@ func (s *State) change(id gcs.NodeID, edit func(*Standing)) {
 	}
 }
 
-func describe(old, v gcs.View) (events []string) {
+func describe(old, v gcs.View, before map[gcs.NodeID]Standing) (events []string) {
 	if old.Incarnation != v.Incarnation && len(old.Members) > 0 {
 		events = append(events, "the group was recovered")
 	}
@@ -83,7 +83,7 @@ func describe(old, v gcs.View) (events []string) {
 			events = append(events, m.Name+" joined")
 		case m.State == gcs.Up && was.Boot != m.Boot:
 			events = append(events, m.Name+" restarted")
-		case m.State == was.State:
+		case m.State == was.State, m.State == gcs.Stopped && before[m.ID].Leaving:
 		case m.State == gcs.Up:
 			events = append(events, m.Name+" is back")
 		case m.State == gcs.Stopped:
@@ -96,7 +96,7 @@ func describe(old, v gcs.View) (events []string) {
 		if _, seated := v.Find(m.ID); seated {
 			continue
 		}
-		if m.State == gcs.Up {
+		if before[m.ID].Leaving {
 			events = append(events, m.Name+" left")
 		} else {
 			events = append(events, m.Name+" was removed")

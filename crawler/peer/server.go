@@ -2,8 +2,7 @@ package peer
 
 import (
 	"context"
-	"io"
-	"log"
+	"log/slog"
 	"net"
 	"net/http"
 	"sync"
@@ -22,14 +21,14 @@ type Server struct {
 }
 
 // Serve serves a handler until Close.
-func Serve(listener net.Listener, handler http.Handler) *Server {
+func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{cancel: cancel, served: make(chan struct{})}
 	s.server = &http.Server{
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          log.New(io.Discard, "", 0), // it would report each caller that goes away
+		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelError),
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if !s.enter() {
 				panic(http.ErrAbortHandler)
@@ -40,9 +39,17 @@ func Serve(listener net.Listener, handler http.Handler) *Server {
 	}
 	go func() {
 		defer close(s.served)
-		_ = s.server.Serve(listener) // it ends when the listener is closed
+		_ = s.server.Serve(opaque{listener}) // it ends when the listener is closed
 	}()
 	return s
+}
+
+// opaque hides the group's TLS from net/http, which would hang up on its protocol name.
+type opaque struct{ net.Listener }
+
+func (l opaque) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return struct{ net.Conn }{conn}, err
 }
 
 func (s *Server) enter() bool {

@@ -62,3 +62,20 @@ func Local(listener net.Addr) string {
 	}
 	return net.JoinHostPort(host, port)
 }
+
+// FromOutside is the address to tell another machine. A node that listens
+// everywhere but has met only local peers calls itself by a loopback address.
+func FromOutside(address, listen string) string {
+	host, port, _ := net.SplitHostPort(address)
+	bound, _, _ := net.SplitHostPort(listen)
+	if !net.ParseIP(host).IsLoopback() || bound != "" && !net.ParseIP(bound).IsUnspecified() {
+		return address
+	}
+	own, _ := net.InterfaceAddrs()
+	for _, a := range own {
+		if network, ok := a.(*net.IPNet); ok && network.IP.To4() != nil && network.IP.IsGlobalUnicast() {
+			return net.JoinHostPort(network.IP.String(), port)
+		}
+	}
+	return address
+}

@@ -76,7 +76,7 @@ func (c *Controls) awaitLeave(ctx context.Context, m gcs.Member) error {
 		switch {
 		case !seated && left == nil:
 			return nil
-		case !seated:
+		case !seated || standing.Leaving && state.Table.Held(m.ID) == 0:
 		case !standing.Leaving || standing.Stopping || !state.View.Has(m.ID):
 			return fmt.Errorf("%s went away before it had left: keep its folder, start it again, and repeat `crawler leave`", m.Name)
 		case state.Stayers(m.ID) == 0:
