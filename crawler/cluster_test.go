@@ -1,0 +1,259 @@
+package crawler_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"crawler/crawler"
+	"crawler/crawler/api"
+	"crawler/crawler/coding"
+	"crawler/crawler/config"
+	"crawler/crawler/query"
+	"crawler/crawler/testweb"
+	"crawler/gcs/memnet"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// cluster is nodes and a web on in-memory networks, for a synctest bubble. The
+// two networks are apart, so a node that is cut off from its group still reaches the sites.
+type cluster struct {
+	t       *testing.T
+	network *memnet.Network
+	sites   *memnet.Network
+	web     *testweb.Web
+	changes config.Changes
+	dir     string
+	members []*member
+	started int
+}
+
+type member struct {
+	name, ip, dir string
+	*crawler.Node // nil while it is not running
+}
+
+func newCluster(t *testing.T, seed uint64, web testweb.Options, changes config.Changes) *cluster {
+	c := &cluster{t: t, network: memnet.New(seed), sites: memnet.New(seed), changes: changes, dir: t.TempDir()}
+	web.Seed = seed
+	web.Listen = func(address string) (net.Listener, error) {
+		ip, _, _ := net.SplitHostPort(address)
+		return c.sites.Host(ip).Listen(address)
+	}
+	var err error
+	c.web, err = testweb.Start(web)
+	c.must(err)
+	t.Cleanup(func() {
+		for _, m := range c.running() {
+			m.Kill()
+		}
+		c.web.Close()
+	})
+	return c
+}
+
+func (c *cluster) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *cluster) options(m *member) crawler.Options {
+	o := crawler.Options{Node: config.DefaultNode(), Token: "a token for tests", Network: c.network.Host(m.ip), Dial: c.sites.Host(m.ip).Dial,
+		NoSync: true, FoldAt: 256 << 10}
+	o.Name, o.Data, o.Listen, o.Dashboard, o.MinFree = m.name, m.dir, m.ip+":7447", "off", 0
+	if os.Getenv("FAULT_LOG") != "" {
+		o.Logger = slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: slog.LevelDebug})).With("node", m.name)
+	}
+	return o
+}
+
+// tryJoin starts a new node. The first founds the group, with the web's seeds.
+func (c *cluster) tryJoin() (m *member, err error) {
+	c.started++
+	m = &member{name: fmt.Sprintf("n%d", c.started), ip: fmt.Sprintf("10.0.0.%d", c.started)}
+	m.dir = filepath.Join(c.dir, m.name)
+	o := c.options(m)
+	for _, other := range c.running() {
+		o.Join = append(o.Join, other.Address())
+	}
+	if c.started == 1 {
+		o.Changes, o.SeedList = c.changes, strings.NewReader(strings.Join(c.web.Seeds(), "\n"))
+	}
+	if m.Node, err = crawler.Start(c.t.Context(), o); err != nil {
+		return nil, err
+	}
+	c.members = append(c.members, m)
+	if c.started == 1 {
+		<-m.Ready()
+	}
+	return m, nil
+}
+
+func (c *cluster) join() *member {
+	c.t.Helper()
+	m, err := c.tryJoin()
+	c.must(err)
+	return m
+}
+
+// form starts n nodes, and waits until the slots are where they belong.
+func (c *cluster) form(n int) {
+	c.t.Helper()
+	for range n {
+		c.join()
+	}
+	c.settle()
+}
+
+func (c *cluster) tryResume(m *member) (err error) {
+	m.Node, err = crawler.Start(c.t.Context(), c.options(m))
+	return err
+}
+
+func (c *cluster) resume(m *member) { c.t.Helper(); c.must(c.tryResume(m)) }
+
+func (c *cluster) kill(m *member) {
+	m.Kill()
+	c.network.Break(m.ip)
+	m.Node = nil
+}
+
+func (c *cluster) stop(m *member) {
+	c.t.Helper()
+	c.must(m.Close())
+	m.Node = nil
+}
+
+// destroy deletes the folder of a node that is not running.
+func (c *cluster) destroy(m *member) {
+	c.t.Helper()
+	c.must(os.RemoveAll(m.dir))
+	c.members = slices.DeleteFunc(c.members, func(other *member) bool { return other == m })
+}
+
+func (c *cluster) isolate(m *member) {
+	for _, other := range c.members {
+		if other != m {
+			c.network.Cut(m.ip, other.ip)
+			c.network.Cut(other.ip, m.ip)
+		}
+	}
+}
+
+func (c *cluster) running() []*member {
+	return slices.DeleteFunc(slices.Clone(c.members), func(m *member) bool { return m.Node == nil })
+}
+
+func (c *cluster) status() api.Status {
+	status, _ := c.running()[0].Status(c.t.Context(), api.StatusRequest{Detail: true})
+	return status
+}
+
+func (c *cluster) coordinator() *member {
+	name := c.status().Members[0].Name
+	return c.members[slices.IndexFunc(c.members, func(m *member) bool { return m.name == name })]
+}
+
+// await returns the first status that is ready. Time is the bubble's.
+func (c *cluster) await(what string, ready func(api.Status) bool) api.Status {
+	c.t.Helper()
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		status := c.status()
+		if ready(status) {
+			return status
+		}
+		if time.Since(began) > 10*time.Minute {
+			status.Owners, status.Rates, status.Settings = nil, nil, nil
+			text, _ := json.MarshalIndent(status, "", " ")
+			c.t.Fatalf("waited in vain for %s: %s", what, text)
+		}
+	}
+}
+
+func (c *cluster) settled(s api.Status) bool {
+	up := 0
+	for _, m := range s.Members {
+		if m.State == "up" {
+			up++
+		}
+	}
+	return up == len(c.running()) && s.Moving == 0 && s.UnderReplicated == 0 && s.Unavailable == 0 && s.State != api.Waiting
+}
+
+func (c *cluster) settle() api.Status { c.t.Helper(); return c.await("the slots to settle", c.settled) }
+
+func (c *cluster) awaitPages(n int64) {
+	c.t.Helper()
+	c.await("pages", func(s api.Status) bool { return s.Pages >= n })
+}
+
+func rows[Row any](c *cluster, from query.Source, r query.Request) (all []Row) {
+	c.t.Helper()
+	c.must(from.Scan(context.Background(), r, query.Results(func(data []byte) error {
+		all = append(all, *new(Row))
+		return json.Unmarshal(data, &all[len(all)-1])
+	})))
+	return all
+}
+
+// finish waits for the end of the crawl and checks the promises. At most repeats pages may have been fetched twice.
+func (c *cluster) finish(repeats int) {
+	c.t.Helper()
+	c.await("the end of the crawl", func(s api.Status) bool { return s.State == api.Done })
+	report := c.web.Report() // as of "done", which must never be said early
+	if report.Repeats > repeats {
+		c.t.Errorf("%d pages were fetched twice, want at most %d", report.Repeats, repeats)
+	}
+	if report.Repeats = 0; len(report.Faults()) > 0 || report.MaxParallel != 1 {
+		c.t.Fatalf("the sites report %v, and up to %d requests at once", report.Faults(), report.MaxParallel)
+	}
+	status := c.settle()
+	c.checkPages(c.running()[len(c.running())-1])
+	for _, checked := range rows[query.Checked](c, c.running()[0], query.Request{Kind: query.Check}) {
+		if !checked.Agree() {
+			c.t.Errorf("the copies of slot %d differ: %+v", checked.Slot, checked.Copies)
+		}
+	}
+	c.checkAgreement(status)
+}
+
+func (c *cluster) checkPages(from query.Source) {
+	c.t.Helper()
+	manifest := c.web.Manifest()
+	for _, listed := range rows[query.Listed](c, from, query.Request{Kind: query.List}) {
+		want, expected := manifest[string(listed.URL)]
+		delete(manifest, string(listed.URL))
+		page := rows[storage.Page](c, from, query.Request{Kind: query.Get, URLs: []weburl.URL{listed.URL}})[0]
+		if body, _ := coding.Decode(nil, page.Body, page.StoredEncoding(), 1<<20); !expected || sha256.Sum256(body) != want {
+			c.t.Errorf("%s is listed twice, or is not what the site serves", listed.URL)
+		}
+	}
+	if len(manifest) > 0 {
+		c.t.Errorf("%d pages are not stored", len(manifest))
+	}
+}
+
+// checkAgreement compares the members' histories of views and their slot tables.
+func (c *cluster) checkAgreement(want api.Status) {
+	c.t.Helper()
+	for _, m := range c.running() {
+		_, err := m.Set(c.t.Context(), api.SetRequest{}) // any order brings it up to date
+		c.must(err)
+		got, _ := m.Status(c.t.Context(), api.StatusRequest{Detail: true})
+		if got.View == want.View && (fmt.Sprint(got.History) != fmt.Sprint(want.History) || !slices.Equal(got.Owners, want.Owners)) {
+			c.t.Errorf("%s and %s disagree in view %d:\n%v\n%v", got.Node, want.Node, got.View, got.History, want.History)
+		}
+	}
+}
