@@ -13,7 +13,7 @@ import (
 func (n *Node) begin(ctx context.Context) error {
 	o := &n.options
 	// Unlike a command, this waits for a majority as long as it takes.
-	if err := n.order(ctx, ledger.Order{Set: o.Changes.Since(n.note.Changes)}); err != nil {
+	if err := n.order(ctx, ledger.Order{Set: o.Changes.Since(n.note.Changes), Relink: n.rebuilt}); err != nil {
 		return nil // the node has ended
 	}
 	note := n.note

@@ -54,6 +54,7 @@ func (n *Node) enter(ctx context.Context) error {
 		if err := n.openStore(); err != nil {
 			return err
 		}
+		n.rebuilt = n.store.Rebuilt()
 	}
 	group, err := n.groupOptions()
 	if err != nil {

@@ -41,6 +41,7 @@ type Node struct {
 	log     *slog.Logger
 	claim   *folder.Claim
 	note    folder.Note
+	rebuilt bool // its store may have lost records
 
 	group         *gcs.Group
 	ledger        *ledger.Ledger

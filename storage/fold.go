@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"crawler/scheduler/weburl"
 	"crawler/storage/journal"
@@ -63,6 +64,7 @@ func (s *Store) fold(ctx context.Context) error {
 	}
 	s.announce(nil, SlotSet{})
 	s.mu.Unlock()
+	f.state.Segments = slices.DeleteFunc(s.journal.Segments(), func(first journal.Number) bool { return first >= f.state.Next })
 	if err := s.save(f.state); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -20,6 +21,7 @@ import (
 type manifest struct {
 	Next     journal.Number // the first record that is not folded
 	Rebuild  bool           // the journal is to be replayed from its start, not from Next
+	Segments []journal.Number
 	Runs     []sorted.RunID
 	Copies   map[weburl.Slot]derived
 	LastPart sorted.Part
@@ -27,6 +29,22 @@ type manifest struct {
 }
 
 func (m manifest) withoutIndex() manifest { return manifest{Next: m.Next, Rebuild: true} }
+
+// checkSegments finds a segment that is gone although nothing in it was dead.
+func (m manifest) checkSegments(dir string, present []journal.Number) error {
+	for _, segment := range m.Segments {
+		if _, found := slices.BinarySearch(present, segment); !found && m.Waste[segment] == 0 {
+			return fmt.Errorf("segment %012x is missing from %s: %s", segment, filepath.Join(dir, "journal"), remedy(dir))
+		}
+	}
+	return nil
+}
+
+// remedy says how to go on without a segment.
+func remedy(dir string) string {
+	return fmt.Sprintf("put it back from a backup; or, to go on without it, delete it and %s, and what it held is taken from other copies or crawled again",
+		filepath.Join(dir, manifestName))
+}
 
 func (m manifest) liveParts() map[sorted.Part]bool {
 	live := make(map[sorted.Part]bool, len(m.Copies))
@@ -36,21 +54,27 @@ func (m manifest) liveParts() map[sorted.Part]bool {
 	return live
 }
 
+const manifestName = "store.db"
+
 var manifestBucket, manifestKey = []byte("manifest"), []byte("json")
 
 // manifestFile holds the manifest, and by being open locks the folder.
-type manifestFile struct{ db *bolt.DB }
+type manifestFile struct {
+	db    *bolt.DB
+	fresh bool // made by this Open
+}
 
 func openManifest(dir string, o Options) (*manifestFile, manifest, error) {
 	var m manifest
-	path := filepath.Join(dir, "store.db")
+	path := filepath.Join(dir, manifestName)
 	file := boltfile.Options{Kind: "manifest", ReadOnly: o.ReadOnly, NoSync: o.NoSync}
 	db, err := boltfile.Open(path, file)
-	if errors.Is(err, fs.ErrNotExist) && !o.ReadOnly {
+	fresh := errors.Is(err, fs.ErrNotExist) && !o.ReadOnly
+	if fresh {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, m, err
 		}
-		err = boltfile.Create(path, file, func(db *bolt.DB) error { return (&manifestFile{db}).save(m) })
+		err = boltfile.Create(path, file, func(db *bolt.DB) error { return (&manifestFile{db: db}).save(m) })
 		if err == nil {
 			db, err = boltfile.Open(path, file)
 		}
@@ -72,7 +96,7 @@ func openManifest(dir string, o Options) (*manifestFile, manifest, error) {
 	if errors.Is(err, boltfile.ErrDamaged) {
 		err = fmt.Errorf("%w: delete that file and start the node, which rebuilds it from the journal", err)
 	}
-	return &manifestFile{db}, m, err
+	return &manifestFile{db, fresh}, m, err
 }
 
 func (f *manifestFile) save(m manifest) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -83,6 +84,12 @@ func Open(dir string, o Options) (s *Store, err error) {
 func (s *Store) load() (err error) {
 	o := s.options
 	s.journal, err = journal.Open(filepath.Join(s.dir, "journal"), journal.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Next: s.saved.Next})
+	if errors.Is(err, boltfile.ErrDamaged) {
+		return fmt.Errorf("%w: %s", err, remedy(s.dir))
+	}
+	if err == nil {
+		err = s.saved.checkSegments(s.dir, s.journal.Segments())
+	}
 	if err != nil {
 		return err
 	}
@@ -154,6 +161,9 @@ func (s *Store) Causes(slot weburl.Slot, total map[string]int64) {
 		total[cause] += n
 	}
 }
+
+// Rebuilt reports whether the store had to be opened without its manifest, and so may lack records that nothing tells of.
+func (s *Store) Rebuilt() bool { return s.manifest.fresh }
 
 // Trouble is why the store cannot write at present, such as a full disk. It keeps trying.
 func (s *Store) Trouble() error {

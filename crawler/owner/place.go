@@ -141,6 +141,10 @@ func (o *Owner) edits(state *ledger.State, stopping bool) (edits []placement.Edi
 		switch {
 		case held.damaged:
 			edit.HandTo, edit.Drop = e.Backups[0], []placement.NodeID{o.Self.ID}
+		case edit.HandTo != 0:
+			if draining++; !o.drain(slot) {
+				continue
+			}
 		case heir == 0 && !stopping && held.draining.IsZero(), slices.Contains(edit.Drop, heir):
 		case !o.seal(slot):
 			draining++
@@ -157,19 +161,27 @@ func (o *Owner) edits(state *ledger.State, stopping bool) (edits []placement.Edi
 	return edits, draining
 }
 
-// seal winds a slot down, and reports whether all its copies have all of it.
-func (o *Owner) seal(slot weburl.Slot) bool {
+// drain winds a slot down, and reports whether it is sealed.
+func (o *Owner) drain(slot weburl.Slot) bool {
 	held, now := &o.slots[slot], time.Now()
 	if !held.open {
-		marks := o.Store.Marks(slot)
-		return marks.Committed == marks.Head
+		return true
 	}
 	if held.draining.IsZero() {
 		held.draining = now
 	}
-	seal, sealed := o.Frontier.Seal(slot, now)
+	_, sealed := o.Frontier.Seal(slot, now)
 	if !sealed && now.Sub(held.draining) >= drainLimit {
 		o.Pool.Abort(slot)
 	}
-	return sealed && o.Store.Marks(slot).Committed >= seal
+	return sealed
+}
+
+// seal drains a slot, and reports whether all its copies have all of it.
+func (o *Owner) seal(slot weburl.Slot) bool {
+	if !o.drain(slot) {
+		return false
+	}
+	marks := o.Store.Marks(slot)
+	return marks.Committed == marks.Head
 }

@@ -25,6 +25,7 @@ const (
 	ack          // seq is what it has synced
 	notFollowing // its table says otherwise; greet again later
 	mustRebuild  // it is in sync by the table, but must start from nothing
+	ahead        // it has records that the owner has lost
 	frameKinds
 )
 

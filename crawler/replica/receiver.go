@@ -96,10 +96,13 @@ func (c *receiver) greeted(ctx context.Context, f frame, payload []byte) error {
 		}
 	}
 	e := &r.table[f.slot]
-	common := r.Store.Summary(f.slot).Common(owners)
+	own := r.Store.Summary(f.slot)
+	common := own.Common(owners)
 	switch {
 	case e.Epoch != epoch || e.Owner == r.Self || !e.Keeps(r.Self):
 		c.answer(f, notFollowing, 0)
+	case e.InSync(r.Self) && own.Head > common && own.LastEpoch() >= e.Takeover && !own.Damaged:
+		c.answer(f, ahead, 0) // as when the owner's folder was put back from an older copy
 	case e.InSync(r.Self) && !r.Store.CanCut(f.slot, common):
 		c.answer(f, mustRebuild, 0) // while the table vouches for this copy, it must not be emptied
 	default:

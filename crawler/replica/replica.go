@@ -170,13 +170,15 @@ func (r *Replicator) updateStreams(slot weburl.Slot, e *placement.Entry, followe
 }
 
 // Edit is what the owner of a slot has to tell the group about its followers,
-// under the entry's given version.
+// under the entry's given version. If it gives the slot away, the owner's copy is the worse one.
 func (r *Replicator) Edit(slot weburl.Slot, version uint64) placement.Edit {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	edit := placement.Edit{Slot: slot, Version: version}
 	for _, s := range r.streams[slot] {
 		switch {
+		case s.inSync && s.phase == better:
+			return placement.Edit{Slot: slot, Version: version, HandTo: s.to.peer, Drop: []placement.NodeID{r.Self}}
 		case s.inSync && s.phase == broken:
 			edit.Drop = append(edit.Drop, s.to.peer)
 		case !s.inSync && s.version == version && s.caughtUp():

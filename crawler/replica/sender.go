@@ -226,7 +226,7 @@ func (s *sender) listen(conn net.Conn) error {
 		s.heard = true
 		if st := s.streams[f.slot]; st != nil && st.id == f.stream {
 			s.take(st, f)
-			if moved.Add(f.slot); st.phase == broken || !st.inSync && st.caughtUp() {
+			if moved.Add(f.slot); st.phase >= broken || !st.inSync && st.caughtUp() {
 				ready.Add(f.slot)
 			}
 		}
@@ -254,6 +254,8 @@ func (s *sender) take(st *stream, f frame) {
 		st.acked = f.seq
 	case notFollowing:
 		st.phase = refused
+	case ahead:
+		st.phase = better
 	case mustRebuild:
 		st.phase = broken
 	}

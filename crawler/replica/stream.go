@@ -13,6 +13,7 @@ const (
 	flowing
 	refused
 	broken
+	better // its copy is more complete than the owner's
 )
 
 // stream is the owner's account of one follower of one slot, in one epoch.

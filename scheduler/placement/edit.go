@@ -28,7 +28,9 @@ func (t *Table) Edit(from NodeID, edit Edit, nodes Nodes) {
 		}
 	}
 	if e.InSync(edit.HandTo) {
-		e.handTo(edit.HandTo)
+		if e.handTo(edit.HandTo); slices.Contains(edit.Drop, from) {
+			e.Takeover = e.Epoch
+		}
 	}
 	e.demote(func(id NodeID) bool { return slices.Contains(edit.Drop, id) })
 	e.trim(nodes)
@@ -57,6 +59,7 @@ func (t *Table) Reconcile(nodes Nodes, replicas int) (lost bool) {
 		if absent(e.Owner) {
 			if heir := e.successor(nodes, unseated(e.Owner)); heir != 0 {
 				e.handTo(heir)
+				e.Takeover = e.Epoch
 				e.Backups = without(e.Backups, unseated)
 			}
 		}
@@ -95,6 +98,7 @@ func (e *Entry) takeBestLeft(nodes Nodes) {
 	}
 	e.Stale = without(e.Stale, is(e.Owner))
 	e.Epoch++
+	e.Takeover = e.Epoch
 }
 
 // OnlyOn counts the slots whose only in-sync copies are on nodes that gone picks.

@@ -49,6 +49,17 @@ func (p *planner) least(slot int, count map[NodeID]int, fit func(NodeID) bool) (
 	return best
 }
 
+// deductShares turns counts into surpluses. What does not divide evenly stays with those who have most.
+func (p *planner) deductShares(count map[NodeID]int, total int) {
+	richest := slices.Clone(p.members)
+	slices.SortStableFunc(richest, func(a, b NodeID) int { return cmp.Compare(count[b], count[a]) })
+	for rank, id := range richest {
+		if count[id] -= total / len(richest); rank < total%len(richest) {
+			count[id]--
+		}
+	}
+}
+
 func (p *planner) planOwners() {
 	surplus := map[NodeID]int{}
 	for i := range p.table {
@@ -58,14 +69,7 @@ func (p *planner) planOwners() {
 			surplus[home[0]]++
 		}
 	}
-	// The slots that do not divide evenly stay with those who have most.
-	richest := slices.Clone(p.members)
-	slices.SortStableFunc(richest, func(a, b NodeID) int { return cmp.Compare(surplus[b], surplus[a]) })
-	for rank, id := range richest {
-		if surplus[id] -= weburl.Slots / len(richest); rank < weburl.Slots%len(richest) {
-			surplus[id]--
-		}
-	}
+	p.deductShares(surplus, weburl.Slots)
 	cheapestFirst := []func(e *Entry, taker NodeID) bool{
 		func(e *Entry, taker NodeID) bool { return e.Owner == taker },
 		(*Entry).Keeps,
@@ -87,10 +91,10 @@ func (p *planner) planOwners() {
 }
 
 func (p *planner) planBackups(copies int) {
-	count := map[NodeID]int{}
+	surplus := map[NodeID]int{}
 	add := func(i int, id NodeID) {
 		p.homes[i] = append(p.homes[i], id)
-		count[id]++
+		surplus[id]++
 	}
 	for i := range p.table {
 		e := &p.table[i]
@@ -100,27 +104,26 @@ func (p *planner) planBackups(copies int) {
 			}
 		}
 	}
-	// Nodes that have some of a slot already come first, as they need only the difference.
-	for _, anyone := range []bool{false, true} {
-		for moved := true; moved; {
-			moved = false
-			for i := range p.table {
-				taker := p.least(i, count, func(id NodeID) bool {
-					return !slices.Contains(p.homes[i], id) && (anyone || p.table[i].Keeps(id))
-				})
-				if taker == 0 {
-					continue
-				}
-				if len(p.homes[i]) == copies {
-					at := 1 + slices.IndexFunc(p.homes[i][1:], func(id NodeID) bool { return count[id] > count[taker]+1 })
-					if at == 0 {
-						continue
-					}
-					count[p.homes[i][at]]--
-					p.homes[i] = slices.Delete(p.homes[i], at, at+1)
-				}
+	p.deductShares(surplus, weburl.Slots*(copies-1))
+	takerOf := func(i int, fit func(*Entry, NodeID) bool) NodeID {
+		return p.least(i, surplus, func(id NodeID) bool { return !slices.Contains(p.homes[i], id) && fit(&p.table[i], id) })
+	}
+	// A node that has some of a slot needs only the difference.
+	holder := func(e *Entry, id NodeID) bool { return surplus[id] < 0 && e.Keeps(id) }
+	for _, fit := range []func(*Entry, NodeID) bool{holder, func(*Entry, NodeID) bool { return true }} {
+		for i := range p.table {
+			for len(p.homes[i]) < copies && takerOf(i, fit) != 0 {
+				add(i, takerOf(i, fit))
+			}
+		}
+	}
+	for _, fit := range []func(*Entry, NodeID) bool{holder, func(_ *Entry, id NodeID) bool { return surplus[id] < 0 }} {
+		for i := range p.table {
+			at := 1 + slices.IndexFunc(p.homes[i][1:], func(id NodeID) bool { return surplus[id] > 0 })
+			if taker := takerOf(i, fit); at > 0 && taker != 0 {
+				surplus[p.homes[i][at]]--
+				p.homes[i] = slices.Delete(p.homes[i], at, at+1)
 				add(i, taker)
-				moved = true
 			}
 		}
 	}

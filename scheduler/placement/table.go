@@ -21,10 +21,13 @@ type NodeID = uint64
 type Entry struct {
 	Epoch   storage.Epoch `json:"e"` // rises when the owner changes or restarts
 	Version uint64        `json:"v"` // rises with every change, and voids edits proposed before it
-	Owner   NodeID        `json:"o"`
-	Backups []NodeID      `json:"b,omitempty"` // in sync
-	Home    []NodeID      `json:"h,omitempty"` // where the slot should be, the owner first
-	Stale   []NodeID      `json:"s,omitempty"` // were in sync once, the latest first
+	// Takeover is the last epoch that began with no seal, on another node. Only a record
+	// from before it can be on a backup and not on the owner, unless the owner has lost it.
+	Takeover storage.Epoch `json:"t,omitempty"`
+	Owner    NodeID        `json:"o"`
+	Backups  []NodeID      `json:"b,omitempty"` // in sync
+	Home     []NodeID      `json:"h,omitempty"` // where the slot should be, the owner first
+	Stale    []NodeID      `json:"s,omitempty"` // were in sync once, the latest first
 }
 
 // Table places every slot.

@@ -1,0 +1,130 @@
+package sorted
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func finish(t *testing.T, x *Index, job *Job) {
+	t.Helper()
+	if job != nil {
+		must(t, job.Run(t.Context()))
+		x.Install(job)
+		must(t, job.Discard(true))
+	}
+}
+
+func scanned(x *Index, p Part, prefix, from string) (rows []string) {
+	x.Scan(p, []byte(prefix), []byte(from), func(key, value []byte) bool {
+		rows = append(rows, string(key)+"="+string(value))
+		return true
+	})
+	return rows
+}
+
+// Keys that start with "u" are overwritten, and those with "q" put once and deleted, as the store does.
+func TestAgreesWithAMap(t *testing.T) {
+	for seed := range uint64(4) {
+		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
+		x, err := Open(dir, nil, Options{NoSync: true})
+		must(t, err)
+		live := map[Part]bool{1: true, 2: true, 300: true}
+		model := map[Part]map[string]string{1: {}, 2: {}, 300: {}}
+		var folding, merging *Job
+		for step := range 12_000 {
+			p := []Part{1, 2, 300}[random.IntN(3)]
+			key := fmt.Sprintf("%c%d", "uq"[random.IntN(2)], random.IntN(step+1))
+			if got := string(x.Get(p, []byte(key))); got != model[p][key] {
+				t.Fatalf("seed %d: %s is %q, want %q", seed, key, got, model[p][key])
+			}
+			if key[0] == 'q' && model[p][key] != "" {
+				x.Delete(p, []byte(key))
+				delete(model[p], key)
+			} else if key[0] == 'q' {
+				key = fmt.Sprint("q", step)
+			}
+			if key[0] == 'u' || key == fmt.Sprint("q", step) {
+				model[p][key] = strings.Repeat("v", random.IntN(40)) + fmt.Sprint(step)
+				x.Put(p, []byte(key), []byte(model[p][key]))
+			}
+			if step%200 != 0 {
+				continue
+			}
+			var want []string
+			for _, k := range slices.Sorted(maps.Keys(model[p])) {
+				if k[0] == key[0] && k >= key[:2] {
+					want = append(want, k+"="+model[p][k])
+				}
+			}
+			if got := scanned(x, p, key[:1], key[:2]); !slices.Equal(got, want) {
+				t.Fatalf("seed %d, step %d: scanned %d rows, want %d", seed, step, len(got), len(want))
+			}
+			// Jobs stay open for a while, as they do when they run in the background.
+			if finish(t, x, folding); step%600 == 0 {
+				finish(t, x, merging)
+				merging = x.Merge(live)
+			}
+			folding = x.Fold(live)
+		}
+		finish(t, x, folding)
+		finish(t, x, merging)
+		if runs := len(x.Runs()); runs > 12 || x.Err() != nil {
+			t.Errorf("seed %d: %d runs are left of 60 folds, and the error is %v", seed, runs, x.Err())
+		}
+		must(t, x.Close())
+	}
+}
+
+func filled(t *testing.T, dir string, parts ...Part) *Index {
+	x, err := Open(dir, nil, Options{NoSync: true})
+	must(t, err)
+	t.Cleanup(func() { _ = x.Close() })
+	live := map[Part]bool{}
+	for _, p := range parts {
+		live[p] = true
+		for i := range 5000 {
+			x.Put(p, fmt.Appendf(nil, "key %d", i), fmt.Appendf(nil, "value %d", i))
+		}
+	}
+	finish(t, x, x.Fold(live))
+	return x
+}
+
+func TestDroppedPartsGiveTheirSpaceBack(t *testing.T) {
+	x := filled(t, t.TempDir(), 1, 2)
+	before := x.runs[0].size
+	finish(t, x, x.Merge(map[Part]bool{2: true}))
+	if after := x.runs[0].size; after > before*6/10 || len(scanned(x, 2, "", "")) != 5000 {
+		t.Errorf("the run went from %d to %d bytes, with %d keys of the live part", before, after, len(scanned(x, 2, "", "")))
+	}
+}
+
+func TestDamageIsReported(t *testing.T) {
+	dir := t.TempDir()
+	x := filled(t, dir, 1)
+	runs := x.Runs()
+	must(t, x.Close())
+	path := filepath.Join(dir, "00000001.run")
+	content, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(content), "value 77", "value 78")), 0o600))
+	x, err = Open(dir, runs, Options{ReadOnly: true})
+	must(t, err)
+	defer x.Close()
+	if value := x.Get(1, []byte("key 77")); value != nil || x.Err() == nil {
+		t.Errorf("got %q and the error %v", value, x.Err())
+	}
+}

@@ -1,0 +1,334 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"crawler/scheduler/weburl"
+)
+
+const site = "http://site.test/"
+
+var siteSlot = weburl.URL(site).Slot()
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// testStore is a store that can be closed and opened again.
+type testStore struct {
+	*Store
+	t testing.TB
+}
+
+func newStore(t testing.TB) *testStore {
+	s := &testStore{t: t}
+	s.open(t.TempDir())
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func (s *testStore) open(dir string) {
+	s.t.Helper()
+	opened, err := Open(dir, Options{NoSync: true})
+	must(s.t, err)
+	s.Store = opened
+}
+
+func (s *testStore) restart(meanwhile ...func()) {
+	s.t.Helper()
+	must(s.t, errors.Join(s.Sync(), s.Close()))
+	for _, do := range meanwhile {
+		do()
+	}
+	s.open(s.dir)
+}
+
+func pageURL(n int) weburl.URL { return weburl.URL(fmt.Sprint(site, n)) }
+
+func bodyOf(u weburl.URL) []byte { return bytes.Repeat([]byte("body of "+u+";"), 400) }
+
+// visit is the change that stores page u as record seq, queues next, and has a link for another slot.
+func visit(u, next weburl.URL, seq Seq) *Change {
+	at := time.UnixMicro(1_800_000_000_000_000 + int64(seq)).UTC()
+	return &Change{
+		Page: &Page{PageInfo: PageInfo{URL: u, Status: 200, ContentType: "text/html", Size: 9, Digest: Digest{byte(seq)}, FetchedAt: at, Depth: 2},
+			Referrer: site, Protocol: "HTTP/1.1", Address: netip.MustParseAddr("::1"), RequestHead: []byte("Host: site.test\r\n"),
+			ResponseHead: []byte("ETag: x\r\n"), Body: bodyOf(u)},
+		Entries: []Entry{{Link: Link{URL: u}, State: Stored, Page: seq, VisitedAt: at}, {Link: Link{URL: next, Referrer: u, Depth: 3, Flags: AsPage}, State: Queued, Rank: uint32(seq % 3)}},
+		Host:    &Host{Name: u.Host(), Epoch: 1, ReadyAt: at, Delay: time.Second},
+		Parcels: []Parcel{{ParcelID{To: 7}, []Link{{URL: "http://other.test/", Referrer: u, Depth: 3}}}},
+	}
+}
+
+func (s *testStore) crawl(epoch Epoch, from, to int) {
+	for n := from; n < to; n++ {
+		s.Append(siteSlot, epoch, visit(pageURL(n), pageURL(n+1), s.Marks(siteSlot).Head+1))
+	}
+}
+
+// content describes all that can be read of the site's slot.
+func (s *testStore) content() string {
+	s.t.Helper()
+	var text strings.Builder
+	s.Commit([]CommitPoint{{siteSlot, s.Marks(siteSlot).Head}})
+	fmt.Fprintln(&text, s.Summary(siteSlot), s.Host(siteSlot, "site.test"), slices.Collect(s.Hosts(siteSlot, "")), s.Outbox(siteSlot, new(AllSlots()), 1e6))
+	for _, w := range s.Queue(nil, siteSlot, "site.test", Place{}, 1e6) {
+		fmt.Fprintln(&text, w.URL)
+	}
+	for e := range s.Entries(siteSlot, Range{}) {
+		fmt.Fprintln(&text, e.Link, e.State, e.Page)
+	}
+	for info := range s.Pages(siteSlot, Range{}) {
+		page, err := s.ReadPage(context.Background(), siteSlot, info.Seq)
+		must(s.t, err)
+		if page.PageInfo != info || !bytes.Equal(page.Body, bodyOf(info.URL)) {
+			s.t.Fatalf("the index has %+v, and the record %+v", info, page.PageInfo)
+		}
+		fmt.Fprintln(&text, info)
+	}
+	return text.String()
+}
+
+func (s *testStore) catchUp(owner *testStore) {
+	s.t.Helper()
+	history := owner.Summary(siteSlot).History
+	for head := s.Cut(siteSlot, s.Summary(siteSlot).Common(history)); head < history.Head; {
+		records, last, err := owner.ReadLog(context.Background(), nil, siteSlot, head, history.Head, 50_000)
+		must(s.t, errors.Join(err, s.Receive(siteSlot, head, records)))
+		head = last
+	}
+}
+
+func (s *testStore) wantSameAs(other *testStore) {
+	s.t.Helper()
+	if got, want := s.content(), other.content(); got != want {
+		s.t.Fatalf("the copies differ:\n%.600s\n%.600s", got, want)
+	}
+}
+
+func TestChangesSurviveEncoding(t *testing.T) {
+	c := visit(pageURL(1), pageURL(2), 5)
+	c.Page.Seq, c.Page.DuplicateOf, c.Page.NoIndex, c.Page.Truncated, c.Page.Packed, c.Page.Encoding, c.Page.Original = 5, site, true, "time", true, "br", 2
+	c.Entries[0].Cause, c.Entries[0].Detail, c.Entries[0].Tries, c.Entries[1].Barren, c.Entries[1].Hops, c.Entries[1].Mentions = "a", "b", 1, 2, 3, 4
+	c.Origin = &Origin{Name: "http://site.test", RobotsAt: c.Page.FetchedAt, Robots: 1, Answered: true, FailingSince: c.Page.FetchedAt, GaveUp: "dns", Detail: "d"}
+	c.Likeness, c.Delivered, c.Erased, c.Progress, c.SealedAt = Digest{9}, []ParcelID{{3, 4, 5}}, []Version{{site, 1}}, &Progress{1, 2, 3}, c.Page.FetchedAt
+	r, err := verify(appendRecord(nil, 9, 8, 5, c), 9, 5)
+	must(t, err)
+	got, err := r.decode()
+	must(t, err)
+	got.Page, err = r.page()
+	if must(t, err); !reflect.DeepEqual(got, c) {
+		t.Errorf("got  %+v\nwant %+v", got, c)
+	}
+}
+
+// Owners come and go, each writing on from whatever it had; every copy must come to the last one's state.
+func TestCopiesConverge(t *testing.T) {
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		stores := []*testStore{newStore(t), newStore(t), newStore(t)}
+		for epoch := Epoch(1); epoch <= 12; epoch++ {
+			owner, follower := stores[random.IntN(3)], stores[random.IntN(3)]
+			from := random.IntN(60)
+			owner.crawl(epoch, from, from+random.IntN(10))
+			if follower != owner {
+				follower.catchUp(owner)
+				follower.wantSameAs(owner)
+			}
+			owner.crawl(epoch, 100, 100+random.IntN(3)) // a tail that no other copy gets
+			s := stores[random.IntN(3)]
+			before := s.content()
+			switch random.IntN(4) {
+			case 0:
+				must(t, s.Checkpoint())
+			case 1:
+				must(t, s.Compact(t.Context()))
+			case 2:
+				s.restart(func() { must(t, os.Remove(filepath.Join(s.dir, "store.db"))) })
+			}
+			if s.restart(); s.content() != before {
+				t.Fatalf("seed %d, epoch %d: the store changed over a restart", seed, epoch)
+			}
+		}
+	}
+}
+
+func TestAReturningCopyKeepsWhatItShares(t *testing.T) {
+	old, promoted := newStore(t), newStore(t)
+	old.crawl(1, 0, 20)
+	promoted.catchUp(old)
+	must(t, old.Checkpoint())
+	old.crawl(1, 20, 25)
+	promoted.crawl(2, 50, 60)
+	if head := old.Cut(siteSlot, old.Summary(siteSlot).Common(promoted.Summary(siteSlot).History)); head != 20 {
+		t.Errorf("cut back to %d, want 20", head)
+	}
+	if e := old.Entry(siteSlot, pageURL(20)); e.State != Queued || old.Entry(siteSlot, pageURL(22)).State != Unknown {
+		t.Errorf("the void records still count: %+v", e)
+	}
+}
+
+func TestOutboxHoldsBackWhatIsNotCommitted(t *testing.T) {
+	s := newStore(t)
+	s.crawl(1, 0, 3)
+	s.Commit([]CommitPoint{{siteSlot, 2}})
+	parcels := s.Outbox(siteSlot, new(AllSlots()), 100)
+	if len(parcels) != 2 || len(s.Outbox(siteSlot, new(Only(8)), 100)) != 0 {
+		t.Fatalf("got %v", parcels)
+	}
+	delivered := &Change{Delivered: []ParcelID{parcels[0].ParcelID}}
+	s.Append(siteSlot, 1, delivered)
+	s.Append(siteSlot, 1, delivered)
+	if left := s.Summary(siteSlot).Parcels; left != 2 {
+		t.Errorf("%d parcels are left, want 2", left)
+	}
+}
+
+func (s *testStore) segments() []string {
+	paths, err := filepath.Glob(filepath.Join(s.dir, "journal", "*"))
+	must(s.t, err)
+	return paths
+}
+
+func (s *testStore) journalBytes() (all []byte) {
+	for _, path := range s.segments() {
+		content, err := os.ReadFile(path)
+		must(s.t, err)
+		all = append(all, content...)
+	}
+	return all
+}
+
+func TestErasedAndDroppedPagesLeaveTheDisk(t *testing.T) {
+	s := newStore(t)
+	s.crawl(1, 0, 200)
+	var erase Change
+	for n := range 100 {
+		erase.Erased = append(erase.Erased, Version{pageURL(n), Seq(n + 1)})
+	}
+	s.Append(siteSlot, 1, &erase)
+	must(t, errors.Join(s.Sync(), s.Compact(t.Context())))
+	if disk := s.journalBytes(); bytes.Contains(disk, bodyOf(pageURL(5))) || !bytes.Contains(disk, bodyOf(pageURL(150))) {
+		t.Error("an erased body is on disk, or a kept one is not")
+	}
+	joiner := newStore(t)
+	joiner.catchUp(s)
+	if joiner.Summary(siteSlot).Counts != s.Summary(siteSlot).Counts || len(slices.Collect(joiner.Pages(siteSlot, Range{}))) != 100 {
+		t.Error("a copy made after the erasure differs")
+	}
+	s.Cut(siteSlot, 0)
+	must(t, errors.Join(s.Sync(), s.Compact(t.Context())))
+	if s.restart(); len(s.journalBytes()) > 100_000 || s.Summary(siteSlot).Head != 0 {
+		t.Errorf("%d bytes and %d records are left of a dropped slot", len(s.journalBytes()), s.Summary(siteSlot).Head)
+	}
+}
+
+func (s *testStore) spoil(old, spoiled string) func() {
+	return func() {
+		for _, path := range s.segments() {
+			content, err := os.ReadFile(path)
+			must(s.t, errors.Join(err, os.WriteFile(path, bytes.ReplaceAll(content, []byte(old), []byte(spoiled)), 0o600)))
+		}
+	}
+}
+
+func TestADamagedBodyIsHealedFromAnotherCopy(t *testing.T) {
+	s, other := newStore(t), newStore(t)
+	s.crawl(1, 0, 10)
+	other.catchUp(s)
+	s.restart(s.spoil("of "+site+"4;", "of "+site+"X;"))
+	if _, err := s.ReadPage(t.Context(), siteSlot, 5); !errors.Is(err, ErrDamaged) {
+		t.Fatalf("read with the error %v", err)
+	}
+	if audit, _ := s.Check(t.Context(), siteSlot, 10); audit.Damaged != 1 {
+		t.Fatalf("got %+v", audit)
+	}
+	s.HealWith(func(_ context.Context, slot weburl.Slot, seq Seq) ([]byte, error) { return other.Record(slot, seq) })
+	audit, _ := s.Check(t.Context(), siteSlot, 10)
+	if sound, _ := other.Check(t.Context(), siteSlot, 10); audit.Healed != 1 || audit.Damaged != 0 || audit.Sum != sound.Sum {
+		t.Fatalf("got %+v, and of the sound copy %+v", audit, sound)
+	}
+	s.restart()
+	s.wantSameAs(other)
+}
+
+func TestARecordThatCannotBeReplayedMarksItsCopy(t *testing.T) {
+	s, other := newStore(t), newStore(t)
+	s.crawl(1, 0, 10)
+	other.catchUp(s)
+	if s.restart(s.spoil("\x12"+site+"9", "\x12"+site+"X")); !s.Summary(siteSlot).Damaged {
+		t.Fatal("the loss of the last record went unnoticed")
+	}
+	s.catchUp(other)
+	s.wantSameAs(other)
+}
+
+func TestADamagedIndexIsRebuilt(t *testing.T) {
+	s := newStore(t)
+	s.crawl(1, 0, 50)
+	must(t, s.Checkpoint())
+	want := s.content()
+	if s.restart(func() { must(t, os.Truncate(filepath.Join(s.dir, "index", "00000001.run"), 40_000)) }); s.content() != want {
+		t.Error("the rebuilt index differs")
+	}
+}
+
+func TestBrokenFilesAreNamed(t *testing.T) {
+	for name, spoil := range map[string]func(path string) error{
+		"empty":   func(path string) error { return os.Truncate(path, 0) },
+		"cut":     func(path string) error { return os.Truncate(path, 9000) },
+		"foreign": func(path string) error { return os.WriteFile(path, bytes.Repeat([]byte("not ours\n"), 9000), 0o600) },
+	} {
+		for _, file := range []string{"store.db", "journal/000000000000.segment"} {
+			s := newStore(t)
+			s.crawl(1, 0, 50)
+			must(t, errors.Join(s.Checkpoint(), s.Close(), spoil(filepath.Join(s.dir, file))))
+			if _, err := Open(s.dir, Options{}); err == nil || !strings.Contains(err.Error(), filepath.Base(file)+" is damaged") {
+				t.Errorf("%s %s: got %v", name, file, err)
+			}
+		}
+	}
+}
+
+func TestAMissingSegmentIsNoticed(t *testing.T) {
+	s := newStore(t)
+	s.crawl(1, 0, 50)
+	must(t, errors.Join(s.Checkpoint(), s.Close(), os.Remove(s.segments()[0])))
+	if _, err := Open(s.dir, Options{}); err == nil || !strings.Contains(err.Error(), "missing") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzRecord(f *testing.F) {
+	f.Add(appendRecord(nil, 1, 1, 1, visit(pageURL(1), pageURL(2), 1))[frameSize+3:][:200], []byte("\x00\x00\x01a"))
+	f.Fuzz(func(t *testing.T, main, bulk []byte) {
+		r := record{change: main, bulk: bulk}
+		_, _ = r.page()
+		c, err := r.decode()
+		if err != nil {
+			return
+		}
+		first := appendRecord(nil, 1, 1, 1, c)
+		again, err := verify(first, 1, 1)
+		must(t, err)
+		c, err = again.decode()
+		if must(t, err); !bytes.Equal(appendRecord(nil, 1, 1, 1, c), first) {
+			t.Errorf("%+v changes when it is encoded again", c)
+		}
+	})
+}
