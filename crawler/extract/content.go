@@ -2,10 +2,8 @@ package extract
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
-	readability "codeberg.org/readeck/go-readability/v2"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -15,12 +13,15 @@ import (
 // A page that marks that part is believed. Otherwise readability says where it lies, but not what
 // to drop within it: it is made for news, and takes reference lists, short sections and code
 // comments for clutter.
-func mainContent(root *html.Node) *html.Node {
-	page := copyOf(root, isUnseen)
+func (d *Document) mainContent() *html.Node {
+	page := copyOf(d.tree.Get(0), isUnseen)
+	page.Type = html.ElementNode
+	rename(page, atom.Div)
 	content := markedMain(page)
 	if content != nil {
 		return copyOf(content, isNavigation)
 	}
+	markHeadline(page, d.Metadata().Title)
 	content = copyOf(page, func(n *html.Node) bool { return isNavigation(n) || isSurrounding(n) })
 	if measure(content).text == 0 {
 		return page // a page of nothing but navigation is about that
@@ -107,11 +108,34 @@ func markedMain(page *html.Node) (main *html.Node) {
 	return main
 }
 
+const headlineClass = "\x00headline" // no page can spell it
+
+// markHeadline marks the longest heading that the title repeats, or else the first of the highest.
+func markHeadline(page *html.Node, title string) {
+	var headline *html.Node
+	longest := 0
+	var search func(*html.Node)
+	search = func(n *html.Node) {
+		if !isHeading(n) {
+			for child := range n.ChildNodes() {
+				search(child)
+			}
+		} else if text := oneLine(textOf(n)); len(text) > longest && strings.Contains(title, text) {
+			headline, longest = n, len(text)
+		} else if longest == 0 && (headline == nil || n.Data < headline.Data) {
+			headline = n
+		}
+	}
+	if search(page); headline != nil {
+		headline.Attr = []html.Attribute{{Key: "class", Val: headlineClass}}
+	}
+}
+
 // bulk is how much a tree holds.
 type bulk struct {
 	text      int // bytes, less the white space around each text
 	prose     int // of those, outside links
-	landmarks int // top headings, code blocks and table headers
+	landmarks int // the headline, code blocks, table headers and tables of contents
 	nodes     int
 	work      int // of an algorithm that reads all that is below each element
 }
@@ -129,91 +153,13 @@ func measure(n *html.Node) bulk {
 	switch n.DataAtom {
 	case atom.A:
 		b.prose = 0
-	case atom.H1, atom.Pre, atom.Th:
+	case atom.Pre, atom.Th:
 		b.landmarks++
+	default:
+		if class := attribute(n, "class"); class == headlineClass || class == "toc" {
+			b.landmarks++
+		}
 	}
 	b.work += b.text + 16*b.nodes
 	return b
-}
-
-// Readability's time grows faster than a page. Past these it is not asked, and all is kept.
-const (
-	maxReadableNodes = 10_000
-	maxReadableWork  = 8 << 20
-)
-
-// findArticle returns the least element of page that holds all that readability keeps.
-func findArticle(page *html.Node) (article *html.Node) {
-	if b := measure(page); b.nodes > maxReadableNodes || b.work > maxReadableWork {
-		return page
-	}
-	defer func() {
-		if recover() != nil {
-			article = page
-		}
-	}()
-	const mark = "data-original-node"
-	originals := slices.Collect(page.Descendants())
-	marked, i := copyOf(page, func(*html.Node) bool { return false }), 0
-	for n := range marked.Descendants() {
-		n.Attr = slices.Insert(n.Attr, 0, html.Attribute{Key: mark, Val: strconv.Itoa(i)})
-		i++
-	}
-	parser := readability.NewParser()
-	kept, err := parser.ParseAndMutate(marked, nil)
-	if err != nil || kept.Node == nil {
-		return page
-	}
-	var found []int
-	for n := range kept.Node.Descendants() {
-		if i, err := strconv.Atoi(attribute(n, mark)); err == nil && n.Type == html.ElementNode {
-			found = append(found, i)
-		}
-	}
-	if len(found) == 0 {
-		return page
-	}
-	first, last := originals[slices.Min(found)], originals[slices.Max(found)]
-	aboveLast := slices.AppendSeq([]*html.Node{last}, last.Ancestors())
-	for article = first; !slices.Contains(aboveLast, article); {
-		article = article.Parent
-	}
-	return article
-}
-
-// widen returns the least element around article that has every landmark of the page and most of
-// its prose, and is not one section among others.
-func widen(article, page *html.Node) *html.Node {
-	all := measure(page)
-	for ; article != page; article = article.Parent {
-		if b := measure(article); b.landmarks == all.landmarks && 3*b.prose >= 2*all.prose && !isPart(article) {
-			break
-		}
-	}
-	return article
-}
-
-// isPart reports whether n, or a wrapper of it, is beside a heading or another of its kind.
-func isPart(n *html.Node) bool {
-	for ; n.Parent != nil; n = n.Parent {
-		alone := true
-		for sibling := range n.Parent.ChildNodes() {
-			if sibling == n || measure(sibling).text == 0 {
-				continue
-			}
-			alone = false
-			class := attribute(n, "class")
-			if isHeading(sibling) || sibling.DataAtom == n.DataAtom && attribute(sibling, "class") == class && (class != "" || n.DataAtom != atom.Div) {
-				return true
-			}
-		}
-		if !alone {
-			break
-		}
-	}
-	return false
-}
-
-func isHeading(n *html.Node) bool {
-	return slices.Contains([]atom.Atom{atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}, n.DataAtom)
 }

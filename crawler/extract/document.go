@@ -52,8 +52,7 @@ func (d *Document) Facts() Facts {
 	f := d.Metadata()
 	switch {
 	case d.tree != nil:
-		content := mainContent(d.tree.Get(0))
-		f.Text, f.Links = textOf(content), d.links()
+		f.Text, f.Links = textOf(d.mainContent()), d.links()
 		f.Summary = summarize(f.Text)
 	case d.isPlainText():
 		f.Text = string(links.Text(d.body, d.page.ContentType))

@@ -1,9 +1,6 @@
 package extract
 
 import (
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -12,17 +9,19 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
-
-	"crawler/scheduler/weburl"
 )
 
-// The converter copies what is below an element once for each level, and reads a run of like
-// elements once for each of them. Past these limits a page becomes a block of plain text.
+// The converter copies what is below an element once for each level, reads a run of like elements
+// once for each of them, and a line once for each sign in it. Past these limits a page becomes a
+// block of plain text.
 const (
 	maxMarkdownWork = 256 << 20
 	maxSiblings     = 20_000
+	maxLineWork     = 1 << 30
 )
+
+// maxIndents is how deep lists and quotations go. Deeper ones are plain blocks.
+const maxIndents = 10
 
 // placeholder surrounds the number of a link's target. The converter would re-encode a real one's
 // query, which can change its meaning, but passes on a URL with a control character as it is.
@@ -34,14 +33,14 @@ func (d *Document) Markdown() string {
 	if d.tree == nil {
 		return ""
 	}
-	content := mainContent(d.tree.Get(0))
+	content := d.mainContent()
 	p := preparation{base: d.scan().Base, room: maxOutput}
-	if measure(content).work <= maxMarkdownWork && p.prepare(content, false) {
-		if markdown, ok := convert(content); ok {
+	if measure(content).work <= maxMarkdownWork && p.prepare(content, setting{}) {
+		if markdown, ok := convert(content); ok && markdown != "" {
 			return p.fillIn(markdown)
 		}
 	}
-	return codeBlock(textOf(mainContent(d.tree.Get(0))))
+	return codeBlock(textOf(d.mainContent()))
 }
 
 func convert(content *html.Node) (markdown string, ok bool) {
@@ -66,7 +65,8 @@ func convert(content *html.Node) (markdown string, ok bool) {
 	}
 	root.AppendChild(content)
 	out, err := c.ConvertNode(root)
-	return string(out), err == nil
+	// The converter parts the paragraphs of a cell by four line breaks.
+	return strings.ReplaceAll(string(out), "<br /><br /><br /><br />", "<br />"), err == nil
 }
 
 func codeBlock(text string) string {
@@ -76,124 +76,3 @@ func codeBlock(text string) string {
 	// An indented block has no fence that the text could close.
 	return "    " + strings.ReplaceAll(printable(text), "\n", "\n    ")
 }
-
-// preparation rewrites a tree into one that the converter handles without loss.
-type preparation struct {
-	base    *weburl.Base
-	targets []string
-	room    int // for more bytes of targets
-}
-
-// prepare reports whether the tree is fit to be converted.
-func (p *preparation) prepare(n *html.Node, inCell bool) bool {
-	if n.Type == html.TextNode {
-		n.Data = printable(n.Data)
-	}
-	var kept []html.Attribute
-	keep := func(name, value string) { kept = append(kept, html.Attribute{Key: name, Val: value}) }
-	switch n.DataAtom {
-	case atom.A:
-		keep("href", p.target(attribute(n, "href")))
-	case atom.Img:
-		keep("src", p.target(attribute(n, "src")))
-		keep("alt", altEscaper.Replace(oneLine(attribute(n, "alt"))))
-	case atom.Pre:
-		keep("class", "language-"+codeLanguage(n))
-	case atom.Ol:
-		keep("start", strconv.Itoa(number(n, "start", 1e6)))
-	case atom.Td, atom.Th:
-		keep("colspan", strconv.Itoa(number(n, "colspan", maxSpan)))
-		keep("rowspan", strconv.Itoa(number(n, "rowspan", maxSpan)))
-		inCell = true
-	case atom.Table:
-		if !fitsMarkdown(n) {
-			dissolve(n)
-		}
-	case atom.Code, atom.Tt, atom.Kbd, atom.Samp, atom.Var:
-		if inCell {
-			escapeBars(n)
-		}
-	case atom.Noscript, atom.Dt, atom.Dd, atom.Summary, atom.Figcaption:
-		rename(n, atom.Div)
-	}
-	if inCell && (isHeading(n) || slices.Contains([]atom.Atom{atom.Ul, atom.Ol, atom.Li, atom.Blockquote, atom.Hr}, n.DataAtom)) {
-		rename(n, atom.Div) // a cell can hold only lines
-	}
-	siblings := 0
-	for child := range n.ChildNodes() {
-		if siblings++; siblings > maxSiblings && Separator(child.DataAtom) == 0 && child.Type == html.ElementNode || !p.prepare(child, inCell) {
-			return false
-		}
-	}
-	n.Attr = kept
-	return true
-}
-
-// printable drops control characters, which include the converter's own markers.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' && r != '\n' && r != '\t' || r == '\uf002' {
-			return -1
-		}
-		return r
-	}, s)
-}
-
-var (
-	altEscaper    = strings.NewReplacer("<", "&lt;", `\`, "&#92;", "|", "&#124;", "`", "&#96;")
-	targetEscaper = strings.NewReplacer(" ", "%20", "(", `\(`, ")", `\)`, "<", "%3C", ">", "%3E", `\`, "%5C", "|", "%7C", "`", "%60")
-	otherSchemes  = regexp.MustCompile(`^(?i:mailto|tel|ftp|irc|news):`)
-)
-
-// target returns a placeholder for where a reference leads, or "" if it is a script or data.
-func (p *preparation) target(ref string) string {
-	if ref = strings.TrimSpace(ref); ref == "" || p.room < 0 {
-		return ""
-	}
-	target := ref
-	if !otherSchemes.MatchString(ref) {
-		u, err := p.base.Resolve([]byte(ref))
-		if err != nil {
-			return ""
-		}
-		target = string(u)
-		if _, fragment, _ := strings.Cut(ref, "#"); fragment != "" {
-			target += "#" + fragment
-		}
-	}
-	p.room -= len(target)
-	p.targets = append(p.targets, targetEscaper.Replace(oneLine(target)))
-	return placeholder + strconv.Itoa(len(p.targets)-1) + placeholder
-}
-
-func (p *preparation) fillIn(markdown string) string {
-	parts := strings.Split(markdown, placeholder)
-	for i := 1; i < len(parts); i += 2 {
-		if n, err := strconv.Atoi(parts[i]); err == nil && n >= 0 && n < len(p.targets) {
-			parts[i] = p.targets[n]
-		}
-	}
-	return strings.Join(parts, "")
-}
-
-var languageClass = regexp.MustCompile(`(?:^|\s)(?:language|lang|highlight-source|highlight)-([\w+#-]{1,32})(?:\s|$)`)
-
-// codeLanguage looks on a block, on its code element and on the wrappers that highlighters add.
-func codeLanguage(pre *html.Node) string {
-	places := []*html.Node{pre.FirstChild, pre, pre.Parent}
-	if pre.Parent != nil {
-		places = append(places, pre.Parent.Parent)
-	}
-	for _, n := range places {
-		if n == nil {
-			continue
-		}
-		class := attribute(n, "class")
-		if found := languageClass.FindStringSubmatch(class[:min(len(class), 256)]); found != nil && found[1] != "default" && found[1] != "none" {
-			return found[1]
-		}
-	}
-	return ""
-}
-
-func rename(n *html.Node, tag atom.Atom) { n.DataAtom, n.Data = tag, tag.String() }

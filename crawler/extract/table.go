@@ -21,6 +21,7 @@ func fitsMarkdown(table *html.Node) bool {
 		return false
 	}
 	var rows, cells, width, widest, spanned int
+	headed := false
 	for n := range table.Descendants() {
 		switch n.DataAtom {
 		case atom.Table, atom.Pre, atom.H1, atom.H2:
@@ -30,10 +31,10 @@ func fitsMarkdown(table *html.Node) bool {
 		case atom.Td, atom.Th:
 			columns := number(n, "colspan", maxSpan)
 			cells, width, spanned = cells+1, width+columns, spanned+columns*number(n, "rowspan", maxSpan)
-			widest = max(widest, width)
+			widest, headed = max(widest, width), headed || n.DataAtom == atom.Th
 		}
 	}
-	return rows > 1 && widest > 1 && max(rows*widest, spanned) <= maxPadding*cells
+	return (headed || rows > 1 && widest > 1) && max(rows*widest, spanned) <= maxPadding*cells
 }
 
 // dissolve makes blocks of a table's rows and cells, but not of those of tables within it.
@@ -51,8 +52,7 @@ func dissolve(n *html.Node) {
 func escapeBars(code *html.Node) {
 	for n := range code.Descendants() {
 		if n.Type == html.TextNode {
-			// Code within code comes here twice.
-			n.Data = strings.ReplaceAll(strings.ReplaceAll(n.Data, `\|`, "|"), "|", `\|`)
+			n.Data = strings.ReplaceAll(n.Data, "|", `\|`)
 		}
 	}
 }
