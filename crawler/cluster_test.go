@@ -161,11 +161,6 @@ func (c *cluster) status() api.Status {
 	return status
 }
 
-func (c *cluster) coordinator() *member {
-	name := c.status().Members[0].Name
-	return c.members[slices.IndexFunc(c.members, func(m *member) bool { return m.name == name })]
-}
-
 // await returns the first status that is ready. Time is the bubble's.
 func (c *cluster) await(what string, ready func(api.Status) bool) api.Status {
 	c.t.Helper()
