@@ -120,8 +120,7 @@ func TestResetOfAPair(t *testing.T) {
 		c.must(a.resume())
 		time.Sleep(5 * time.Second)
 		c.must(b.resume())
-		<-a.group().Done()
-		c.wantError(a.group().Err(), ErrSuperseded)
+		c.wantHalt(a, ErrSuperseded)
 		if len(a.group().Changed()) > 0 {
 			c.t.Error("the old coordinator had a lease")
 		}

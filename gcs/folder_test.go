@@ -89,10 +89,10 @@ func TestOldCopyOfAFolderHalts(t *testing.T) {
 		backup, err := os.ReadFile(path)
 		c.must(err)
 		c.must(nodes[1].group().Multicast(c.t.Context(), []byte("after the backup")))
+		c.settle(nodes...) // the acknowledgement has arrived
 		nodes[1].crash()
 		c.must(os.WriteFile(path, backup, 0o600))
 		c.must(nodes[1].resume())
-		<-nodes[1].group().Done()
-		c.wantError(nodes[1].group().Err(), ErrDamaged)
+		c.wantHalt(nodes[1], ErrDamaged)
 	})
 }

@@ -39,20 +39,6 @@ type Group struct {
 	done    chan struct{}
 }
 
-// facts is what the loop publishes for other goroutines. It is never modified.
-type facts struct {
-	group       string
-	incarnation incarnation
-	self        Member
-	view        View
-	seats       []Member // joiners included
-	voters      []Member // old and new, during a change
-	awaited     []Member
-	dismissed   []NodeID
-	recovering  bool
-	diskTrouble string
-}
-
 // newGroup opens the port. The node answers nothing but echoes until start.
 func newGroup(o Options, hints []string) (*Group, error) {
 	config, err := tlsFromToken(o.Token)

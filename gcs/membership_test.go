@@ -31,6 +31,13 @@ func (c *cluster) wantError(err, want error) {
 	}
 }
 
+func (c *cluster) wantHalt(n *testNode, want error) {
+	c.t.Helper()
+	c.within(3*time.Second, "the halt of "+n.name, func() bool { return !n.alive() })
+	<-n.group().Done()
+	c.wantError(n.group().Err(), want)
+}
+
 // keepLeases returns a check that the nodes' present leases have not lapsed.
 func (c *cluster) keepLeases(nodes ...*testNode) (check func()) {
 	var leases []context.Context
@@ -180,8 +187,7 @@ func TestRemove(t *testing.T) {
 		c.settle(nodes[:2]...)
 		c.must(nodes[1].group().Remove(c.t.Context(), victim.id()))
 		c.must(victim.resume())
-		<-victim.group().Done()
-		c.wantError(victim.group().Err(), ErrRemoved)
+		c.wantHalt(victim, ErrRemoved)
 		c.wantError(victim.resume(), ErrRemoved)
 		old := victim.id()
 		c.must(victim.join(c.t.Context(), nodes[0]))

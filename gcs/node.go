@@ -9,9 +9,6 @@ import (
 	"go.etcd.io/raft/v3"
 )
 
-// linkTicks is how often links are opened ahead of need and closed after it.
-const linkTicks = 10
-
 // node is the state that belongs to the loop: one goroutine that never waits
 // for the disk or the network.
 type node struct {
@@ -153,80 +150,6 @@ func (n *node) written(result error) {
 	}
 }
 
-func (n *node) receive(from NodeID, of incarnation, p packet) {
-	switch {
-	case n.frozen() || of != n.Incarnation:
-	case p.raft != nil:
-		n.step(p.raft)
-	case p.grant != nil:
-		n.granted(*p.grant)
-	case p.renewal != nil && n.coordinating != nil:
-		n.coordinating.hear(from, *p.renewal)
-	}
-}
-
-func (n *node) send(to NodeID, p packet) {
-	if to == n.id {
-		n.receive(to, n.Incarnation, p)
-	} else {
-		offer(n.link(routeFor(to, p)).queue, p)
-	}
-}
-
-func (n *node) link(r route) *link {
-	if n.links[r] == nil {
-		n.links[r] = n.g.openLink(r.to)
-	}
-	return n.links[r]
-}
-
-// tendLinks keeps every voter connected to every member, so that an election
-// and the first leases after it need no handshakes.
-func (n *node) tendLinks() {
-	for r, l := range n.links {
-		if n.find(r.to) == nil && !n.votes(r.to) && r.to != n.leader {
-			l.close()
-			delete(n.links, r)
-		}
-	}
-	for _, s := range n.Seats {
-		if s.ID == n.id || s.State != Up || !s.Voter && !n.votes(n.id) {
-			continue
-		}
-		for _, r := range []route{{s.ID, false}, {s.ID, true}} {
-			if l := n.link(r); !l.connected.Load() {
-				offer(l.queue, packet{})
-			}
-		}
-	}
-}
-
-// answered notes that a member of this incarnation has exchanged greetings.
-func (n *node) answered(id NodeID) {
-	if i := slices.Index(n.awaited, id); i >= 0 {
-		n.awaited, n.changed = slices.Delete(n.awaited, i, i+1), true
-	}
-	for _, r := range []route{{id, false}, {id, true}} {
-		if l := n.links[r]; l != nil {
-			offer(l.wake, struct{}{})
-		}
-	}
-}
-
-// awaitWitnesses makes a sole voter that has crashed wait for the others. It is
-// a majority by itself, so nothing else would show it that they have recovered
-// the group without it.
-func (n *node) awaitWitnesses() {
-	if self := n.find(n.id); !n.soleVoter(n.id) || self == nil || self.State == Stopped {
-		return
-	}
-	for _, s := range n.Seats {
-		if s.ID != n.id && (s.State == Up || s.State == Down) {
-			n.awaited = append(n.awaited, s.ID)
-		}
-	}
-}
-
 // working reports whether the node is part of a group that can grant leases.
 func (n *node) working() bool { return n.g.HasQuorum() && len(n.awaited) == 0 }
 
@@ -236,37 +159,4 @@ func (n *node) ownSeat() *seat {
 		return s
 	}
 	return nil
-}
-
-func (n *node) publish() {
-	if !n.changed {
-		return
-	}
-	n.changed = false
-	f := &facts{
-		group: n.g.papers.Group, incarnation: n.Incarnation, view: n.view(), dismissed: n.dismissed(),
-		recovering: n.frozen(), diskTrouble: n.disk.trouble(),
-	}
-	n.awaited = slices.DeleteFunc(n.awaited, func(id NodeID) bool { return n.find(id) == nil })
-	for _, s := range n.Seats {
-		f.seats = append(f.seats, s.Member)
-		if n.votes(s.ID) {
-			f.voters = append(f.voters, s.Member)
-		}
-		if slices.Contains(n.awaited, s.ID) {
-			f.awaited = append(f.awaited, s.Member)
-		}
-	}
-	earlier := n.g.facts.Load()
-	var seated bool
-	if f.self, seated = findMember(f.seats, n.id); !seated {
-		f.self.Name = earlier.self.Name
-	}
-	f.self.ID, f.self.Boot, f.self.Version = n.id, n.boot, n.g.options.Version
-	n.g.facts.Store(f)
-	n.g.health.dropExplained(earlier.view, f.view)
-	n.g.book.forget(f.dismissed)
-	if slices.Contains(f.dismissed, n.id) {
-		n.g.halt(ErrRemoved)
-	}
 }

@@ -62,17 +62,25 @@ func Open(dir string, g *gcs.Group, log *slog.Logger) (*Store, error) {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	listener := g.Listen(service)
 	context.AfterFunc(s.ctx, func() { listener.Close() })
-	s.workers.Go(func() { s.accept(listener) })
+	s.workers.Go(func() {
+		s.accept(listener)
+		s.stop() // the group may have closed first
+	})
 	return s, nil
 }
 
 // Close ends all transfers.
 func (s *Store) Close() error {
-	s.mu.Lock()
-	s.cancel() // under the lock, so that no download starts after it
-	s.mu.Unlock()
+	s.stop()
 	s.workers.Wait()
 	return nil
+}
+
+// stop takes the lock so that no download starts after it.
+func (s *Store) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancel()
 }
 
 // Path returns where a store in the folder keeps a file, whether or not it has it.
