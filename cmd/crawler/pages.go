@@ -59,8 +59,8 @@ func listCommand() *cobra.Command {
 func aboutURL(cmd *cobra.Command, request *query.Request, run func(context.Context, *target) error) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(1)
 	return reading(cmd, func(ctx context.Context, t *target, args []string) (err error) {
-		if request.URLs, err = spellings(args[0]); err != nil {
-			return err
+		if request.URLs, err = query.Spellings(args[0]); err != nil {
+			return usageError{err}
 		}
 		return run(ctx, t)
 	})

@@ -13,9 +13,6 @@ import (
 	"time"
 
 	"crawler/crawler/query"
-	"crawler/crawler/seeds"
-	"crawler/scheduler/scope"
-	"crawler/scheduler/weburl"
 )
 
 // printRows prints a scan's rows: with --json as they are, otherwise by format. Limit 0 is all.
@@ -74,18 +71,6 @@ func scanOne[Row any](ctx context.Context, t *target, r query.Request) (row *Row
 		return json.Unmarshal(data, row)
 	}))
 	return row, err
-}
-
-// spellings are the URLs that a user may mean by an argument.
-func spellings(arg string) ([]weburl.URL, error) {
-	seed, err := seeds.Parse(arg)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	if seed.Bare {
-		return []weburl.URL{seed.URL, scope.WithHTTP(seed.URL)}, nil
-	}
-	return []weburl.URL{seed.URL}, nil
 }
 
 // notStored says why there is no page for a URL.

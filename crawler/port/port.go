@@ -10,11 +10,16 @@ import (
 // Default is the group's port.
 const Default = "7447"
 
-// tries is how many ports after a taken default are tried.
-const tries = 200
+const (
+	// tries is how many ports after a taken default are tried.
+	tries = 200
+	// stride keeps group ports odd and dashboards even, so that neither takes a port
+	// of the other kind. macOS and Windows would even let the two share one.
+	stride = 2
+)
 
 // Listen listens on address. If the user did not choose it, the port of the last
-// run is tried first, if there was one, and then each from the address's on.
+// run is tried first, if there was one, and then every second from the address's on.
 func Listen(listen func(string) (net.Listener, error), address string, flexible bool, last string) (net.Listener, error) {
 	host, first, err := net.SplitHostPort(address)
 	if err != nil || !flexible {
@@ -27,7 +32,7 @@ func Listen(listen func(string) (net.Listener, error), address string, flexible 
 	}
 	port, _ := strconv.Atoi(first)
 	for i := 0; ; i++ {
-		if listener, err := listen(net.JoinHostPort(host, strconv.Itoa(port+i))); err == nil || i == tries {
+		if listener, err := listen(net.JoinHostPort(host, strconv.Itoa(port+stride*i))); err == nil || i == tries {
 			return listener, err
 		}
 	}

@@ -41,6 +41,9 @@ func (s *scan) follow() error {
 }
 
 func (s *scan) sendFollowed(key string, page *storage.Page) error {
+	if s.Kind == CatchUp {
+		return s.sendJSON(key, page)
+	}
 	if s.renderer == nil {
 		return s.sendJSON(key, listed(&page.PageInfo, page.FetchedAt))
 	}

@@ -13,6 +13,8 @@ import (
 	"crawler/crawler/export"
 	"crawler/crawler/filter"
 	"crawler/crawler/grep"
+	"crawler/crawler/seeds"
+	"crawler/scheduler/scope"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -32,6 +34,7 @@ const (
 	Export  Kind = "export"  // the body's storage.Digest, and a row for an export.Sink
 	Grep    Kind = "grep"    // a Match as JSON
 	Follow  Kind = "follow"  // a Listed as JSON, or with Export a row of that format; it never ends
+	CatchUp Kind = "catchup" // a storage.Page as JSON, for what Follow would yield by now; it ends
 	Check   Kind = "check"   // a Checked as JSON
 )
 
@@ -45,7 +48,7 @@ type Request struct {
 	Causes []string        `json:",omitempty"` // Errors: only these; "all" adds the skips that the user chose
 	Export *export.Options `json:",omitempty"`
 	Grep   *grep.Options   `json:",omitempty"`
-	// FromStart makes Follow begin with the pages that are stored already.
+	// FromStart makes Follow and CatchUp begin with the pages that are stored already.
 	FromStart bool `json:",omitempty"`
 	// Partial accepts an answer that lacks slots, or is out of date.
 	Partial bool `json:",omitempty"`
@@ -53,6 +56,18 @@ type Request struct {
 	After map[weburl.Slot]string `json:",omitempty"`
 	// Done is the slots of which the caller has all rows.
 	Done storage.SlotSet `json:",omitzero"`
+}
+
+// Spellings are the URLs that a user may mean by what they typed.
+func Spellings(typed string) ([]weburl.URL, error) {
+	seed, err := seeds.Parse(typed)
+	if err != nil {
+		return nil, err
+	}
+	if seed.Bare {
+		return []weburl.URL{seed.URL, scope.WithHTTP(seed.URL)}, nil
+	}
+	return []weburl.URL{seed.URL}, nil
 }
 
 // Slots are those that are still to be read for the request.

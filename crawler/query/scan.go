@@ -72,7 +72,7 @@ func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err 
 
 var readers = map[Kind]func(*scan) error{
 	List: (*scan).list, History: (*scan).history, Get: (*scan).get, Show: (*scan).show, Why: (*scan).why, Errors: (*scan).errors,
-	Hosts: (*scan).hosts, Export: (*scan).export, Grep: (*scan).grep, Follow: (*scan).follow, Check: (*scan).audit,
+	Hosts: (*scan).hosts, Export: (*scan).export, Grep: (*scan).grep, Follow: (*scan).follow, CatchUp: (*scan).follow, Check: (*scan).audit,
 }
 
 func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }

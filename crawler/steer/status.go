@@ -83,6 +83,11 @@ func (c *Controls) status(ctx context.Context, state *ledger.State, detail bool)
 	return s
 }
 
+// Own is the status as far as this node knows it without asking another. Its counts are those of the node's own slots.
+func (c *Controls) Own() api.Status {
+	return describe(c.Ledger.State(), map[gcs.NodeID]reading{c.Group.Self().ID: c.read(true)}, true)
+}
+
 // NoLease says why this node cannot work, and what to do.
 func (c *Controls) NoLease() string {
 	trouble := cmp.Or(c.Group.Trouble(), gcs.ErrNoQuorum.Error())
