@@ -41,7 +41,7 @@ func run(ctx context.Context) int {
 		return 0
 	case errors.Is(err, errSilent):
 	case !ran:
-		say("crawler: %v (see `%s --help`)", err, cmd.CommandPath())
+		say("crawler: %s (see `%s --help`)", oneLine(err.Error()), cmd.CommandPath())
 		return 2
 	case errors.As(err, &wrongUsage):
 		say("crawler: %v", err)
@@ -76,7 +76,7 @@ func newRoot() *cobra.Command {
 	}{
 		{"Run nodes:", []*cobra.Command{startCommand(), stopCommand(), leaveCommand(), removeCommand(), recoverCommand(), tokenCommand(), demoCommand()}},
 		{"Steer the crawl:", []*cobra.Command{addCommand(), setCommand(), pauseCommand(), resumeCommand(), waitCommand(), recrawlCommand()}},
-		{"Look at it:", []*cobra.Command{statusCommand(), pagesCommand(), whyCommand(), hostsCommand(), errorsCommand(), checkCommand()}},
+		{"Look at it:", []*cobra.Command{statusCommand(), dashboardCommand(), pagesCommand(), whyCommand(), hostsCommand(), errorsCommand(), checkCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -69,6 +69,9 @@ func newTarget(cmd *cobra.Command) *target {
 }
 
 func (t *target) folders() ([]folder.Folder, error) {
+	if t.node == "" && len(t.data) == 0 {
+		t.node = environment("node")
+	}
 	if t.node != "" && len(t.data) > 0 {
 		return nil, usage("give --data or --node, not both")
 	}
