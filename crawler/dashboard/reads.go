@@ -1,0 +1,152 @@
+package dashboard
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"crawler/crawler/api"
+	"crawler/crawler/extract"
+	"crawler/crawler/links"
+	"crawler/crawler/peer"
+	"crawler/crawler/query"
+	"crawler/crawler/steer"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+var errEnough = errors.New("enough rows")
+
+// reads answers GET requests for the whole group.
+type reads struct{ *steer.Controls }
+
+// serve adds the reads, each with the parameters that it takes.
+func (s reads) serve(mux *http.ServeMux) {
+	const filters, paging = "host prefix status type since changed_since ", "limit cursor partial"
+	add := func(path string, kind query.Kind, names string, answer func(context.Context, http.ResponseWriter, *call) error) {
+		mux.HandleFunc("GET /api/"+path, func(w http.ResponseWriter, r *http.Request) {
+			c, err := parseCall(kind, r.URL.RawQuery, strings.Fields(names))
+			if err == nil {
+				err = answer(r.Context(), w, c)
+			}
+			if err != nil {
+				peer.Refuse(w, err)
+			}
+		})
+	}
+	add("status", "", "detail", s.status)
+	add("pages", query.List, filters+paging, s.list)
+	add("grep", query.Grep, "pattern ignore_case "+filters+paging, s.list)
+	add("follow", query.Follow, filters+"from_start limit", s.list)
+	add("hosts", query.Hosts, "host "+paging, s.list)
+	add("errors", query.Errors, "cause host prefix "+paging, s.list)
+	add("history", query.History, "url "+paging, s.list)
+	add("why", query.Why, "url partial", s.object)
+	add("page", query.Show, "url at partial", s.object)
+	add("headers", query.Get, "url at partial", s.headers)
+	add("body", query.Get, "url at text partial", s.body)
+}
+
+func writeJSON(w http.ResponseWriter, v any) error {
+	w.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(w).Encode(v)
+}
+
+func (s reads) status(ctx context.Context, w http.ResponseWriter, c *call) error {
+	status, err := s.Status(ctx, api.StatusRequest{Detail: c.detail})
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, struct {
+		api.Status
+		Chosen []string `json:"chosen_causes,omitempty"`
+	}{status, slices.DeleteFunc(slices.Sorted(maps.Keys(status.Causes)), func(cause string) bool { return !query.Chosen(cause) })})
+}
+
+// list streams rows as JSON lines.
+func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	out := query.NewBuffer(w, http.NewResponseController(w).Flush)
+	defer out.Close()
+	reached := cursor{map[weburl.Slot]string{}, c.Done}
+	maps.Copy(reached.After, c.After)
+	var rows uint64
+	err := s.Scan(ctx, c.Request, func(row query.Row) error {
+		if reached.pass(row); row.End || len(row.Data) == 0 {
+			return nil
+		}
+		_, err := out.Write(row.Data)
+		if rows++; err == nil && rows == c.limit {
+			return errEnough
+		}
+		return err
+	})
+	switch {
+	case errors.Is(err, errEnough) && c.paged:
+		_ = json.NewEncoder(out).Encode(map[string]string{"cursor": reached.String()})
+	case err == nil || errors.Is(err, errEnough):
+	case rows == 0:
+		return err
+	default:
+		// The status has gone out. Breaking the connection keeps a part from passing for the whole.
+		_ = json.NewEncoder(out).Encode(peer.Refusal{Message: err.Error()})
+		panic(http.ErrAbortHandler)
+	}
+	return nil
+}
+
+// one reads the only row of a call about a URL.
+func (s reads) one(ctx context.Context, c *call, row any) error {
+	found := false
+	err := s.Scan(ctx, c.Request, query.Results(func(data []byte) error {
+		found = true
+		return json.Unmarshal(data, row)
+	}))
+	if err == nil && !found {
+		return refusal(http.StatusNotFound, fmt.Sprintf("no such version of %s is stored: /api/why and /api/history say more", c.URLs[0]))
+	}
+	return err
+}
+
+func (s reads) object(ctx context.Context, w http.ResponseWriter, c *call) error {
+	var row json.RawMessage
+	if err := s.one(ctx, c, &row); err != nil {
+		return err
+	}
+	return writeJSON(w, row)
+}
+
+func (s reads) headers(ctx context.Context, w http.ResponseWriter, c *call) error {
+	var page storage.Page
+	if err := s.one(ctx, c, &page); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = fmt.Fprintf(w, "%s %d %s\r\n%s", page.Protocol, page.Status, http.StatusText(page.Status), page.ResponseHead)
+	return nil
+}
+
+// body never names the page's own type, so that no browser renders it.
+func (s reads) body(ctx context.Context, w http.ResponseWriter, c *call) error {
+	var page storage.Page
+	if err := s.one(ctx, c, &page); err != nil {
+		return err
+	}
+	body, damage := extract.Body(&page, int(s.Ledger.State().Settings.MaxDecoded))
+	if damage != nil && !c.asText && page.Truncated == "" {
+		return fmt.Errorf("the body cannot be decoded in full (%w): `crawler pages get --raw` prints it as it was sent", damage)
+	}
+	contentType := "application/octet-stream"
+	if c.asText {
+		contentType, body = "text/plain; charset=utf-8", links.Text(body, page.ContentType)
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Disposition", "attachment")
+	_, _ = w.Write(body)
+	return nil
+}

@@ -1,0 +1,73 @@
+// What a user can do: ask, filter, add seeds, pause, resume, and make a node leave.
+
+import { post } from './api.js';
+import { $, html, route, show } from './dom.js';
+import { count } from './format.js';
+
+let toastTimer;
+
+function toast(message, bad) {
+  show($('#toast'), html('p', { class: bad && 'bad' }, message));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => show($('#toast')), bad ? 15000 : 5000);
+}
+
+function onSubmit(form, act) {
+  form.addEventListener('submit', event => {
+    event.preventDefault();
+    act(Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim() !== '')));
+  });
+}
+
+async function addSeeds({ seeds = '' }) {
+  const dialog = $('#seeds'), field = $('textarea', dialog), outcome = $('.outcome', dialog);
+  try {
+    const summary = await post('seeds', seeds);
+    if (summary.entries > 0) toast(`Added ${count(summary.entries, 'seed')}.`);
+    if (summary.entries > 0 && summary.bad === 0) {
+      field.value = '';
+      return dialog.close();
+    }
+    show(outcome, html('p', null, `Added ${count(summary.entries, 'seed')}, and left out ${count(summary.bad, 'line')}.`),
+      (summary.bad_lines ?? []).map(bad => html('p', null, `Line ${bad.line}: ${bad.error}`)));
+  } catch (error) {
+    show(outcome, error.message);
+  }
+}
+
+export function wireActions({ status, refresh, reopen }) {
+  const go = address => address === location.hash ? reopen() : location.assign(address);
+  const order = (call, body, done) => post(call, body).then(() => toast(done), error => toast(error.message, true)).then(refresh);
+
+  onSubmit($('#why'), params => go(route('url', params)));
+  for (const form of document.querySelectorAll('.filters')) onSubmit(form, params => go(route(form.parentNode.id, params)));
+  addEventListener('keydown', event => {
+    if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target.closest('input, textarea, select, dialog')) return;
+    event.preventDefault();
+    $('#why input').select();
+  });
+
+  $('#pause').addEventListener('click', () =>
+    status()?.state === 'paused' ? order('resume', '', 'Resumed.') : order('pause', '', 'Paused: no more requests are started.'));
+
+  $('#add').addEventListener('click', () => {
+    show($('#seeds .outcome'));
+    $('#seeds').showModal();
+  });
+  onSubmit($('#seeds form'), addSeeds);
+
+  let leaver;
+  $('#members').addEventListener('click', ({ target }) => {
+    if (!(leaver = target.dataset.leave)) return;
+    show($('#leave-title'), `Make ${leaver} leave?`);
+    $('#leave-self').hidden = leaver !== status().node;
+    $('#leave').showModal();
+  });
+  onSubmit($('#leave form'), () => {
+    $('#leave').close();
+    toast(`${leaver} is handing over its slots.`);
+    order('leave', JSON.stringify({ name: leaver }), `${leaver} has left, and its folder may be deleted.`);
+  });
+
+  for (const button of document.querySelectorAll('[data-close]')) button.addEventListener('click', () => button.closest('dialog').close());
+}

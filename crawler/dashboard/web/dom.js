@@ -1,0 +1,53 @@
+// Builds and updates elements. Strings only ever become text nodes or attribute values.
+
+export const $ = (selector, within = document) => within.querySelector(selector);
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name === 'style') {
+      for (const [property, setting] of Object.entries(value)) element.style.setProperty(property, setting);
+    } else if (value != null && value !== false) {
+      element.setAttribute(name, value);
+    }
+  }
+  for (const child of present(children)) element.append(child);
+  return element;
+}
+
+const present = children => children.flat(Infinity).filter(child => child != null && child !== false && child !== '');
+
+export const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+export const svg = (tag, attributes, ...children) => fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+
+// show gives parent these children. It changes only what differs, so focus and selection outlive a refresh.
+export function show(parent, ...children) {
+  const wanted = present(children).map(child => child instanceof Node ? child : new Text(child));
+  const existing = [...parent.childNodes];
+  existing.slice(wanted.length).forEach(node => node.remove());
+  wanted.forEach((node, i) => existing[i] ? patch(existing[i], node) : parent.append(node));
+}
+
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeName !== fresh.nodeName || old instanceof Text) return old.replaceWith(fresh);
+  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) {
+    if (name === 'style') old.style.cssText = value; // the policy forbids setting the attribute
+    else old.setAttribute(name, value);
+  }
+  show(old, [...fresh.childNodes]);
+}
+
+// table lays out rows by columns of {title, cell, kind}. On a narrow screen, each cell shows its own title.
+export const table = (columns, rows) => html('table', null,
+  html('thead', null, html('tr', null, columns.map(c => html('th', { class: c.kind, scope: 'col' }, c.title)))),
+  html('tbody', null, rows.map(row => html('tr', null, columns.map(c => html('td', { class: c.kind, 'data-title': c.title }, c.cell(row)))))));
+
+export const route = (view, params) => `#/${view}?${new URLSearchParams(params)}`;
+
+// A crawled URL links to what the crawl knows of it, never to the site.
+export const urlLink = url => url && html('a', { class: 'url', href: route('url', { url }) }, url);
+
+export const empty = text => html('p', { class: 'empty' }, text);
+export const failure = error => html('p', { class: 'note bad', role: 'alert' }, error.message);
+export const percent = share => `${(100 * share || 0).toFixed(2)}%`;

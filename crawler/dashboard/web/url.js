@@ -1,0 +1,80 @@
+// The view of one URL: what became of it, and its page if it is stored. A page is only ever shown as text.
+
+import { get, getJSON } from './api.js';
+import { empty, failure, html, show, urlLink } from './dom.js';
+import { moment, number, size } from './format.js';
+import { statusCode } from './lists.js';
+
+// More than this would make the browser slow, and is better read from a download.
+const maxShown = 200_000, maxLinks = 2000;
+
+const facts = pairs => html('dl', { class: 'facts' },
+  Object.entries(pairs).filter(([, value]) => value).map(([title, value]) => [html('dt', null, title), html('dd', null, value)]));
+
+const textBlock = (text, kind) => text === '' ? empty('There is nothing to show.') : [
+  html('pre', { class: kind }, text.slice(0, maxShown)),
+  text.length > maxShown && empty(`These are the first ${number(maxShown)} characters. The download has them all.`)];
+
+function describeFate(fate) {
+  return html('section', { class: 'card fate' },
+    html('h2', { class: 'url' }, fate.url),
+    html('p', null, html('span', { class: 'pill', 'data-state': fate.state }, fate.state), ' ', html('bdi', null, fate.reason)),
+    facts({ Cause: fate.cause, 'Linked from': urlLink(fate.referrer), Depth: fate.referrer && String(fate.depth), Visited: moment(fate.visited_at) }));
+}
+
+function describePage(page) {
+  const target = page.location && URL.canParse(page.location, page.url) && new URL(page.location, page.url).href;
+  return html('section', { class: 'card about' }, html('h2', null, html('bdi', null, page.title || 'No title')), facts({
+    Status: [statusCode(page.status), ` ${page.protocol}`], Location: urlLink(target), Type: page.content_type,
+    Size: `${size(page.size)}, kept as ${size(page.stored_size)}`, Truncated: page.truncated, Fetched: moment(page.fetched_at),
+    Checked: moment(page.checked_at), From: page.address, 'Kept on': `${page.kept_on.join(', ')} (slot ${page.slot})`,
+    'Same body as': urlLink(page.duplicate_of), Robots: page.noindex && 'noindex', Description: page.description,
+    Language: page.language, Author: page.author, Modified: page.modified, Keywords: page.keywords.join(', '),
+  }));
+}
+
+async function download(page, read) {
+  const href = URL.createObjectURL(await (await read('body')).blob());
+  html('a', { href, download: new URL(page.url).pathname.split('/').pop() || 'index.html' }).click();
+  URL.revokeObjectURL(href);
+}
+
+function content(page, read) {
+  const panel = html('div', { id: 'content' });
+  const readText = async (...args) => textBlock(await (await read(...args)).text(), 'source');
+  const parts = {
+    Text: async () => textBlock(page.text, 'text'),
+    Source: () => readText('body', { text: true }),
+    Headers: () => readText('headers'),
+    [`Links (${number(page.links.length)})`]: async () => html('ul', null, page.links.slice(0, maxLinks).map(link => html('li', null, urlLink(link))),
+      page.links.length > maxLinks && html('li', null, `and ${number(page.links.length - maxLinks)} more`)),
+  };
+  const buttons = Object.entries(parts).map(([title, make]) => {
+    const button = html('button', null, title);
+    button.addEventListener('click', async () => {
+      for (const other of buttons) other.ariaPressed = other === button;
+      const made = await make().catch(failure);
+      if (button.ariaPressed === 'true') show(panel, made);
+    });
+    return button;
+  });
+  const save = html('button', { class: 'download' }, 'Download');
+  save.addEventListener('click', () => download(page, read).catch(error => show(panel, failure(error))));
+  buttons[page.text ? 0 : 2].click();
+  return html('section', { class: 'card content' }, html('div', { class: 'actions' }, buttons, save), panel);
+}
+
+export async function openURL({ section, params, reach, signal }) {
+  section.replaceChildren(empty('Reading…'));
+  try {
+    const fate = await getJSON('why', { url: params.url ?? '', ...reach }, signal);
+    section.replaceChildren(describeFate(fate));
+    // A URL that is queued for a revisit, or whose revisit failed, has a page too.
+    if (fate.state !== 'stored' && !fate.visited_at) return;
+    const read = (path, more) => get(path, { url: fate.url, ...reach, ...more }, signal);
+    const page = await read('page').then(answer => answer.json(), error => error.status === 404 ? null : Promise.reject(error));
+    if (page) section.append(describePage(page), content(page, read));
+  } catch (error) {
+    if (!signal.aborted) section.replaceChildren(failure(error));
+  }
+}
