@@ -31,13 +31,13 @@ func (n *Node) begin(ctx context.Context) error {
 		}
 	}
 	if o.SeedList != nil {
-		order, summary, err := n.controls.Prepare(o.SeedList)
+		order, summary, err := n.controls.Prepare(ctx, o.SeedList)
 		if err != nil {
 			return fmt.Errorf("cannot read the seeds: %w", err)
 		}
 		// Resuming with the same command adds nothing.
-		if n.warn("seeds", summary); summary.Entries > 0 && !slices.Contains(n.ledger.State().Seeds, order.Seeds) {
-			if err := n.lists.Spread(ctx, order.Seeds); err != nil {
+		if n.warn("seeds", summary); summary.Entries > 0 && !slices.Contains(n.ledger.State().Seeds, *order.Seeds) {
+			if err := n.lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
 				return err
 			}
 			if err := n.order(ctx, order); err != nil {

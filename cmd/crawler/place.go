@@ -87,7 +87,7 @@ func checkSameCrawl(ctx context.Context, f folder.Folder, given *spool) error {
 	var example seeds.Seed
 	known := false
 	for _, list := range l.State().Seeds {
-		err := lists.Locator(f.Locate).EachSeed(ctx, list, func(seed seeds.Seed) { example, known = seed, known || wanted[key(seed)] })
+		err := lists.Locator(f.Locate).EachSeed(ctx, list.All, func(seed seeds.Seed) { example, known = seed, known || wanted[key(seed)] })
 		if err != nil || known { // a list that is missing here may have them
 			return nil
 		}

@@ -30,7 +30,7 @@ func (r *Runner) seed(ctx context.Context, slots storage.SlotSet) {
 			continue
 		}
 		var err error
-		if waiting, err = r.seedList(ctx, waiting, list, uint64(i+1)); err != nil {
+		if waiting, err = r.seedList(ctx, waiting, list.All, uint64(i+1)); err != nil {
 			if pause.For(ctx, time.Second) {
 				r.Logger.Warn("cannot read a seed list", "cause", err)
 				r.seeding.Raise(slots)

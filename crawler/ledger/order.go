@@ -17,7 +17,7 @@ import (
 type Order struct {
 	// From users.
 	Set       config.Changes `json:",omitempty"`
-	Seeds     bulk.Hash      `json:",omitempty"`
+	Seeds     *SeedList      `json:",omitempty"`
 	Widens    bool           `json:",omitempty"` // the seeds reach beyond the scope so far
 	Blocklist *bulk.Hash     `json:",omitempty"`
 	Relink    bool           `json:",omitempty"`
@@ -111,11 +111,11 @@ func (s *State) steer(o *Order) {
 	if len(o.Set) > 0 {
 		s.set(o.Set)
 	}
-	if o.Seeds != "" {
+	if o.Seeds != nil {
 		if o.Widens && len(s.Seeds) > 0 {
 			s.relink()
 		}
-		s.Seeds = append(slices.Clip(s.Seeds), o.Seeds)
+		s.Seeds = append(slices.Clip(s.Seeds), *o.Seeds)
 		s.newWork()
 	}
 	if o.Blocklist != nil && *o.Blocklist != s.Blocklist {

@@ -28,7 +28,7 @@ type State struct {
 	Settings config.Settings
 	// Rules rises when stored pages must give out their links again.
 	Rules     uint64
-	Seeds     []bulk.Hash  // lists, in the order given
+	Seeds     []SeedList   // lists, in the order given
 	Widened   []weburl.URL // where seeds redirect to, outside the scope
 	Redirects []bulk.Hash  // lists of earlier Widened
 	Blocklist bulk.Hash
@@ -40,6 +40,13 @@ type State struct {
 	Done   bool
 	// Settlements counts the times that the crawl was done with no slot moving.
 	Settlements uint64
+}
+
+// SeedList is the seeds of one `start` or `add`.
+type SeedList struct {
+	All bulk.Hash
+	// Spans has just enough of them to span the same scope, and so is quick to load.
+	Spans bulk.Hash
 }
 
 // Standing is what a member is about, beyond being up or not.

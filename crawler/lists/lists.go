@@ -10,8 +10,10 @@ import (
 	"io"
 	"os"
 
+	"crawler/crawler/ledger"
 	"crawler/crawler/seeds"
 	"crawler/gcs/bulk"
+	"crawler/scheduler/scope"
 	"crawler/scheduler/weburl"
 )
 
@@ -61,6 +63,35 @@ func (s Store) PutSeeds(read func(yield func(seeds.Seed)) error) (bulk.Hash, err
 	return s.put(func(out *bufio.Writer) error {
 		return read(func(seed seeds.Seed) { _, _ = out.Write(seed.AppendLine(out.AvailableBuffer())) })
 	})
+}
+
+// PutSeedFile stores a seed file as a user wrote it, and reports whether it reaches beyond an area, which may be nil.
+func (s Store) PutSeedFile(ctx context.Context, file io.Reader, area *scope.Area) (list ledger.SeedList, widens bool, summary Summary, err error) {
+	list.All, err = s.PutSeeds(func(yield func(seeds.Seed)) error {
+		return seeds.Read(file, func(seed seeds.Seed) { summary.Entries++; yield(seed) }, summary.Note)
+	})
+	if err != nil {
+		return list, false, summary, err
+	}
+	spanned := scope.NewArea(scope.Prefix) // the narrowest, so what spans it spans the others
+	list.Spans, err = s.PutSeeds(func(yield func(seeds.Seed)) error {
+		return Locator(s.Get).EachSeed(ctx, list.All, func(seed seeds.Seed) {
+			if seed.Bare || !spanned.Named(seed.URL) || !spanned.Contains(seed.URL) {
+				spanned.AddSeed(seed.URL, seed.Bare)
+				widens = widens || area == nil || !area.Contains(seed.URL)
+				yield(seed)
+			}
+		})
+	})
+	return list, widens, summary, err
+}
+
+// SpreadSeeds returns once every member has a seed list.
+func (s Store) SpreadSeeds(ctx context.Context, list ledger.SeedList) error {
+	if err := s.Spread(ctx, list.Spans); err != nil || list.All == list.Spans {
+		return err
+	}
+	return s.Spread(ctx, list.All)
 }
 
 // PutBlocklist stores a blocklist as a user wrote it.

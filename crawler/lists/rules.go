@@ -28,7 +28,7 @@ func (l *Loader) Rules(ctx context.Context, state *ledger.State) (scope.Rules, e
 		l.area, l.seeds, l.redirects, l.widened = scope.NewArea(s.Scope), 0, 0, 0
 	}
 	for ; l.seeds < len(state.Seeds); l.seeds++ {
-		if err := l.EachSeed(ctx, state.Seeds[l.seeds], func(seed seeds.Seed) { l.area.AddSeed(seed.URL, seed.Bare) }); err != nil {
+		if err := l.EachSeed(ctx, state.Seeds[l.seeds].Spans, func(seed seeds.Seed) { l.area.AddSeed(seed.URL, seed.Bare) }); err != nil {
 			return scope.Rules{}, err
 		}
 	}

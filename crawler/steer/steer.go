@@ -16,9 +16,8 @@ import (
 	"crawler/crawler/lists"
 	"crawler/crawler/owner"
 	"crawler/crawler/query"
-	"crawler/crawler/seeds"
 	"crawler/gcs"
-	"crawler/gcs/bulk"
+	"crawler/scheduler/scope"
 )
 
 // orderWait outlasts an election.
@@ -56,39 +55,34 @@ func (c *Controls) current(ctx context.Context) (*ledger.State, error) {
 }
 
 // Prepare stores a seed file on this node, and returns the order that adds it.
-func (c *Controls) Prepare(file io.Reader) (order ledger.Order, summary lists.Summary, err error) {
-	policy := c.Frontier.Policy()
-	order.Seeds, err = c.Lists.PutSeeds(func(yield func(seeds.Seed)) error {
-		return seeds.Read(file, func(seed seeds.Seed) {
-			summary.Entries++
-			order.Widens = order.Widens || policy == nil || !policy.Area.Contains(seed.URL)
-			yield(seed)
-		}, summary.Note)
-	})
-	order.Widens = order.Widens || policy == nil || policy.Area.Mode() != c.Ledger.State().Settings.Scope
-	return order, summary, err
+func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Order, lists.Summary, error) {
+	var area *scope.Area
+	if policy := c.Frontier.Policy(); policy != nil {
+		area = policy.Area
+	}
+	list, widens, summary, err := c.Lists.PutSeedFile(ctx, file, area)
+	return ledger.Order{Seeds: &list, Widens: widens || area != nil && area.Mode() != c.Ledger.State().Settings.Scope}, summary, err
 }
 
 // Add implements api.Controls, as do the methods that follow.
 func (c *Controls) Add(ctx context.Context, file io.Reader) (lists.Summary, error) {
-	order, summary, err := c.Prepare(file)
+	if _, err := c.current(ctx); err != nil { // spreading would wait for a majority without end
+		return lists.Summary{}, err
+	}
+	order, summary, err := c.Prepare(ctx, file)
 	if err != nil || summary.Entries == 0 {
 		return summary, err
 	}
-	if err := c.spread(ctx, order.Seeds); err != nil {
+	if err := c.Lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
 		return summary, err
 	}
 	return summary, c.order(ctx, order)
 }
 
-func (c *Controls) spread(ctx context.Context, list bulk.Hash) error {
-	if _, err := c.current(ctx); err != nil {
-		return err
-	}
-	return c.Lists.Spread(ctx, list)
-}
-
 func (c *Controls) Block(ctx context.Context, file io.Reader) (lists.Summary, error) {
+	if _, err := c.current(ctx); err != nil {
+		return lists.Summary{}, err
+	}
 	list, summary, err := c.Lists.PutBlocklist(file)
 	switch {
 	case err != nil:
@@ -98,7 +92,7 @@ func (c *Controls) Block(ctx context.Context, file io.Reader) (lists.Summary, er
 	case summary.Entries == 0:
 		list = ""
 	default:
-		if err := c.spread(ctx, list); err != nil {
+		if err := c.Lists.Spread(ctx, list); err != nil {
 			return summary, err
 		}
 	}
