@@ -75,7 +75,8 @@ func (g *Group) probeTargets() (addresses []string, pause time.Duration) {
 	return addresses, probeInterval
 }
 
-// probeAll returns the members of this incarnation that answer at the addresses.
+// probeAll returns the members that answer at the addresses. Those of a later
+// incarnation give no status.
 func (g *Group) probeAll(ctx context.Context, addresses []string) (found []sighting) {
 	var probes sync.WaitGroup
 	sightings := make([]sighting, len(addresses))
@@ -85,7 +86,7 @@ func (g *Group) probeAll(ctx context.Context, addresses []string) (found []sight
 	}
 	probes.Wait()
 	for i, s := range sightings {
-		if failures[i] == nil && s.peer.Node != g.Self().ID {
+		if (failures[i] == nil || errors.Is(failures[i], errOutdated)) && s.peer.Node != g.Self().ID {
 			found = append(found, s)
 		}
 	}
@@ -96,11 +97,11 @@ func (g *Group) probe(ctx context.Context, address string) (sighting, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	conn, peer, err := g.dialAddress(ctx, address, 0, serviceProbe)
+	s := sighting{peer: peer, address: address}
 	if err != nil {
-		return sighting{}, err
+		return s, err
 	}
 	defer hold(ctx, conn)()
-	s := sighting{peer: peer, address: address}
 	if err := readJSON(conn, &s.status); err != nil {
 		return s, err
 	}

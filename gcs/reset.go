@@ -57,11 +57,13 @@ func (g *Group) reform(ctx context.Context) error {
 	}
 	f := g.facts.Load()
 	var survivors []NodeID
-	for _, s := range g.probeAll(ctx, g.book.everywhere(f.seats)) {
+	for _, s := range g.survey(ctx, f) {
 		switch {
+		case s.peer.Incarnation != f.incarnation:
+			return nil // another member was quicker, and this node will follow it
 		case s.Quorum:
 			return fmt.Errorf("%w, as the member at %s reports", ErrHasQuorum, s.address)
-		case s.peer.Recovering && s.peer.Node < f.self.ID:
+		case s.peer.Recovering:
 			return fmt.Errorf("the member at %s is recovering the group already", s.address)
 		case cmp.Or(cmp.Compare(s.LastTerm, best.LastTerm), cmp.Compare(s.LastIndex, best.LastIndex)) > 0:
 			best = s
@@ -89,6 +91,18 @@ func (g *Group) reform(ctx context.Context) error {
 			n.install(im, n.replay)
 		}
 	})
+}
+
+// survey finds the survivors. Of two that recover at once, the one with the lower
+// ID waits until the other has given way or finished.
+func (g *Group) survey(ctx context.Context, f *facts) []sighting {
+	for {
+		found := g.probeAll(ctx, g.book.everywhere(f.seats))
+		rival := func(s sighting) bool { return s.peer.Recovering && s.peer.Node > f.self.ID }
+		if !slices.ContainsFunc(found, rival) || !sleep(ctx, tickInterval) {
+			return found
+		}
+	}
 }
 
 // image includes the entries that are not known to be committed, since a lost
