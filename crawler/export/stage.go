@@ -74,7 +74,7 @@ func (s *stage) publishContents(name string) error {
 		}
 		names, err := folder.Readdirnames(1000)
 		_ = folder.Close() // it was only read
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		for _, entry := range names {

@@ -69,7 +69,7 @@ func isEmptyFolder(path string) bool {
 	}
 	defer folder.Close()
 	_, err = folder.Readdirnames(1)
-	return err == io.EOF
+	return errors.Is(err, io.EOF)
 }
 
 func (t *tree) write(row []byte) error {

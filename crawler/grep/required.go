@@ -184,7 +184,7 @@ func costOf(texts piece) (cost float64) {
 		cost += chance + 1e-5
 		if s != "" && !middles[s[len(s)/2]] {
 			middles[s[len(s)/2]] = true
-			cost += 1e-5
+			cost += 5e-3
 		}
 	}
 	return cost

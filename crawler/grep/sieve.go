@@ -79,7 +79,7 @@ func bestAnchor(needle string, folded bool) (word [][]byte, at int) {
 				cost += frequency(c)
 			}
 			// Near a word's end one tag is enough to pass, and each page that passes is read whole.
-			cost *= 1 + 200/math.Pow(8, float64(min(i, len(spelled)-1-i)))
+			cost *= [...]float64{1000, 10, 2, 1}[min(i, len(spelled)-1-i, 3)]
 			if cost < least {
 				word, at, least = spelled, i, cost
 			}
