@@ -48,7 +48,7 @@ func (n *Node) EachPage(ctx context.Context, take func(*Page) error) error {
 			}
 			return query.Results(func(data []byte) error { return n.deliver(data, take) })(row)
 		})
-		if err != nil || done && n.CrawlDone() {
+		if ctx.Err() == nil && (err != nil || done && n.CrawlDone()) {
 			return err
 		}
 	}

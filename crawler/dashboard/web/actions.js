@@ -44,6 +44,7 @@ export function wireActions({ status, refresh, reopen }) {
   addEventListener('keydown', event => {
     if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target.closest('input, textarea, select, dialog')) return;
     event.preventDefault();
+    $('#why input').focus();
     $('#why input').select();
   });
 

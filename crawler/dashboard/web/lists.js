@@ -19,7 +19,7 @@ const pageColumns = [
 ];
 
 const matchColumns = [
-  { title: 'URL', kind: 'lead', cell: match => [urlLink(match.url), (match.lines ?? []).slice(0, 3).map(line => html('small', { class: 'under' }, line.text))] },
+  { title: 'URL', kind: 'lead', cell: match => [urlLink(match.url), (match.lines ?? []).slice(0, 2).map(line => html('small', { class: 'under' }, line.text))] },
   figure('Matches', 'count'),
 ];
 

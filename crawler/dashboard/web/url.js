@@ -11,8 +11,10 @@ const maxShown = 200_000, maxLinks = 2000;
 const facts = pairs => html('dl', { class: 'facts' },
   Object.entries(pairs).filter(([, value]) => value).map(([title, value]) => [html('dt', null, title), html('dd', null, value)]));
 
-const textBlock = (text, kind) => text === '' ? empty('There is nothing to show.') : [
-  html('pre', { class: kind }, text.slice(0, maxShown)),
+const paragraphs = text => text.split('\n').map(line => html('p', { dir: 'auto' }, line));
+const verbatim = text => html('pre', null, text);
+const textBlock = (text, lay) => text === '' ? empty('There is nothing to show.') : [
+  lay(text.slice(0, maxShown)),
   text.length > maxShown && empty(`These are the first ${number(maxShown)} characters. The download has them all.`)];
 
 function describeFate(fate) {
@@ -41,9 +43,9 @@ async function download(page, read) {
 
 function content(page, read) {
   const panel = html('div', { id: 'content' });
-  const readText = async (...args) => textBlock(await (await read(...args)).text(), 'source');
+  const readText = async (...args) => textBlock(await (await read(...args)).text(), verbatim);
   const parts = {
-    Text: async () => textBlock(page.text, 'text'),
+    Text: async () => textBlock(page.text, paragraphs),
     Source: () => readText('body', { text: true }),
     Headers: () => readText('headers'),
     [`Links (${number(page.links.length)})`]: async () => html('ul', null, page.links.slice(0, maxLinks).map(link => html('li', null, urlLink(link))),
