@@ -26,7 +26,7 @@ func dashboardCommand() *cobra.Command {
 			base, key := dashboard.Split(note.Dashboard)
 			switch {
 			case err != nil:
-			case key == "":
+			case key == "" || !f.Serving():
 				continue
 			case t.asJSON:
 				err = printJSON(map[string]string{"link": note.Dashboard, "url": base, "key": key})

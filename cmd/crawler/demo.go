@@ -27,6 +27,7 @@ import (
 const (
 	demoSites, demoPages = 60, 40
 	demoDelay            = 150 * time.Millisecond
+	watchedDelay         = 750 * time.Millisecond // leaves time to open the dashboard
 )
 
 func demoCommand() *cobra.Command {
@@ -37,7 +38,7 @@ func demoCommand() *cobra.Command {
 		Example: "  crawler demo\n  crawler demo --keep      # stay up, to look at the dashboard",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), keep) },
 	}
-	cmd.Flags().BoolVar(&keep, "keep", false, "stay up after the crawl, with the dashboard, until Ctrl-C")
+	cmd.Flags().BoolVar(&keep, "keep", false, "crawl slowly enough to watch in the dashboard, and stay up until Ctrl-C")
 	return cmd
 }
 
@@ -46,12 +47,16 @@ type demo struct {
 	dir   string
 	token string
 	keep  bool
+	delay time.Duration
 	nodes []*crawler.Node
 }
 
 func runDemo(ctx context.Context, keep bool) (err error) {
-	d := &demo{token: gcs.NewToken(), keep: keep}
-	if d.web, err = testweb.Start(testweb.Options{Hosts: demoSites, Pages: demoPages, KiB: 12, Seed: 1, MinGap: demoDelay, Latency: 5 * time.Millisecond, OneAddress: true}); err != nil {
+	d := &demo{token: gcs.NewToken(), keep: keep, delay: demoDelay}
+	if keep {
+		d.delay = watchedDelay
+	}
+	if d.web, err = testweb.Start(testweb.Options{Hosts: demoSites, Pages: demoPages, KiB: 12, Seed: 1, MinGap: d.delay, Latency: 5 * time.Millisecond, OneAddress: true}); err != nil {
 		return err
 	}
 	defer d.web.Close()
@@ -72,7 +77,10 @@ func runDemo(ctx context.Context, keep bool) (err error) {
 	if err := d.verify(ctx); err != nil || !keep {
 		return err
 	}
-	say("\nThe nodes stay up until Ctrl-C. Try `crawler status --data %s`, or open\n%s", shellWord(filepath.Join(d.dir, "beta")), d.nodes[1].Dashboard())
+	path := func(parts ...string) string { return shellWord(filepath.Join(d.dir, filepath.Join(parts...))) }
+	say("\nThe nodes stay up until Ctrl-C. The dashboard is at %s", d.nodes[1].Dashboard())
+	say("Crawl again:  crawler recrawl --data %s", path("beta"))
+	say("Add a node:   crawler start --join %s --token-file %s --data %s", d.nodes[1].Address(), path("beta", "token"), path("delta"))
 	<-ctx.Done()
 	return nil
 }
@@ -87,7 +95,7 @@ func (d *demo) start(ctx context.Context, name string) error {
 		o.Join = []string{d.nodes[len(d.nodes)-1].Address()}
 	} else {
 		o.SeedList = strings.NewReader(strings.Join(d.web.Seeds(), "\n"))
-		o.Changes = config.Changes{"delay": {demoDelay.String()}, "allow-private": {"true"}, "dns-server": {d.web.DNSServer()}}
+		o.Changes = config.Changes{"delay": {d.delay.String()}, "allow-private": {"true"}, "dns-server": {d.web.DNSServer()}}
 	}
 	node, err := crawler.Start(ctx, o)
 	if err == nil {
@@ -102,12 +110,13 @@ func (d *demo) start(ctx context.Context, name string) error {
 func (d *demo) crawl(ctx context.Context) error {
 	steps := []struct {
 		story string
+		until int64 // percent of the pages
 		do    func() error
 	}{
-		{"alpha starts the crawl.", func() error { return d.start(ctx, "alpha") }},
-		{"beta joins, and takes half of the slots.", func() error { return d.start(ctx, "beta") }},
-		{"gamma joins, and takes a third.", func() error { return d.start(ctx, "gamma") }},
-		{"alpha leaves, and its folder is deleted.", func() error {
+		{"alpha starts the crawl.", 15, func() error { return d.start(ctx, "alpha") }},
+		{"beta joins, and takes half of the slots.", 45, func() error { return d.start(ctx, "beta") }},
+		{"gamma joins, and takes a third.", 70, func() error { return d.start(ctx, "gamma") }},
+		{"alpha leaves, and its folder is deleted.", 100, func() error {
 			if _, err := d.nodes[1].Leave(ctx, api.MemberRequest{Name: "alpha"}); err != nil {
 				return err
 			}
@@ -120,7 +129,7 @@ func (d *demo) crawl(ctx context.Context) error {
 		if err := step.do(); err != nil {
 			return err
 		}
-		status, err := d.await(ctx, int64((i+1)*demoSites*demoPages/len(steps)), i == len(steps)-1)
+		status, err := d.await(ctx, step.until*demoSites*demoPages/100, i == len(steps)-1)
 		if err != nil {
 			return err
 		}
@@ -134,7 +143,7 @@ func (d *demo) crawl(ctx context.Context) error {
 // await shows progress until the group has this many pages and no slot is moving, or if last, until it is done.
 func (d *demo) await(ctx context.Context, pages int64, last bool) (api.Status, error) {
 	for pause.For(ctx, 50*time.Millisecond) {
-		status, err := d.nodes[len(d.nodes)-1].Status(ctx, api.StatusRequest{})
+		status, err := d.nodes[min(1, len(d.nodes)-1)].Status(ctx, api.StatusRequest{})
 		if showProgress(progressLine(status)); err != nil || status.Moving == 0 && (status.State == api.Done || !last && status.Pages >= pages) {
 			showProgress("")
 			return status, err
@@ -147,7 +156,7 @@ func (d *demo) await(ctx context.Context, pages int64, last bool) (api.Status, e
 func (d *demo) verify(ctx context.Context) error {
 	report, matching := d.web.Report(), 0
 	for url, want := range d.web.Manifest() {
-		err := d.nodes[2].Scan(ctx, query.Request{Kind: query.Get, URLs: []weburl.URL{weburl.URL(url)}}, query.Results(func(row []byte) error {
+		err := d.nodes[1].Scan(ctx, query.Request{Kind: query.Get, URLs: []weburl.URL{weburl.URL(url)}}, query.Results(func(row []byte) error {
 			var page storage.Page
 			err := json.Unmarshal(row, &page)
 			if body, _ := coding.Decode(nil, page.Body, page.StoredEncoding(), maxPrinted); sha256.Sum256(body) == want {
