@@ -85,5 +85,6 @@ func newRoot() *cobra.Command {
 		}
 	}
 	root.AddCommand(versionCommand())
+	addBuiltIns(root)
 	return root
 }
