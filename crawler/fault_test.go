@@ -3,6 +3,7 @@ package crawler_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/testweb"
+	"crawler/gcs"
 )
 
 // TestRandomFaults crawls while nodes join, leave, stop, crash and are cut off at
@@ -58,7 +60,8 @@ func runFaults(t *testing.T, seed uint64) {
 	faults := []func(){c.grow, c.shrink, c.restart, c.restartAll}
 	repeats := 0
 	if !gentle {
-		faults = append(faults, c.crash, c.crash, c.crashAll, c.crashWhileMoving, c.loseDisk, c.loseDisk, c.partition, c.partition, c.cutLink, c.breakConnections)
+		faults = append(faults, c.crash, c.crash, c.crashAll, c.crashWhileMoving, c.loseDisk, c.loseDisk, c.loseDisk, c.loseMajority,
+			c.partition, c.partition, c.partition, c.cutLink, c.breakConnections)
 		repeats = math.MaxInt
 	}
 	for range 8 {
@@ -102,7 +105,7 @@ func (c chaos) grow() {
 }
 
 func (c chaos) shrink() {
-	if len(c.members) < 3 {
+	for len(c.members) < 3 {
 		c.grow()
 	}
 	c.regroup()
@@ -200,13 +203,20 @@ func (c chaos) crashWhileMoving() {
 
 // loseDisk destroys a node at a moment when every slot has its copies.
 func (c chaos) loseDisk() {
-	if len(c.members) < 3 {
+	for len(c.members) < 3 {
 		c.grow()
 	}
 	c.regroup()
 	c.settle()
 	c.idle(time.Second)
 	m := c.pick()
+	// Often it first loses touch with one other, and so piles up records that no backup has.
+	if other := c.pick(); other != m {
+		c.note("nothing gets from %s to %s", m.name, other.name)
+		c.network.Cut(m.ip, other.ip)
+		time.Sleep(900 * time.Millisecond)
+		defer c.network.Heal()
+	}
 	c.note("%s is lost with its disk", m.name)
 	c.kill(m)
 	c.destroy(m)
@@ -215,11 +225,34 @@ func (c chaos) loseDisk() {
 	c.must(err)
 }
 
+// loseMajority destroys all nodes but one, which recovers and crawls their pages anew.
+func (c chaos) loseMajority() {
+	c.regroup()
+	survivor := c.pick()
+	c.note("all but %s are lost", survivor.name)
+	for _, m := range c.running() {
+		if m != survivor {
+			c.kill(m)
+			c.destroy(m)
+		}
+	}
+	time.Sleep(5 * time.Second)
+	if _, err := survivor.Recover(c.t.Context(), api.None{}); errors.Is(err, gcs.ErrHasQuorum) { // it was the only voter
+		for _, m := range c.status().Members[1:] {
+			_, err = survivor.Remove(c.t.Context(), api.MemberRequest{Name: m.Name, Force: true})
+			c.must(err)
+		}
+	} else {
+		c.must(err)
+	}
+}
+
 func (c chaos) partition() {
 	m := c.pick()
 	c.note("%s is cut off", m.name)
 	c.isolate(m)
-	c.idle(12 * time.Second)
+	time.Sleep(time.Duration(c.random.IntN(2)) * 8 * time.Second) // long enough for the others to take its hosts, or not
+	c.idle(4 * time.Second)
 	c.network.Heal()
 }
 

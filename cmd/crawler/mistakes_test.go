@@ -38,7 +38,7 @@ func TestMistakesGetOneSentence(t *testing.T) {
 		{"start --config typo.toml", 2, "delay"},
 		{"start --delay soon", 2, "500ms"},
 		{"start --no-such-flag", 2, "--help"},
-		{"strat", 2, "start"},
+		{"stard", 2, "start"},
 		{"start --data crawl-data-a", 1, "in use"},
 		{"start --join " + closed.Addr().String() + elsewhere, 1, "no node answers"},
 		{"start --token-file wrong-token --join " + address + elsewhere, 1, "crawler token"},

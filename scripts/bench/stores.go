@@ -56,9 +56,10 @@ func readingPages(l *lab) {
 	}
 	for _, format := range []string{"warc", "tianwang", "files", "jsonl", "markdown"} {
 		line, target := "pages export --format "+format, ""
-		if format == "files" || format == "markdown" {
+		switch format {
+		case "files", "markdown":
 			line += " -o out"
-		} else if format == "warc" {
+		case "warc":
 			target = "as fast as the crawl"
 		}
 		row("`"+strings.TrimSuffix(line, " -o out")+"`", target, "%.0f pages per CPU-second", medians(rate(line))[0])
