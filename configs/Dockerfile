@@ -7,12 +7,13 @@ RUN go mod download
 COPY . .
 ARG VERSION=0.1.0-dev
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X crawler/crawler/config.Version=$VERSION" -o /out/crawler ./cmd/crawler \
- && mkdir -m 1777 /out/tmp \
- && install -d -o 65532 -g 65532 /out/data
+ && mkdir /out/empty
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /out/ /
+COPY --from=build /out/crawler /crawler
+COPY --from=build --chown=65532:65532 /out/empty /data
+COPY --from=build --chown=65532:65532 /out/empty /tmp
 USER 65532:65532
 # The dashboard listens on all of the container's interfaces, or no published port could reach it.
 ENV PATH=/ XDG_CONFIG_HOME=/data/config CRAWLER_DATA=/data/node CRAWLER_DASHBOARD=:7448

@@ -28,14 +28,14 @@ services:
 
   beta:
     <<: *node
-    command: [start, --name, beta, --advertise, beta, --join, "alpha,gamma", --dashboard, ":7450"]
+    command: [start, --name, beta, --advertise, beta, --join, alpha, --dashboard, ":7450"]
     depends_on: [alpha]
     ports: ["127.0.0.1:7450:7450"]
     volumes: ["beta:/data"]
 
   gamma:
     <<: *node
-    command: [start, --name, gamma, --advertise, gamma, --join, "alpha,beta", --dashboard, ":7452"]
+    command: [start, --name, gamma, --advertise, gamma, --join, alpha, --dashboard, ":7452"]
     depends_on: [alpha]
     ports: ["127.0.0.1:7452:7452"]
     volumes: ["gamma:/data"]

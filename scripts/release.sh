@@ -36,6 +36,7 @@ for platform in $platforms; do
 	for extra in README.md CHANGELOG.md LICENSE configs docs; do
 		if [[ -e $root/$extra ]]; then cp -R "$root/$extra" "$stage/$name/"; fi
 	done
+	rm -f "$stage/$name/configs/.env" # where Compose users keep their token
 	if [[ $os == windows ]]; then
 		archive=$name.zip
 		(cd "$stage" && zip -qrX "$archive" "$name")
