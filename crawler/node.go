@@ -20,6 +20,7 @@ import (
 	"crawler/crawler/lists"
 	"crawler/crawler/owner"
 	"crawler/crawler/peer"
+	"crawler/crawler/permit"
 	"crawler/crawler/query"
 	"crawler/crawler/replica"
 	"crawler/crawler/steer"
@@ -104,7 +105,8 @@ func StartIn(ctx context.Context, claim *folder.Claim, o Options) (*Node, error)
 func (n *Node) wire() error {
 	g, self, o := n.group, n.group.Self(), &n.options
 	n.peers = peer.NewClient(func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, peer.Service) })
-	frontier := scheduler.New(n.store, scheduler.Options{})
+	frontier := scheduler.New(n.store, scheduler.Options{Workers: o.Workers})
+	permits := permit.New(permit.Options{Self: self.ID, Ledger: n.ledger, Frontier: frontier, Peers: n.peers})
 	links := exchange.New(exchange.Options{Self: self.ID, Store: n.store, Frontier: frontier, Ledger: n.ledger, Peers: n.peers, Unreachable: g.ReportUnreachable})
 
 	var monitor *health.Monitor
@@ -127,6 +129,7 @@ func (n *Node) wire() error {
 		Count: func(v *health.Vitals) {
 			v.Open, v.Fetched, v.Received = frontier.Open(), n.pool.Fetched.Load(), n.pool.Received.Load()
 			v.LinksSent, v.LinkBytes = links.LinksSent.Load(), links.BytesSent.Load()
+			v.Proxy = n.pool.ProxyTrouble()
 		}})
 	reads := &query.Node{Group: g, Ledger: n.ledger, Store: n.store, Frontier: frontier, Peers: n.peers}
 	n.store.HealWith(reads.Heal)
@@ -138,6 +141,7 @@ func (n *Node) wire() error {
 	reads.Serve(mux)
 	controls.ServePeers(mux)
 	mux.Handle("POST "+exchange.Path, links)
+	mux.Handle("POST "+permit.Path, peer.Handler(permits.Lend))
 	mux.Handle("POST "+owner.ReportPath, peer.Handler(func(ctx context.Context, q owner.Question) (owner.Report, error) { return n.report(ctx, self.ID, q) }))
 	n.servers = append(n.servers, peer.Serve(g.Listen(peer.Service), mux, n.log))
 	if err := n.serveDashboard(); err != nil {
@@ -147,7 +151,7 @@ func (n *Node) wire() error {
 		return err
 	}
 
-	for _, run := range []func(context.Context){n.pool.Run, links.Run, chores.Run, n.owner.Run, n.announce} {
+	for _, run := range []func(context.Context){n.pool.Run, links.Run, permits.Run, chores.Run, n.owner.Run, n.announce} {
 		n.parts.Go(func() { run(n.ctx) })
 	}
 	n.parts.Go(func() {

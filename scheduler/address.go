@@ -2,70 +2,100 @@ package scheduler
 
 import (
 	"net/netip"
+	"time"
 
 	"crawler/storage"
 )
 
-// address is an IP address with requests open, which may serve many hosts.
+// address is an IP address that is in use, which may serve many hosts.
 type address struct {
 	ip      netip.Addr
 	open    int
 	waiting []*host
 	listed  bool // in Frontier.freed
+
+	peak      int // the most requests open and hosts waiting since Demands last told of it
+	loan      int
+	loanUntil time.Time
+	owing     bool // its keeper was last told that this node holds or wants something
 }
 
-func (f *Frontier) full(a *address) bool {
-	return a != nil && f.policy.PerAddress > 0 && a.open >= max(f.policy.PerAddress, f.policy.PerHost)
+// room is how many requests may be open at an address.
+func (f *Frontier) room(a *address, now time.Time) int {
+	if now.Before(a.loanUntil) {
+		return f.policy.PerAddress + a.loan
+	}
+	return f.policy.PerAddress
+}
+
+func (f *Frontier) full(a *address, now time.Time) bool {
+	return f.policy.PerAddress >= 0 && a.open >= f.room(a, now)
+}
+
+func (f *Frontier) addressOf(ip netip.Addr) *address {
+	a := f.addresses[ip]
+	if a == nil {
+		a = &address{ip: ip}
+		f.addresses[ip] = a
+	}
+	return a
 }
 
 // waitForAddress parks a host whose address has no room.
-func (f *Frontier) waitForAddress(h *host) bool {
-	a := f.addresses[h.address]
-	if !f.full(a) {
+func (f *Frontier) waitForAddress(h *host, now time.Time) bool {
+	if !h.address.IsValid() {
 		return false
 	}
-	h.place, a.waiting = parked, append(a.waiting, h)
+	a := f.addressOf(h.address)
+	if !f.full(a, now) {
+		return false
+	}
+	if h.place, a.waiting = parked, append(a.waiting, h); !a.owing {
+		f.Crowded.Raise(storage.SlotSet{})
+	}
+	a.peak = max(a.peak, a.open+len(a.waiting))
 	return true
 }
 
 func (f *Frontier) occupy(t *Task, ip netip.Addr) {
-	if t.Address = ip; !ip.IsValid() {
-		return
+	if t.Address = ip; ip.IsValid() {
+		a := f.addressOf(ip)
+		a.open++
+		a.peak = max(a.peak, a.open)
 	}
-	if f.addresses[ip] == nil {
-		f.addresses[ip] = &address{ip: ip}
-	}
-	f.addresses[ip].open++
 }
 
 func (f *Frontier) vacate(t *Task) {
-	a := f.addresses[t.Address]
-	if t.Address = (netip.Addr{}); a == nil {
-		return
+	if a := f.addresses[t.Address]; a != nil {
+		t.Address = netip.Addr{}
+		a.open--
+		f.review(a)
 	}
-	switch a.open--; {
-	case len(a.waiting) > 0 && !a.listed:
+}
+
+// review has Next look at an address that may have room again, and forgets one that is out of use.
+func (f *Frontier) review(a *address) {
+	switch {
+	case a.listed:
+	case len(a.waiting) > 0:
 		a.listed, f.freed = true, append(f.freed, a)
 		f.Work.Raise(storage.SlotSet{})
-	case a.open == 0 && !a.listed:
+	case a.open == 0 && a.loan == 0 && !a.owing:
 		delete(f.addresses, a.ip)
 	}
 }
 
 // fromAddress returns a host whose address has room again.
-func (f *Frontier) fromAddress() *host {
+func (f *Frontier) fromAddress(now time.Time) *host {
 	for len(f.freed) > 0 {
 		a := f.freed[0]
-		if len(a.waiting) == 0 || f.full(a) {
-			if a.listed, f.freed = false, f.freed[1:]; a.open == 0 {
-				delete(f.addresses, a.ip)
+		if !f.full(a, now) {
+			if h := unparkFirst(&a.waiting); h != nil {
+				return h
 			}
-			continue
 		}
-		h := a.waiting[0]
-		if a.waiting = a.waiting[1:]; h.place == parked {
-			h.place = idle
-			return h
+		if a.listed, f.freed = false, f.freed[1:]; len(a.waiting) == 0 {
+			f.review(a)
 		}
 	}
 	return nil
@@ -73,15 +103,51 @@ func (f *Frontier) fromAddress() *host {
 
 // Claim gives a task room at the address that its host has turned out to have.
 // If there is none, the task is over, and its URL is handed out again later.
-func (f *Frontier) Claim(t *Task, ip netip.Addr) bool {
+func (f *Frontier) Claim(t *Task, ip netip.Addr, now time.Time) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.vacate(t)
-	t.host.address = ip
-	if !f.full(f.addresses[ip]) {
+	if t.host.address = ip; !ip.IsValid() || !f.full(f.addressOf(ip), now) {
 		f.occupy(t, ip)
 		return true
 	}
+	if len(t.host.open) == 1 {
+		t.host.ReadyAt = now // it has made no request
+	}
 	f.giveBack(t)
+	f.review(f.addresses[ip])
 	return false
+}
+
+// Demand is this node's need for requests at an address, beyond Policy.PerAddress.
+type Demand struct {
+	Address netip.Addr
+	Holds   int // that it has open, or may open under its loan
+	Wants   int
+}
+
+// Demands lists the addresses that have or need a loan, and ends the part of each loan that was not needed.
+func (f *Frontier) Demands(now time.Time) (demands []Demand) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, a := range f.addresses {
+		own := f.policy.PerAddress
+		wants := max(0, a.peak-own)
+		a.peak, a.loan = a.open+len(a.waiting), min(wants, f.room(a, now)-own)
+		if own >= 0 && (wants > 0 || a.owing) {
+			demands = append(demands, Demand{a.ip, max(a.loan, a.open-own), wants})
+		}
+		a.owing = own >= 0 && wants > 0
+		f.review(a)
+	}
+	return demands
+}
+
+// Loan lets this node open more requests at an address than Policy.PerAddress, for a time.
+func (f *Frontier) Loan(ip netip.Addr, requests int, until time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	a := f.addressOf(ip)
+	a.loan, a.loanUntil = requests, until
+	f.review(a)
 }

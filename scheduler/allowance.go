@@ -12,6 +12,7 @@ type allowance struct {
 	reserved int64 // for open tasks
 	last     bool  // the group has none left to give
 	wanted   bool  // a host is parked for want of it
+	stalled  bool  // a host has failed or must rest long, so others may have better use for it
 	spent    bool  // a host was sent back to disk for want of it
 }
 
@@ -74,8 +75,8 @@ func (f *Frontier) Allow(round uint64, granted []int64, last bool) (wishes []Wis
 			f.feed(s)
 		}
 		switch {
-		case a.pages < 0 || a.pages > used && f.store.Summary(s.id).Queued == 0:
-			a.pages = used
+		case a.pages < 0 || a.pages > used && (last && a.stalled || f.store.Summary(s.id).Queued == 0):
+			a.pages, a.stalled = used, false
 			wishes = append(wishes, Wish{s.id, s.epoch, used, false})
 		case a.wanted && !last && used >= a.pages:
 			wishes = append(wishes, Wish{s.id, s.epoch, used, true})

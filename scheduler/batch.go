@@ -1,17 +1,22 @@
 package scheduler
 
 import (
-	"fmt"
-	"math"
 	"time"
 
 	"crawler/scheduler/scope"
+	"crawler/scheduler/trap"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
 // parcelLength bounds a parcel, so that outboxes drain in small steps.
 const parcelLength = 256
+
+const (
+	// maxReturnHops is how far along a chain of redirects that sets cookies a URL is still asked again.
+	maxReturnHops     = 5
+	causeRedirectLoop = "redirect-loop"
+)
 
 // batch builds one record for a slot, under the frontier's lock.
 type batch struct {
@@ -54,7 +59,7 @@ func (b *batch) queue(e storage.Entry) {
 	b.set(e)
 }
 
-// queueAsPage fetches again what was stored as a mere sitemap, as it may be a page after all.
+// queueAsPage fetches again what was stored as a mere sitemap or passage, as it may be a page after all.
 func (b *batch) queueAsPage(e storage.Entry) {
 	e.Page, e.Flags = 0, e.Flags&^(storage.Auxiliary|storage.Stale)
 	b.queue(e)
@@ -109,82 +114,35 @@ func (b *batch) admit(l *storage.Link) {
 	case newRole && onlySitemap && e.Flags&storage.Auxiliary != 0:
 		b.queueAsPage(e)
 	case e.State == storage.Skipped && skippedByRules(&e):
-		e.Hops, e.Barren = min(e.Hops, l.Hops), min(e.Barren, l.Barren)
+		e.Hops, e.Trail = min(e.Hops, l.Hops), trap.Milder(e.Trail, l.Trail)
 		if b.verdict(&e).Cause == "" || newRole || nearer {
 			b.judge(e)
 		}
-	case e.State == storage.Queued && (newRole || nearer || e.Mentions < scope.MaxMentions):
+	case e.State == storage.Queued && (newRole || nearer || e.Mentions < scope.MaxMentions || trap.Milder(e.Trail, l.Trail) != e.Trail):
 		e.Mentions++
+		e.Trail = trap.Milder(e.Trail, l.Trail)
 		b.queue(e)
-	case e.State == storage.Stored && e.Flags&(storage.Redirects|storage.CookieSet) == storage.Redirects && l.Flags&storage.CookieSet != 0:
-		// A chain of redirects has set a cookie and come back: the answer may differ now. Once only.
-		e.Flags |= storage.CookieSet
-		e.Hops = l.Hops
-		b.queue(e)
+	case e.State == storage.Stored && e.Flags&storage.Redirects != 0 && l.Hops > e.Hops && b.redirectedBack(e, l):
 	case newRole || nearer:
 		b.set(e)
 	}
 }
 
-// skippedByRules tells a skip that other rules or another link could undo from one that takes a request.
-func skippedByRules(e *storage.Entry) bool {
-	switch e.Cause {
-	case CauseRobots, CauseUnwantedType, CauseDeleted, CauseNoHTTPS:
+// redirectedBack deals with a chain of redirects that has come to a stored redirect, if it needs dealing with.
+func (b *batch) redirectedBack(e storage.Entry, l *storage.Link) bool {
+	if l.Flags&storage.CookieSet != 0 && e.Hops < maxReturnHops { // with the cookie, the answer may differ
+		e.Flags, e.Hops = e.Flags|storage.CookieSet, l.Hops
+		b.queue(e)
+		return true
+	}
+	from := l.Referrer
+	for hop := 1; hop < l.Hops && from != e.URL && from.Slot() == b.slot.id; hop++ {
+		from = b.entry(from).Referrer
+	}
+	if from != e.URL || e.Cause != "" || l.Flags&storage.AsPage == 0 {
 		return false
 	}
+	e.Cause, e.Detail = causeRedirectLoop, "its redirects lead back to it"
+	b.set(e)
 	return true
-}
-
-func (b *batch) judge(e storage.Entry) {
-	if v := b.verdict(&e); v.Cause != "" {
-		e.State, e.Cause, e.Detail = storage.Skipped, v.Cause, v.Detail
-		b.set(e)
-	} else {
-		b.queue(e)
-	}
-}
-
-func (b *batch) verdict(e *storage.Entry) scope.Verdict {
-	p := b.f.policy
-	if v := p.Judge(&e.Link); v.Cause != "" {
-		return v
-	}
-	if e.Cause == CauseHostLimit && p.MaxPagesPerHost > 0 {
-		if counts, _ := b.f.store.HostCounts(b.slot.id, e.URL.Host()); counts.Pages >= p.MaxPagesPerHost {
-			return scope.Verdict{Cause: e.Cause, Detail: e.Detail}
-		}
-	}
-	if p.Traps && p.MaxSubdomains > 0 && e.Flags&storage.AsSeed == 0 && !b.roomForHost(e.URL.Host()) {
-		return scope.Verdict{Cause: scope.Trap, Detail: fmt.Sprintf("the domain has more hosts than --max-subdomains %d", p.MaxSubdomains)}
-	}
-	return scope.Verdict{}
-}
-
-// roomForHost ends wildcard subdomains. Hosts fall evenly into slots, so each
-// slot can hold a domain to its share with no word from the others. The share
-// has room for chance, so that a domain under the limit loses no host.
-func (b *batch) roomForHost(name string) bool {
-	if b.slot.hosts[name] != nil {
-		return true
-	}
-	if room, decided := b.newHosts[name]; decided {
-		return room
-	}
-	if c, _ := b.f.store.HostCounts(b.slot.id, name); c.Pages+c.Queued+c.Failed > 0 {
-		return true
-	}
-	domain := weburl.Domain(name)
-	if domain == name {
-		return true
-	}
-	if b.newHosts == nil {
-		b.newHosts, b.under = map[string]bool{}, map[string]int{}
-	}
-	mean := float64(b.f.policy.MaxSubdomains) / weburl.Slots
-	share := int(mean+5*math.Sqrt(mean)) + 3
-	room := b.under[domain]+b.f.store.Subdomains(b.slot.id, domain, share) < share
-	if b.newHosts[name] = room; room {
-		b.under[domain]++
-	}
-	return room
 }

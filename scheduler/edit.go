@@ -51,10 +51,10 @@ func (e Editor) Relinked(was *storage.Entry) {
 	}
 }
 
-// Rejudge queues a skipped URL that the present rules let through.
+// Rejudge queues a skipped URL that the present rules let through. Its host's robots.txt gets a new say too.
 func (e Editor) Rejudge(u weburl.URL) {
-	if entry := e.b.entry(u); entry.State == storage.Skipped && entry.Cause != CauseDeleted && entry.Cause != CauseRobots &&
-		entry.Cause != CauseNoHTTPS && e.b.verdict(&entry).Cause == "" {
+	if entry := e.b.entry(u); entry.State == storage.Skipped && entry.Cause != CauseDeleted && entry.Cause != CauseNoHTTPS &&
+		e.b.verdict(&entry).Cause == "" {
 		e.b.queue(entry)
 	}
 }
@@ -67,7 +67,9 @@ func (e Editor) Revisit(u weburl.URL) {
 		return
 	}
 	forbidden := entry.Cause == CauseRobots
-	entry.Tries, entry.Flags = 0, entry.Flags&^storage.CookieSet
+	if entry.Tries = 0; entry.Flags&storage.CookieSet != 0 { // the cookie may have to be got again
+		entry.Hops, entry.Flags = 0, entry.Flags&^storage.CookieSet
+	}
 	b.queue(entry)
 	e.forgive(u, forbidden)
 }
@@ -103,6 +105,13 @@ func (e Editor) Replace(u weburl.URL) {
 		e.b.Erased = append(e.b.Erased, storage.Version{URL: u, Seq: entry.Page})
 		entry.Page, entry.Flags = 0, entry.Flags&^(storage.Stale|storage.Auxiliary)
 		e.b.queue(entry)
+	}
+}
+
+// Promote fetches again what was kept only for its links, as its type is now wanted.
+func (e Editor) Promote(u weburl.URL) {
+	if entry := e.b.entry(u); entry.Flags&storage.Auxiliary != 0 {
+		e.b.queueAsPage(entry)
 	}
 }
 

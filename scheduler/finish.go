@@ -7,6 +7,7 @@ import (
 
 	"crawler/robots"
 	"crawler/scheduler/scope"
+	"crawler/scheduler/trap"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -17,7 +18,7 @@ type Result struct {
 	Page     *storage.Page // nil after a Failure, or for an unwanted type
 	Unwanted string        // the content type for which the body was not read
 	Links    []storage.Link
-	Likeness storage.Digest
+	Finding  trap.Finding
 	Redirect weburl.URL
 	Robots   *robots.Rules
 	// Unfinished says that the page must give out its links once more, as it widens the scope.
@@ -37,6 +38,9 @@ func (f *Frontier) end(t *Task) bool {
 	at := slices.Index(h.open, t.Entry.URL)
 	h.open = slices.Delete(h.open, at, at+1)
 	f.vacate(t)
+	if f.slow.leave(t) {
+		f.Work.Raise(storage.SlotSet{})
+	}
 	f.open--
 	if t.reserved {
 		s.allowance.reserved--
@@ -88,6 +92,9 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 	}
 	h, o := t.host, t.origin
 	defer f.resume(h)
+	if t.Kind != FetchPage {
+		f.putBack(t)
+	}
 	if t.Kind == LoadRobots {
 		if o.rules, o.known = r.Robots, true; r.Failure != nil {
 			o.RobotsAt = time.Time{} // so it is fetched again
@@ -103,7 +110,7 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 		b.fallBackToHTTP(t.Entry, r.Failure)
 		r.Answer = Answer{At: r.At}
 	} else {
-		f.policy.assess(&o.Origin, &r.Answer, blocking)
+		f.policy.assess(&o.Origin, &r.Answer, blocking, t.overdue)
 		switch {
 		case t.Kind == FetchRobots:
 			b.finishRobots(o, r)
@@ -113,7 +120,14 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 			b.finishPage(t, r)
 		}
 	}
+	if o.GaveUp != before.GaveUp {
+		h.Backoff = 0 // it was owed to an origin that is now left alone
+	}
 	f.policy.pace(&h.Host, &r.Answer, h.crawlDelay(), blocking)
+	if h.slow = r.Took > slowRequest; h.slow {
+		h.turn = turnLength
+	}
+	h.slot.allowance.stalled = h.Failures > 0 || h.slow || h.Delay > slowRequest
 	if o.Origin != before {
 		b.Origin = &o.Origin
 	}
@@ -138,7 +152,7 @@ func (b *batch) finishRobots(o *origin, r *Result) {
 	if r.Robots != nil {
 		o.Robots = b.seq()
 	}
-	if delay := o.rules.CrawlDelay(); delay > b.f.policy.giveUpAfter(true) && delay > time.Minute {
+	if delay := o.rules.CrawlDelay(); delay > b.f.policy.Patience() && delay > time.Minute {
 		o.GaveUp, o.Detail = causeCrawlDelay, fmt.Sprintf("robots.txt asks for %v between requests, longer than --give-up-after", delay)
 	}
 	b.addLinks(r.Links)
@@ -154,19 +168,29 @@ func (b *batch) fallBackToHTTP(e storage.Entry, failure *Failure) {
 
 func (b *batch) finishPage(t *Task, r *Result) {
 	e := b.entry(t.URL) // links that came meanwhile may have changed it
+	if e.Cause == CauseDeleted {
+		return
+	}
 	e.VisitedAt, e.Cause, e.Detail = r.At, r.Cause, r.Detail
 	switch {
+	case r.Page != nil && r.Page.Original != 0 && r.Page.Original != e.Page: // what it confirms was erased meanwhile
+		b.queue(e)
+		return
 	case t.WillRetry(&r.Answer):
 		e.Tries++
 		e.Cause, e.Detail = "", ""
 		b.queue(e)
 		return
-	case r.Failure != nil:
+	case r.Failure != nil, r.Failed() && t.Entry.Page != 0 && r.Page.Original == 0: // a server's trouble replaces no stored page
 		e.State = storage.Failed
 		e.Cause, e.Detail = r.cause()
 	case r.Page == nil:
-		e.State, e.Cause, e.Detail = storage.Skipped, CauseUnwantedType, r.Unwanted+" is not among --types"
+		e.State, e.Cause, e.Detail = storage.Skipped, CauseUnwantedType, r.Unwanted+notAmongTypes
 	default:
+		if change := r.Finding.Tally; change != 0 && e.Page == 0 {
+			family := t.Entry.Trail.Mark
+			b.Tally = storage.Tally{Family: family, Count: trap.Tally(b.f.store.Tally(t.Slot, t.host.Name, family), change)}
+		}
 		b.storePage(&e, r)
 		outdated := t.Policy.Generation != b.f.policy.Generation || e.Flags&storage.Roles != t.Entry.Flags&storage.Roles ||
 			e.Depth < t.Entry.Depth && b.f.policy.MaxDepth >= 0
@@ -185,10 +209,11 @@ func (b *batch) finishPage(t *Task, r *Result) {
 
 func (b *batch) storePage(e *storage.Entry, r *Result) {
 	page := r.Page
-	b.Page, b.Likeness, e.State, page.Depth = page, r.Likeness, storage.Stored, e.Depth
+	b.Page, b.Likeness, e.State, page.Depth = page, r.Finding.Likeness, storage.Stored, e.Depth
 	if r.Status >= 400 {
 		e.Cause, e.Detail = r.cause()
 	}
+	b.prune(page)
 	if page.Original != 0 {
 		return
 	}
@@ -199,15 +224,23 @@ func (b *batch) storePage(e *storage.Entry, r *Result) {
 	if r.Redirect != "" {
 		e.Flags |= storage.Redirects
 	}
-	if keep := b.f.policy.KeepVersions; keep > 0 {
-		versions := 1
-		for old := range b.f.store.Versions(e.URL) {
-			// A revisit is listed before the version that it confirms, and goes with it.
-			if versions >= keep {
-				b.Erased = append(b.Erased, storage.Version{URL: old.URL, Seq: old.Seq})
-			} else if old.Original == 0 {
-				versions++
-			}
+}
+
+// prune erases what --keep-versions has no room for beside a new response.
+func (b *batch) prune(page *storage.Page) {
+	room := b.f.policy.KeepVersions
+	if room == 0 {
+		return
+	}
+	if page.Original == 0 {
+		room--
+	}
+	// A revisit is listed before the version that it confirms. It goes with that, or when a later one says the same.
+	for old := range b.f.store.Versions(page.URL) {
+		if room == 0 || old.Original != 0 && old.Original == page.Original {
+			b.Erased = append(b.Erased, storage.Version{URL: old.URL, Seq: old.Seq})
+		} else if old.Original == 0 {
+			room--
 		}
 	}
 }

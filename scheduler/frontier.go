@@ -15,6 +15,8 @@ import (
 type Options struct {
 	// MaxHosts is how many hosts are held in memory. The rest wait on disk. Zero means 32,768.
 	MaxHosts int
+	// Workers is how many tasks the caller runs at once. Slow hosts are kept from taking them all.
+	Workers int
 }
 
 // Frontier is the queues of the slots that this node owns. It is safe for concurrent use.
@@ -27,6 +29,8 @@ type Frontier struct {
 	Wishing *storage.Signal
 	// Drained is raised when a draining slot has no task left.
 	Drained *storage.Signal
+	// Crowded is raised when Demands has an address that it did not have before.
+	Crowded *storage.Signal
 
 	store    *storage.Store
 	maxHosts int
@@ -41,13 +45,15 @@ type Frontier struct {
 	nextScan  weburl.Slot
 	addresses map[netip.Addr]*address
 	freed     []*address // have room, and hosts that wait for it
+	slow      slowLane
 	open      int
 }
 
 // New returns a frontier with no slots.
 func New(store *storage.Store, o Options) *Frontier {
-	return &Frontier{store: store, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{},
-		Work: storage.NewSignal(), Stale: storage.NewSignal(), Wishing: storage.NewSignal(), Drained: storage.NewSignal()}
+	return &Frontier{store: store, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{}, slow: newSlowLane(o.Workers),
+		Crowded: storage.NewSignal(),
+		Work:    storage.NewSignal(), Stale: storage.NewSignal(), Wishing: storage.NewSignal(), Drained: storage.NewSignal()}
 }
 
 // SetPolicy puts a policy in force. It must be called before a slot is opened.
@@ -71,20 +77,24 @@ func (f *Frontier) SetPolicy(p *Policy, now time.Time) {
 				h.origins = nil
 			}
 			if p.Delay != old.Delay {
-				f.changeDelay(h, old.Delay, now)
+				f.changeDelay(h, old.Delay)
+			}
+			if h.place == resting { // what it waits for may no longer hold
+				f.rest(h, now)
 			}
 		}
 	}
+	for _, a := range f.addresses {
+		f.review(a)
+	}
+	f.Crowded.Raise(storage.SlotSet{})
 	f.Work.Raise(storage.SlotSet{})
 }
 
 // changeDelay moves the end of a host's present rest, if that rest came from the setting.
-func (f *Frontier) changeDelay(h *host, old time.Duration, now time.Time) {
+func (f *Frontier) changeDelay(h *host, old time.Duration) {
 	if delay := max(f.policy.Delay, h.Backoff, h.crawlDelay()); h.Failures == 0 && (h.Delay == old || delay > h.Delay) {
 		h.ReadyAt, h.Delay = h.ReadyAt.Add(delay-h.Delay), delay
-		if h.place == resting {
-			f.rest(h, later(h.ReadyAt, now))
-		}
 	}
 }
 

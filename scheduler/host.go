@@ -30,7 +30,7 @@ const (
 	idle    place = iota // an open task's end, or a new URL
 	lined                // a turn
 	resting              // its due time
-	parked               // its slot, or its IP address
+	parked               // its slot, its IP address, or room among the slow
 	gone                 // nothing: it has left memory
 )
 
@@ -44,7 +44,8 @@ type host struct {
 	head []storage.Waiting // the front of its queue
 	from storage.Place     // where the queue goes on after head
 	open []weburl.URL
-	turn int // requests in this turn
+	turn int  // requests in this turn
+	slow bool // its last request took long
 
 	place  place
 	due    time.Time
@@ -83,6 +84,11 @@ func (h *host) crawlDelay() (delay time.Duration) {
 		}
 	}
 	return delay
+}
+
+// midRedirect reports whether a robots.txt is half-way through its redirects, which only memory holds.
+func (h *host) midRedirect() bool {
+	return slices.ContainsFunc(h.origins, func(o *origin) bool { return o.redirect != "" })
 }
 
 // front returns the first queued URL of a host that is not being fetched.
@@ -147,7 +153,7 @@ func (f *Frontier) load(h *host) {
 	if s := h.slot; s.inherited && h.Epoch != s.epoch {
 		h.ReadyAt = f.policy.inheritedReadyAt(&h.Host, s.openedAt, s.sealedAt)
 	}
-	h.Epoch = h.slot.epoch
+	h.Epoch, h.slow = h.slot.epoch, h.Failures > 0
 }
 
 func (f *Frontier) forget(h *host) {
@@ -184,6 +190,15 @@ func (f *Frontier) rest(h *host, until time.Time) {
 // resume lets a host go on, if it has room for another request.
 func (f *Frontier) resume(h *host) {
 	if (h.place == idle || h.place == resting) && len(h.open) < f.policy.PerHost {
+		f.wake(h)
+	}
+}
+
+// wake has a host looked at when it is due. One that is failing may have URLs that need not wait for that.
+func (f *Frontier) wake(h *host) {
+	if h.Failures > 0 {
+		f.rest(h, time.Time{})
+	} else {
 		f.rest(h, h.ReadyAt)
 	}
 }

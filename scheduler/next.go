@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"net/netip"
+	"strings"
 	"time"
 
 	"crawler/scheduler/weburl"
@@ -17,6 +18,14 @@ const (
 	CauseDeleted      = "deleted"
 	CauseNoHTTPS      = "no-https"
 )
+
+// notAmongTypes follows the media type in the detail of CauseUnwantedType.
+const notAmongTypes = " is not among --types"
+
+// UnwantedType is the media type for which a URL was skipped, if it was.
+func UnwantedType(e *storage.Entry) (mediaType string, skipped bool) {
+	return strings.TrimSuffix(e.Detail, notAmongTypes), e.Cause == CauseUnwantedType
+}
 
 // maxChores bounds what Next does under the lock without finding a task.
 const maxChores = 256
@@ -42,9 +51,14 @@ type Task struct {
 	Policy  *Policy
 	Address netip.Addr // at which it has room, if the host's is known
 
+	// Failures counts the requests to its host that have failed in a row.
+	Failures int
+
 	host     *host
 	origin   *origin
 	reserved bool
+	slow     bool
+	overdue  time.Duration // how long the host had been due
 }
 
 // Next returns a task that may start now. With none, it says when to ask again;
@@ -65,7 +79,7 @@ func (f *Frontier) Next(now time.Time) (task *Task, retry time.Time) {
 }
 
 func (f *Frontier) nextHost(now time.Time) (*host, time.Time) {
-	if h := f.fromAddress(); h != nil {
+	if h := f.fromAddress(now); h != nil {
 		return h, time.Time{}
 	}
 	var due time.Time
@@ -75,6 +89,9 @@ func (f *Frontier) nextHost(now time.Time) (*host, time.Time) {
 			f.unplace(h)
 			return h, time.Time{}
 		}
+	}
+	if h := f.slow.next(now); h != nil {
+		return h, time.Time{}
 	}
 	if first := f.lined.Front(); first != nil {
 		h := first.Value.(*host)
@@ -114,7 +131,7 @@ func (f *Frontier) taskFor(h *host, now time.Time) *Task {
 	if limit := f.policy.MaxPagesPerHost; o.reading || limit > 0 && len(h.open) > 0 && f.pagesOf(h)+int64(len(h.open)) >= limit {
 		return nil
 	}
-	t := &Task{URL: e.URL, Entry: e, Slot: s.id, Epoch: s.epoch, Policy: f.policy, host: h, origin: o}
+	t := &Task{URL: e.URL, Entry: e, Slot: s.id, Epoch: s.epoch, Policy: f.policy, Failures: h.Failures, host: h, origin: o}
 	newPage := e.Page == 0 && !e.OnlySitemap()
 	if newPage && !f.mayStore(h) {
 		return nil
@@ -125,7 +142,7 @@ func (f *Frontier) taskFor(h *host, now time.Time) *Task {
 	case !o.known:
 		t.Kind, t.Entry.Page = LoadRobots, o.Robots
 	}
-	if t.Kind != LoadRobots && (f.mustWait(h, later(h.ReadyAt, retryAt(&e)), now) || f.waitForAddress(h)) {
+	if f.mustWait(h, later(h.ReadyAt, retryAt(&e)), now) || t.Kind != LoadRobots && (f.slow.holds(h, now) || f.waitForAddress(h, now)) {
 		return nil
 	}
 	f.start(t, newPage, now)
@@ -139,14 +156,15 @@ func (f *Frontier) start(t *Task, newPage bool, now time.Time) {
 	f.open++
 	if t.Kind != LoadRobots {
 		h.turn++
+		t.overdue = now.Sub(h.ReadyAt)
+		f.slow.enter(t, now)
 		h.ReadyAt = now.Add(max(f.policy.Delay, h.Backoff, h.crawlDelay())) // spaces out parallel requests
 		f.occupy(t, h.address)
 	}
-	if t.Kind != FetchPage {
+	if h.head = h.head[1:]; t.Kind != FetchPage {
 		t.origin.reading = true
 		return
 	}
-	h.head = h.head[1:]
 	if t.reserved = newPage; newPage {
 		h.slot.allowance.reserved++
 	}
@@ -155,7 +173,7 @@ func (f *Frontier) start(t *Task, newPage bool, now time.Time) {
 
 // mustWait puts aside a host that is not yet due, or whose turn is over.
 func (f *Frontier) mustWait(h *host, due, now time.Time) bool {
-	unused, turnOver := len(h.open) == 0, h.turn >= turnLength
+	unused, turnOver := len(h.open) == 0 && !h.midRedirect(), h.turn >= turnLength
 	switch {
 	case unused && due.Sub(now) > longRest && f.hosts > f.maxHosts/2:
 		f.forget(h)
@@ -198,8 +216,14 @@ func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) b
 	if v := f.policy.Judge(&e.Link); v.Cause != "" {
 		return end(storage.Skipped, v.Cause, v.Detail)
 	}
+	if v := f.spent(h.slot, e); v.Cause != "" {
+		return end(storage.Skipped, v.Cause, v.Detail)
+	}
 	if o.GaveUp != "" {
 		return end(storage.Failed, o.GaveUp, o.Detail)
+	}
+	if h.Failures > 0 && h.ReadyAt.Sub(now) > max(f.policy.Patience(), h.Delay) {
+		return end(storage.Failed, h.Cause, fmt.Sprintf("the host asks to be left alone until %s, longer than --give-up-after", h.ReadyAt.UTC().Format(time.RFC3339)))
 	}
 	if limit := f.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && f.pagesOf(h) >= limit {
 		return end(storage.Skipped, CauseHostLimit, fmt.Sprintf("the host has %d pages, its --max-pages-per-host", limit))
@@ -210,7 +234,7 @@ func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) b
 		}
 	}
 	// A dead scheme or port goes to the back, so that it holds up no live one.
-	if e.Tries == 0 && !o.FailingSince.IsZero() && (!o.Answered || len(h.origins) > 1 && h.Failures > 1) {
+	if e.Tries == 0 && !o.FailingSince.IsZero() && (o.RobotsAt.IsZero() || len(h.origins) > 1 && h.Failures > 1) {
 		e.Tries = 1
 		e.Rank = f.policy.Rank(e)
 		return true

@@ -17,7 +17,7 @@ type Policy struct {
 	Delay           time.Duration
 	GiveUpAfter     time.Duration // zero for the defaults
 	PerHost         int
-	PerAddress      int // this node's share of the requests open at one IP address; 0 for no limit
+	PerAddress      int // requests that this node may open at any IP address with no Loan; negative for no limit
 	MaxPagesPerHost int64
 	MaxSubdomains   int
 	KeepVersions    int
@@ -25,10 +25,13 @@ type Policy struct {
 	QuotaRound uint64
 }
 
+// Patience is how long something that has worked may keep failing.
+func (p *Policy) Patience() time.Duration { return cmp.Or(p.GiveUpAfter, time.Hour) }
+
 // giveUpAfter is how long an origin may keep failing.
 func (p *Policy) giveUpAfter(answered bool) time.Duration {
 	if answered {
-		return cmp.Or(p.GiveUpAfter, time.Hour)
+		return p.Patience()
 	}
 	return cmp.Or(p.GiveUpAfter, 2*time.Minute)
 }

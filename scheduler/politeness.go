@@ -47,7 +47,7 @@ func (a *Answer) busy() bool {
 
 // Failed reports whether the request might go better another time.
 func (a *Answer) Failed() bool {
-	return a.Failure != nil || a.busy() || a.Status == http.StatusRequestTimeout || a.Status >= 500 && a.Status != http.StatusNotImplemented
+	return a.Failure != nil || a.busy() || a.Status == http.StatusRequestTimeout || a.Status >= 500
 }
 
 func (a *Answer) cause() (cause, detail string) {
@@ -93,11 +93,23 @@ func (p *Policy) pace(h *storage.Host, a *Answer, crawlDelay time.Duration, bloc
 	if p.Delay > 0 && a.Took > slowAnswer {
 		h.Delay = max(h.Delay, min(2*a.Took, maxSlowRest))
 	}
-	h.ReadyAt = later(h.ReadyAt, a.At.Add(max(h.Delay, a.RetryAfter)))
+	h.ReadyAt = later(h.ReadyAt, a.At.Add(max(h.Delay, a.asksFor())))
+}
+
+// asksFor is the rest that an answer asks for. It means most where the request has failed, and nothing where it succeeded.
+func (a *Answer) asksFor() time.Duration {
+	switch {
+	case a.Failed():
+		return a.RetryAfter
+	case a.Status >= 300:
+		return min(a.RetryAfter, maxBackoff)
+	}
+	return 0
 }
 
 // assess notes an answer in its origin's state, and gives up on one that keeps failing.
-func (p *Policy) assess(o *storage.Origin, a *Answer, blocking bool) {
+// The request was overdue by the given time.
+func (p *Policy) assess(o *storage.Origin, a *Answer, blocking bool, overdue time.Duration) {
 	o.Answered = o.Answered || a.Failure == nil
 	if !a.Failed() {
 		o.FailingSince = time.Time{}
@@ -105,14 +117,15 @@ func (p *Policy) assess(o *storage.Origin, a *Answer, blocking bool) {
 	}
 	if o.FailingSince.IsZero() {
 		o.FailingSince = a.At
+	} else if o.Answered && overdue > maxBackoff {
+		// A pause, or an empty queue, is no time in which the host kept failing.
+		o.FailingSince = sooner(o.FailingSince.Add(overdue), a.At)
 	}
 	patience := p.giveUpAfter(o.Answered)
 	cause, detail := a.cause()
 	switch {
 	case blocking && a.Failure != nil && a.Failure.Permanent:
 		o.GaveUp, o.Detail = cause, detail
-	case a.RetryAfter > patience:
-		o.GaveUp, o.Detail = cause, fmt.Sprintf("the host asks to be left alone for %v, longer than --give-up-after", a.RetryAfter.Round(time.Second))
 	case a.At.Sub(o.FailingSince) >= patience:
 		o.GaveUp, o.Detail = cause, fmt.Sprintf("gave up on the host after %v: %s", patience, detail)
 	}

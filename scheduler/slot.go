@@ -92,8 +92,8 @@ func (f *Frontier) Seal(id weburl.Slot, now time.Time) (seal storage.Seq, done b
 		return 0, false
 	}
 	if s.phase != sealed {
-		// An owner that is still waiting out a takeover has no times to vouch for.
-		if s.inherited && s.sealedAt.IsZero() && now.Sub(s.openedAt) < f.policy.Delay {
+		// An owner whose hosts may still be waiting out a takeover has no times to vouch for.
+		if s.inherited && s.sealedAt.IsZero() && now.Sub(s.openedAt) < max(f.policy.Delay, maxBackoff) {
 			f.record(s, &storage.Change{}, now)
 		} else {
 			f.record(s, &storage.Change{SealedAt: now}, now)
@@ -163,7 +163,7 @@ func (f *Frontier) park(h *host) {
 
 func (f *Frontier) unpark(s *slot) {
 	for _, h := range s.parked {
-		f.rest(h, h.ReadyAt)
+		f.wake(h)
 	}
 	s.parked = s.parked[:0]
 }

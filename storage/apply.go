@@ -30,6 +30,10 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size
 		if u := change.Page.URL; change.Likeness != (Digest{}) {
 			s.index.Put(c.Part, s.key.digest(u.Host(), change.Likeness), []byte(u))
 		}
+		if change.Tally != (Tally{}) {
+			s.newValue().Int(change.Tally.Count)
+			s.put(c, s.key.tally(change.Page.URL.Host(), change.Tally.Family))
+		}
 	}
 	s.applyEntries(c, change.Entries)
 	if h := change.Host; h != nil {

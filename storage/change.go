@@ -20,12 +20,19 @@ type Change struct {
 	Host      *Host
 	Origin    *Origin
 	Likeness  Digest     // of the page less its numbers and tokens, where it may be part of a trap
+	Tally     Tally      // of the page's host
 	Parcels   []Parcel   // links for other slots, which wait in the outbox
 	Delivered []ParcelID // parcels that leave the outbox
 	Erased    []Version  // responses to forget
 	Progress  *Progress
 	// SealedAt ends an epoch: no request was open then, and none will be made in it.
 	SealedAt time.Time
+}
+
+// Tally is the count that package trap keeps for a family of a host's URLs.
+type Tally struct {
+	Family uint32
+	Count  int
 }
 
 // Parcel is links for one other slot.
@@ -66,6 +73,7 @@ const (
 	sectionSeal
 	sectionOrigin
 	sectionLikeness
+	sectionTally
 )
 
 // model is a link that the first entry of the change probably resembles.
@@ -104,6 +112,11 @@ func (c *Change) encode(w *codec.Writer) {
 	if c.Likeness != (Digest{}) {
 		w.Uint(sectionLikeness)
 		w.Bytes(c.Likeness[:])
+	}
+	if c.Tally != (Tally{}) {
+		w.Uint(sectionTally)
+		w.Uint(uint64(c.Tally.Family))
+		w.Int(c.Tally.Count)
 	}
 	for _, p := range c.Parcels {
 		w.Uint(sectionParcel)
@@ -154,6 +167,8 @@ func (c *Change) decode(r *codec.Reader) {
 			c.Origin.decode(r)
 		case sectionLikeness:
 			copy(c.Likeness[:], r.Bytes())
+		case sectionTally:
+			c.Tally = Tally{uint32(r.Uint()), r.Int()}
 		case sectionParcel:
 			c.Parcels = append(c.Parcels, Parcel{ParcelID{To: ReadSlot(r)}, ReadLinks(r)})
 		case sectionDelivered:

@@ -35,7 +35,7 @@ const (
 	Bare                        // a seed typed with no scheme: http is tried if https fails
 	CookieSet                   // a redirect on the way here set a cookie
 	Redirects                   // its stored answer is a redirect
-	Auxiliary                   // its stored answer is a robots.txt or a sitemap, so no page
+	Auxiliary                   // its stored answer is of another Kind than a page
 	Stale                       // its stored answer must give out its links again
 
 	// Roles are the flags that add up when a URL is reached in several ways.
@@ -48,7 +48,14 @@ type Link struct {
 	Flags         Flags
 	Depth         int // links from the nearest seed
 	Hops          int // redirects, assets and sitemaps followed since the last page
-	Barren        int // grows along a chain of like pages that bring nothing new
+	Trail         Trail
+}
+
+// Trail is the chain of like pages that led to a link, as package trap sees it. Most links have none.
+type Trail struct {
+	Kind   uint8
+	Mark   uint32 // names the family of URLs
+	Streak int    // grows while the pages bring nothing new
 }
 
 // OnlySitemap reports whether the URL was named as a sitemap, and reached in no other way.
@@ -84,7 +91,10 @@ func (l *Link) encode(w *codec.Writer, previous *Link) {
 	w.Uint(uint64(l.Flags))
 	w.Int(l.Depth)
 	w.Int(l.Hops)
-	w.Int(l.Barren)
+	if w.Uint(uint64(l.Trail.Kind)); l.Trail.Kind != 0 {
+		w.Uint(uint64(l.Trail.Mark))
+		w.Int(l.Trail.Streak)
+	}
 }
 
 func (l *Link) decode(r *codec.Reader, previous *Link) {
@@ -95,7 +105,10 @@ func (l *Link) decode(r *codec.Reader, previous *Link) {
 	}
 	l.Referrer = weburl.URL(r.After(string(referrerLike)))
 	l.Flags = Flags(r.Uint())
-	l.Depth, l.Hops, l.Barren = r.Int(), r.Int(), r.Int()
+	l.Depth, l.Hops = r.Int(), r.Int()
+	if kind := uint8(r.Uint()); kind != 0 {
+		l.Trail = Trail{kind, uint32(r.Uint()), r.Int()}
+	}
 }
 
 // WriteLinks encodes links as they stand in records and travel between nodes.

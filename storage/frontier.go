@@ -100,6 +100,13 @@ func (s *Store) FirstWithBody(slot weburl.Slot, host string, d Digest) weburl.UR
 	return weburl.URL(s.index.Get(s.copies[slot].Part, s.key.digest(host, d)))
 }
 
+// Tally is the count for a family of a host's URLs, or 0.
+func (s *Store) Tally(slot weburl.Slot, host string, family uint32) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return (&codec.Reader{B: s.index.Get(s.copies[slot].Part, s.key.tally(host, family))}).Int()
+}
+
 // Outbox lists a slot's committed parcels for the given targets, until they hold about maxLinks.
 func (s *Store) Outbox(slot weburl.Slot, targets *SlotSet, maxLinks int) (parcels []Parcel) {
 	committed := s.Marks(slot).Committed

@@ -20,8 +20,9 @@ const (
 	tablePages     = 'p' // host, URL, seq (newest first) → PageInfo
 	tableQueue     = 'q' // host, place → URL
 	tableStale     = 's' // order → URL
+	tableTallies   = 't' // host, family → count
 	tableURLs      = 'u' // host, URL → Entry
-	tableAuxiliary = 'x' // as tablePages, for robots.txt files and sitemaps
+	tableAuxiliary = 'x' // as tablePages, for the other kinds of response
 )
 
 // Place orders a host's queue.
@@ -57,6 +58,10 @@ func (k key) counts(host string) key {
 
 func (k key) digest(host string, d Digest) key {
 	return append(k.table(tableDigests).text(host), d[:]...)
+}
+
+func (k key) tally(host string, family uint32) key {
+	return k.table(tableTallies).text(host).number(uint64(family))
 }
 
 func (k key) parcel(id ParcelID) key {

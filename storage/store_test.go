@@ -124,8 +124,9 @@ func (s *testStore) wantSameAs(other *testStore) {
 func TestChangesSurviveEncoding(t *testing.T) {
 	c := visit(pageURL(1), pageURL(2), 5)
 	c.Page.Seq, c.Page.DuplicateOf, c.Page.NoIndex, c.Page.Truncated, c.Page.Packed, c.Page.Encoding, c.Page.Original = 5, site, true, "time", true, "br", 2
-	c.Entries[0].Cause, c.Entries[0].Detail, c.Entries[0].Tries, c.Entries[1].Barren, c.Entries[1].Hops, c.Entries[1].Mentions = "a", "b", 1, 2, 3, 4
+	c.Entries[0].Cause, c.Entries[0].Detail, c.Entries[0].Tries, c.Entries[1].Trail, c.Entries[1].Hops, c.Entries[1].Mentions = "a", "b", 1, Trail{1, 2, 3}, 3, 4
 	c.Origin = &Origin{Name: "http://site.test", RobotsAt: c.Page.FetchedAt, Robots: 1, Answered: true, FailingSince: c.Page.FetchedAt, GaveUp: "dns", Detail: "d"}
+	c.Tally = Tally{7, -8}
 	c.Likeness, c.Delivered, c.Erased, c.Progress, c.SealedAt = Digest{9}, []ParcelID{{3, 4, 5}}, []Version{{site, 1}}, &Progress{1, 2, 3}, c.Page.FetchedAt
 	r, err := verify(appendRecord(nil, 9, 8, 5, c), 9, 5)
 	must(t, err)

@@ -41,7 +41,8 @@ func (r *Runner) refresh(ctx context.Context, slots storage.SlotSet) {
 				edit.Relinked(&d.entries[i])
 			}
 		})
-		if recorded {
+		// With none done they cannot be read for now, which is no cause to spin.
+		if recorded && (len(d.entries) > 0 || pause.For(ctx, 100*time.Millisecond)) {
 			r.Frontier.Stale.Raise(storage.Only(d.slot))
 		}
 	}
@@ -91,9 +92,17 @@ func (r *Runner) relinkSlot(ctx context.Context, slot weburl.Slot) {
 	}
 	skipped := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Rejudge}
 	var widened []weburl.URL
+	origin := "" // whose sitemaps were last given out
 	for e := range r.Store.Entries(slot, storage.Range{}) {
-		if e.State == storage.Skipped && !skipped.add(ctx, e.URL) {
+		// Asking again for a type that is still unwanted would repeat a request.
+		mediaType, unwanted := scheduler.UnwantedType(&e)
+		if e.State == storage.Skipped && (!unwanted || r.Pool.Reads(mediaType, e.Flags)) && !skipped.add(ctx, e.URL) {
 			return
+		}
+		if e.URL.Origin() != origin && policy.Maps(&e.Link) {
+			if origin = e.URL.Origin(); !r.Pool.RelinkRobots(ctx, &e, epoch, policy) {
+				return
+			}
 		}
 		if e.Page != 0 && e.Page <= upTo && !r.relinkOne(ctx, &e, epoch, policy, &widened) {
 			return

@@ -42,6 +42,7 @@ func (r *Runner) seed(ctx context.Context, slots storage.SlotSet) {
 
 // seedList returns the slots that have taken the whole list.
 func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list bulk.Hash, number uint64) (storage.SlotSet, error) {
+	params := weburl.NewParams(r.state.Load().Settings.DropParams)
 	var epochs [weburl.Slots]storage.Epoch
 	var links [weburl.Slots][]storage.Link
 	for slot := range slots.All() {
@@ -62,7 +63,7 @@ func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list bulk.
 		if !slots.Has(slot) {
 			return
 		}
-		l := storage.Link{URL: scope.Clip(seed.URL), Flags: storage.AsSeed | storage.AsPage}
+		l := storage.Link{URL: scope.Clip(params.Strip(seed.URL)), Flags: storage.AsSeed | storage.AsPage}
 		if seed.Bare {
 			l.Flags |= storage.Bare
 		}

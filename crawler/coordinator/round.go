@@ -9,6 +9,7 @@ import (
 	"crawler/crawler/ledger"
 	"crawler/crawler/owner"
 	"crawler/scheduler/weburl"
+	"crawler/storage"
 )
 
 // round is the sum of all members' reports in one generation.
@@ -17,6 +18,7 @@ type round struct {
 	written     uint64
 	idle, swept bool // of every slot
 	bytes       int64
+	counts      storage.Counts
 }
 
 func sum(generation uint64, reports []owner.Report) round {
@@ -26,6 +28,7 @@ func sum(generation uint64, reports []owner.Report) round {
 		r.idle, r.swept = r.idle && current && report.Idle, r.swept && current && report.Swept
 		r.written += report.Written
 		r.bytes += report.HeldBytes
+		r.counts.Add(report.Counts)
 		owned += report.Owned
 	}
 	r.idle, r.swept = r.idle && owned == weburl.Slots, r.swept && owned == weburl.Slots
@@ -58,8 +61,10 @@ func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
 	}
 	now := sum(state.Generation, reports)
 	_, counted := state.PagesLeft()
+	// A slot that is out of pages looks idle while another has yet to give back those it did not need.
+	short := now.counts.Queued > 0 && now.counts.Pages < state.Settings.MaxPages && !state.Full
 	verdict := ledger.Verdict{Generation: state.Generation,
-		Done: now.confirms(c.last) && len(state.Seeds) > 0 && counted,
+		Done: now.confirms(c.last) && len(state.Seeds) > 0 && counted && !short,
 		Full: watchDisk && now.bytes >= state.Settings.MaxDisk}
 	c.last = now
 	if question.Loads {

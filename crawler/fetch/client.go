@@ -138,7 +138,7 @@ func (c *Client) exchange(ctx context.Context, conn *conn, request Request, fiel
 		return nil, classify(conn.wire.explain(err), causeNetwork)
 	}
 	if answer.StatusCode == http.StatusProxyAuthRequired && conn.proxy != nil {
-		return nil, &Error{Cause: causeProxy, HostWide: true, Err: errProxyLogin}
+		return nil, &Error{Cause: causeProxy, HostWide: true, ProxyDown: true, Err: errProxyLogin}
 	}
 	response := &Response{
 		Status:       answer.StatusCode,

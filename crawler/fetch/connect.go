@@ -46,11 +46,14 @@ func (c *Client) connect(ctx context.Context, u weburl.URL) (*conn, *Error) {
 		// The user chose the proxy, so it may well be private.
 		host, port, cause = c.proxy.host, c.proxy.port, causeProxy
 		if addresses, err = c.resolve(ctx, host); err != nil {
-			return nil, classify(err, cause)
+			return nil, classify(proxyDown(err), cause)
 		}
 	}
 	socket, address, err := c.dialAny(ctx, host, addresses, port)
 	if err != nil {
+		if c.proxy != nil {
+			err = proxyDown(err)
+		}
 		return nil, classify(err, cause)
 	}
 	wire := &wire{Conn: socket, silence: c.options.Timeout}

@@ -44,6 +44,7 @@ type Error struct {
 	Cause     string
 	Permanent bool // trying again is pointless
 	HostWide  bool // the request never reached the host, so any other URL would fail too
+	ProxyDown bool // the proxy cannot be reached or refuses the login, so any other host would fail too
 	Err       error
 }
 
@@ -66,7 +67,8 @@ func classify(err error, otherwise string) *Error {
 	switch {
 	case isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, winsockTooManySockets):
 		e.Cause = causeLocal
-	case otherwise == causeProxy: // whatever went wrong there says nothing about the host
+	case otherwise == causeProxy: // the kinds below would blame the host
+		e.ProxyDown = errors.Is(err, errProxyLogin) || errors.Is(err, errProxyDown)
 	case errors.Is(err, errPrivate):
 		e.Cause, e.Permanent = causePrivate, true
 	case errors.As(err, &lookup):

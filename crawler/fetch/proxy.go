@@ -16,7 +16,13 @@ import (
 	"crawler/scheduler/weburl"
 )
 
-var errProxyLogin = errors.New("the proxy wants a valid login: give it as http://user:password@host:port")
+var (
+	errProxyLogin = errors.New("the proxy wants a valid login: give it as http://user:password@host:port")
+	errProxyDown  = errors.New("the proxy cannot be used")
+)
+
+// proxyDown marks a failure that came before the proxy was told of any host.
+func proxyDown(err error) error { return fmt.Errorf("%w: %w", errProxyDown, err) }
 
 type proxyServer struct {
 	scheme string
@@ -73,10 +79,14 @@ func (c *Client) passProxy(conn *conn, u weburl.URL) error {
 		if err == nil {
 			_, err = socks.Dial("tcp", target)
 		}
+		// The library's errors differ only in their text.
+		if err != nil && (strings.Contains(err.Error(), "authentication") || strings.Contains(err.Error(), "protocol version")) {
+			return proxyDown(err)
+		}
 		return err
 	case "https":
 		if _, err := c.handshake(conn, p.host); err != nil {
-			return err
+			return proxyDown(err)
 		}
 	}
 	if u.Scheme() == "http" {

@@ -29,6 +29,7 @@ type Vitals struct {
 	CPU       float64 // cores in use by the process
 	DiskFree  int64
 	Trouble   string // why the node is paused, or ""
+	Proxy     string // why it cannot use the proxy, or ""
 	Open      int    // requests
 	Fetched   int64  // answers since it started
 	Received  int64  // their bytes

@@ -3,7 +3,6 @@ package owner
 import (
 	"context"
 	"reflect"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 	"crawler/crawler/ledger"
 	"crawler/crawler/lists"
 	"crawler/crawler/pause"
-	"crawler/gcs"
+	"crawler/crawler/permit"
 	"crawler/robots"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
@@ -40,7 +39,7 @@ func (o *Owner) rule(ctx context.Context) {
 	var last []any
 	for ctx.Err() == nil {
 		state, outdated := o.Ledger.Watch()
-		inputs := []any{state.Settings, state.Rules, len(state.Seeds), state.Blocklist, state.Quota.Round(), addressShare(state, o.Self.ID)}
+		inputs := []any{state.Settings, state.Rules, len(state.Seeds), state.Blocklist, state.Quota.Round(), permit.Own(state)}
 		if !reflect.DeepEqual(inputs, last) {
 			if err := r.enact(ctx, state); err != nil {
 				if pause.For(ctx, time.Second) {
@@ -75,7 +74,7 @@ func (r *ruler) enact(ctx context.Context, state *ledger.State) error {
 	r.Pool.Configure(s, r.client)
 	r.Frontier.SetPolicy(&scheduler.Policy{
 		Rules: rules, Generation: state.Rules, Agent: robots.Token(s.Agent()), Delay: s.Delay, GiveUpAfter: s.GiveUpAfter,
-		PerHost: s.PerHost, PerAddress: addressShare(state, r.Self.ID), MaxPagesPerHost: s.MaxPagesPerHost,
+		PerHost: s.PerHost, PerAddress: permit.Own(state), MaxPagesPerHost: s.MaxPagesPerHost,
 		MaxSubdomains: s.MaxSubdomains, KeepVersions: s.KeepVersions, QuotaRound: state.Quota.Round(),
 	}, time.Now())
 	r.Frontier.Wishing.Raise(storage.SlotSet{})
@@ -103,17 +102,4 @@ func (r *ruler) configureClient(s config.Settings) error {
 	}
 	r.client, r.fetches = client, o
 	return nil
-}
-
-// addressShare is this node's part of --per-ip.
-func addressShare(state *ledger.State, self gcs.NodeID) int {
-	limit, members := state.Settings.PerIP, state.View.Members
-	if limit == 0 || len(members) == 0 {
-		return limit
-	}
-	share := limit / len(members)
-	if slices.IndexFunc(members, func(m gcs.Member) bool { return m.ID == self }) < limit%len(members) {
-		share++
-	}
-	return max(1, share)
 }

@@ -25,6 +25,17 @@ func Chosen(cause string) bool {
 	return false
 }
 
+// withoutParams adds to the spellings of a URL those under which the crawl would have stored it.
+func withoutParams(urls []weburl.URL, names []string) []weburl.URL {
+	all, params := slices.Clip(urls), weburl.NewParams(names)
+	for _, u := range urls {
+		if stripped := params.Strip(u); stripped != u {
+			all = append(all, stripped)
+		}
+	}
+	return all
+}
+
 func fateOf(e *storage.Entry) Fate {
 	return Fate{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: e.VisitedAt}
 }
@@ -44,7 +55,7 @@ func (s *scan) why() error {
 	case e.State == storage.Queued:
 		fate.Reason = s.whyQueued(&e)
 	case latest != nil && (e.State == storage.Stored || e.State == storage.Unknown):
-		fate.State, fate.Reason = storage.Stored.String(), whyStored(latest, &e)
+		fate.State, fate.Reason = storage.Stored.String(), s.whyStored(latest, &e)
 	case e.State == storage.Unknown:
 		rules, err := s.rules(s.ctx)
 		if err != nil {
@@ -58,10 +69,20 @@ func (s *scan) why() error {
 	return s.sendJSON(string(e.URL), fate)
 }
 
-func whyStored(p *storage.PageInfo, e *storage.Entry) string {
+func (s *scan) whyStored(p *storage.PageInfo, e *storage.Entry) string {
 	reason := fmt.Sprintf("answered with status %d", p.Status)
-	if p.Kind != storage.KindPage {
+	if p.Status/100 == 3 {
+		if page, _ := s.page(p); page != nil && page.FirstHeader("Location") != "" {
+			if target, err := p.URL.Resolve(page.FirstHeader("Location")); err == nil {
+				reason += ", redirecting to " + string(target)
+			}
+		}
+	}
+	switch p.Kind {
+	case storage.KindRobots, storage.KindSitemap:
 		reason += ", and is kept as a robots.txt or sitemap, not as a page"
+	case storage.KindPassage:
+		reason += ", and is kept only for its links, as its type is not among --types"
 	}
 	if p.DuplicateOf != "" {
 		reason += "; it has the same body as " + string(p.DuplicateOf)

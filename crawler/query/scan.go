@@ -51,6 +51,9 @@ func (r *Request) Validate() error {
 
 func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err error) {
 	s = &scan{keeper: k, Request: r, ctx: ctx, emit: emit}
+	if k.state != nil {
+		s.URLs = withoutParams(r.URLs, k.state.Settings.DropParams)
+	}
 	s.json = json.NewEncoder(&s.row)
 	s.json.SetEscapeHTML(false)
 	switch {

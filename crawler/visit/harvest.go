@@ -2,8 +2,6 @@ package visit
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -12,9 +10,13 @@ import (
 	"crawler/crawler/sitemap"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
+	"crawler/scheduler/trap"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
+
+// meanLinkSize bounds, with --max-links, the memory that short references can take by resolving against a long base.
+const meanLinkSize = 256
 
 // harvest is the links of one answer that are worth recording.
 type harvest struct {
@@ -27,11 +29,14 @@ type harvest struct {
 	// earlier record of this slot, which this page cannot outlive, has it.
 	salt uint64
 
-	links    []storage.Link
-	keys     map[uint64]bool // of the references met, and whether repeats of each may be dropped
-	widens   weburl.URL
-	likeness storage.Digest
-	noIndex  bool
+	links     []storage.Link
+	size      int             // of their URLs
+	linkKeys  []uint64        // by link, on a page
+	keys      map[uint64]bool // of the references met, and whether repeats of each may be dropped
+	widens    weburl.URL
+	finding   trap.Finding
+	noIndex   bool
+	setCookie bool
 
 	cause, detail string
 }
@@ -42,7 +47,7 @@ func (h *harvest) reset(p *Pool, s *setup, policy *scheduler.Policy, from storag
 	}
 	clear(h.keys)
 	slot := from.URL.Slot()
-	*h = harvest{pool: p, setup: s, policy: policy, from: from, slot: slot, links: h.links[:0], keys: h.keys,
+	*h = harvest{pool: p, setup: s, policy: policy, from: from, slot: slot, links: h.links[:0], linkKeys: h.linkKeys[:0], keys: h.keys,
 		salt: policy.Generation<<40 ^ uint64(epoch)<<12 ^ uint64(slot)<<2}
 }
 
@@ -55,18 +60,17 @@ func (h *harvest) remember() {
 	}
 }
 
-// add completes a link to u, and keeps it if it is worth an entry.
-func (h *harvest) add(u weburl.URL, l storage.Link) {
-	l.URL, l.Referrer = scope.Clip(h.setup.params.Strip(u)), h.from.URL
-	if h.policy.Notes(&l) && (l.URL.Host() == h.from.URL.Host() || !h.pool.Delivered(&l, h.policy)) {
-		h.links = append(h.links, l)
-	}
-}
+// add is keep for a URL that may have parameters to drop.
+func (h *harvest) add(u weburl.URL, l storage.Link) bool { return h.keep(h.setup.params.Strip(u), l) }
 
-func (h *harvest) addResolved(ref string, l storage.Link) {
-	if u, err := h.from.URL.Resolve(ref); err == nil {
-		h.add(u, l)
+// keep completes a link to u, and reports whether it is worth an entry.
+func (h *harvest) keep(u weburl.URL, l storage.Link) bool {
+	l.URL, l.Referrer = scope.Clip(u), h.from.URL
+	worth := h.policy.Notes(&l) && (l.URL.Host() == h.from.URL.Host() || !h.pool.Delivered(&l, h.policy))
+	if worth {
+		h.links, h.size = append(h.links, l), h.size+len(u)
 	}
+	return worth
 }
 
 func redirectOf(page *storage.Page) weburl.URL {
@@ -85,16 +89,28 @@ func (r *reader) gather(page *storage.Page, body []byte) {
 	h := &r.harvest
 	switch target := redirectOf(page); {
 	case target != "":
-		// The target stands in for its source: same depth, same roles.
-		l := storage.Link{Flags: h.from.Flags & (storage.Roles | storage.CookieSet), Depth: h.from.Depth, Hops: h.from.Hops + 1, Barren: h.from.Barren}
-		if h.add(target, l); l.Flags&storage.AsSeed != 0 && l.Hops <= scope.MaxHops && !h.policy.Area.Contains(target) {
-			h.widens = target
-		}
+		h.gatherRedirect(target)
 	case page.Status/100 != 2:
 	case page.Kind == storage.KindSitemap:
 		h.gatherSitemap(body)
 	default:
 		r.gatherPage(page, body)
+	}
+}
+
+func (h *harvest) gatherRedirect(target weburl.URL) {
+	// The target stands in for its source: same depth, same roles.
+	l := storage.Link{Flags: h.from.Flags & (storage.Roles | storage.CookieSet), Depth: h.from.Depth, Hops: h.from.Hops + 1}
+	if h.setCookie {
+		l.Flags |= storage.CookieSet
+	}
+	// A server that insists on a parameter gets it, unless a new cookie may take its place.
+	if stripped := h.setup.params.Strip(target); stripped != h.from.URL || h.setCookie && h.from.Flags&storage.CookieSet == 0 {
+		target = stripped
+	}
+	l.Trail = trap.Redirected(&h.from, target)
+	if h.keep(target, l); l.Flags&storage.AsSeed != 0 && l.Hops <= scope.MaxHops && !h.policy.Area.Contains(target) {
+		h.widens = target
 	}
 }
 
@@ -104,17 +120,13 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 		links.Document{URL: page.URL, ContentType: page.ContentType, Refresh: page.FirstHeader("Refresh"), RobotsTags: page.Header("X-Robots-Tag"), Body: body},
 		links.Options{Assets: h.setup.Assets, Agent: h.policy.Agent, MaxLinks: h.setup.MaxLinks})
 	if h.noIndex = found.NoIndex; found.TooMany {
-		h.tooManyLinks()
-	}
-	if len(found.Refs) == 0 {
-		return
+		h.tooManyLinks(h.setup.MaxLinks)
 	}
 	// What is only an asset gives out its own assets, and those only so far.
 	wanted, hops := links.Page|links.Asset, 0
 	if !h.policy.Expands(&h.from) {
 		wanted, hops = links.Asset, h.from.Hops+1
 	}
-	brought, year := r.novelty(page, body), time.Now().Year()
 	for _, ref := range found.Refs {
 		kind := ref.Kind & wanted
 		if kind == 0 {
@@ -137,15 +149,54 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 		}
 		if kind&links.Page != 0 {
 			l.Flags |= storage.AsPage
-			l.Barren = scope.Barren(&h.from, brought, u, year)
 		}
-		h.keys[key] = scope.Settled(&l)
-		h.add(u, l)
+		if h.keys[key] = scope.Settled(&l); h.add(u, l) {
+			h.linkKeys = append(h.linkKeys, key)
+		}
+		if h.full() {
+			delete(h.keys, key)
+			break
+		}
+	}
+	h.trace(body)
+}
+
+// trace gives the links of a page their trails.
+func (h *harvest) trace(body []byte) {
+	if !h.policy.Traps || len(h.links) == 0 && h.from.Trail == (storage.Trail{}) {
+		return
+	}
+	page := trap.Page{Link: h.from, Body: body, Year: time.Now().Year(), Past: h}
+	h.finding = page.Trace(h.links)
+	for i := range h.links {
+		if trap.Suspect(h.links[i].Trail) {
+			h.keys[h.linkKeys[i]] = false
+		}
 	}
 }
 
-func (h *harvest) tooManyLinks() {
-	h.cause, h.detail = "max-links", fmt.Sprintf("stored, but only its first %d links (--max-links) were followed", h.setup.MaxLinks)
+// FirstLike implements trap.Past, as does KnownBefore.
+func (h *harvest) FirstLike(host string, likeness storage.Digest) weburl.URL {
+	return h.pool.Store.FirstWithBody(h.slot, host, likeness)
+}
+
+func (h *harvest) KnownBefore(u, referrer weburl.URL) bool {
+	e := h.pool.Store.Entry(h.slot, u)
+	return e.State != storage.Unknown && e.Referrer != referrer
+}
+
+// full reports whether the links take all the room that they may.
+func (h *harvest) full() bool {
+	full := len(h.links) > h.setup.MaxLinks || h.size > max(h.setup.MaxLinks*meanLinkSize, 1<<20)
+	if full {
+		h.links = h.links[:len(h.links)-1]
+		h.tooManyLinks(len(h.links))
+	}
+	return full
+}
+
+func (h *harvest) tooManyLinks(taken int) {
+	h.cause, h.detail = "max-links", fmt.Sprintf("stored, but only its first %d links (--max-links) were followed", taken)
 }
 
 func (h *harvest) gatherSitemap(body []byte) {
@@ -155,10 +206,6 @@ func (h *harvest) gatherSitemap(body []byte) {
 	var base weburl.Base
 	base.Reset(h.from.URL, nil, "")
 	err := sitemap.Read(bytes.NewReader(body), h.setup.MaxDecoded, func(e sitemap.Entry) bool {
-		if len(h.links) >= h.setup.MaxLinks {
-			h.tooManyLinks()
-			return false
-		}
 		switch u, err := base.Resolve([]byte(e.Location)); {
 		case err != nil:
 		case e.Sitemap:
@@ -166,38 +213,9 @@ func (h *harvest) gatherSitemap(body []byte) {
 		case h.policy.Area.Contains(u):
 			h.add(u, storage.Link{Flags: storage.AsPage, Depth: h.from.Depth + 1})
 		}
-		return true
+		return !h.full()
 	})
 	if err != nil {
 		h.cause, h.detail = "sitemap", err.Error()
 	}
-}
-
-// Relink gives out the links of a stored answer again, under the given policy. If
-// it is a seed's redirect out of the scope, Relink returns the target.
-func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch, policy *scheduler.Policy) (widens weburl.URL, recorded bool) {
-	slot := e.URL.Slot()
-	page, err := p.Store.ReadPage(ctx, slot, e.Page)
-	if errors.Is(err, storage.ErrDamaged) {
-		// Its links are to be had only by fetching it again.
-		_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) { edit.Replace(e.URL) })
-		return "", recorded
-	}
-	if err != nil || page == nil {
-		return "", errors.Is(err, storage.ErrErased)
-	}
-	r := <-p.readers
-	defer r.release()
-	h := &r.harvest
-	h.reset(p, p.setup.Load(), policy, e.Link, epoch)
-	h.from.Flags &^= storage.CookieSet
-	var body []byte
-	if page.Kind == storage.KindSitemap || links.Readable(page.ContentType, h.setup.Assets) {
-		body, _ = r.decode(page, int(h.setup.MaxDecoded))
-	}
-	r.gather(page, body)
-	if _, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) { edit.AddLinks(h.links) }); recorded {
-		h.remember()
-	}
-	return h.widens, recorded
 }

@@ -52,6 +52,7 @@ type Pool struct {
 	seen      *scheduler.Seen
 	readers   chan *reader
 	committed *storage.Signal
+	outage    outage
 
 	mu    sync.Mutex
 	slots [weburl.Slots]slotContext
@@ -75,7 +76,9 @@ func New(o Options) *Pool {
 
 // Configure puts settings in force. It must come before the policy that was made from them.
 func (p *Pool) Configure(s config.Settings, client *fetch.Client) {
-	p.setup.Store(&setup{s, client, weburl.NewParams(s.DropParams)})
+	if old := p.setup.Swap(&setup{s, client, weburl.NewParams(s.DropParams)}); old != nil && old.client != client {
+		p.outage.end()
+	}
 }
 
 // Wake makes the pool look for work again.
@@ -143,7 +146,9 @@ func (p *Pool) next(ctx context.Context, timer *time.Timer) *scheduler.Task {
 			p.Frontier.Committed(slots)
 		}
 		timer.Stop()
-		if p.Store.AwaitRoom(ctx) == nil && p.Running() {
+		if rest := p.outage.rest(time.Now()); rest > 0 {
+			timer.Reset(rest)
+		} else if p.Store.AwaitRoom(ctx) == nil && p.Running() {
 			now := time.Now()
 			task, retry := p.Frontier.Next(now)
 			if task != nil {

@@ -12,10 +12,8 @@ import (
 	"crawler/crawler/coding"
 	"crawler/crawler/fetch"
 	"crawler/crawler/links"
-	"crawler/crawler/sitemap"
-	"crawler/robots"
 	"crawler/scheduler"
-	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
@@ -46,7 +44,7 @@ func (r *reader) decode(page *storage.Page, limit int) ([]byte, error) {
 }
 
 // finish reads an answer and reports it to the frontier.
-func (r *reader) finish(t *scheduler.Task, s *setup, response *fetch.Response, previous *storage.PageInfo, result *scheduler.Result) {
+func (r *reader) finish(t *scheduler.Task, s *setup, response *fetch.Response, previous *storage.Page, result *scheduler.Result) {
 	page := &storage.Page{
 		PageInfo: storage.PageInfo{URL: t.URL, Status: response.Status, ContentType: response.Header.Get("Content-Type"),
 			FetchedAt: result.At, Truncated: response.Truncated},
@@ -56,13 +54,11 @@ func (r *reader) finish(t *scheduler.Task, s *setup, response *fetch.Response, p
 	r.harvest.reset(r.pool, s, t.Policy, t.Entry.Link, t.Epoch)
 	switch {
 	case t.Kind == scheduler.FetchRobots:
-		r.readRobots(page, result)
+		r.readRobots(t, page, result)
 	case response.Unwanted:
 		result.Unwanted = links.MediaType(page.ContentType)
 	case !t.WillRetry(&result.Answer):
-		if page.Referrer = t.Entry.Referrer; response.SetCookie {
-			r.harvest.from.Flags |= storage.CookieSet
-		}
+		page.Referrer, r.harvest.setCookie = t.Entry.Referrer, response.SetCookie
 		r.readPage(page, previous, result)
 	}
 	if result.Page != nil && page.Encoding == "" && len(page.Body) > 0 {
@@ -76,50 +72,31 @@ func (r *reader) finish(t *scheduler.Task, s *setup, response *fetch.Response, p
 	}
 }
 
-func (r *reader) readRobots(page *storage.Page, result *scheduler.Result) {
-	body, err := r.decode(page, robots.MaxSize+1)
-	page.Kind, page.Size, page.Digest, result.Page = storage.KindRobots, len(body), xxh3.Hash128(body).Bytes(), page
-	result.Redirect = redirectOf(page)
-	if page.Status/100 != 2 {
-		return
-	}
-	// Half a file may lack the very rule that matters.
-	if len(body) <= robots.MaxSize && page.Truncated != "length" && (page.Truncated == "time" || err != nil) || result.Partial && len(body) == 0 {
-		result.Failure = &scheduler.Failure{Cause: "protocol", Detail: "robots.txt arrived damaged"}
-		return
-	}
+func (r *reader) readPage(page, previous *storage.Page, result *scheduler.Result) {
 	h := &r.harvest
-	result.Robots = robots.Parse(body, h.policy.Agent)
-	// Under a depth limit a sitemap would bring pages that no path of that length leads to.
-	if h.setup.Sitemaps && h.policy.MaxDepth < 0 && h.policy.Expands(&h.from) {
-		h.from = storage.Link{URL: page.URL}
-		for _, location := range result.Robots.Sitemaps() {
-			h.addResolved(location, storage.Link{Flags: storage.AsSitemap, Hops: 1})
-		}
-	}
-}
-
-func (r *reader) readPage(page *storage.Page, previous *storage.PageInfo, result *scheduler.Result) {
-	h := &r.harvest
-	result.Page = page
 	body, err := r.decode(page, int(h.setup.MaxDecoded))
 	page.Size, page.Digest = len(body), xxh3.Hash128(body).Bytes()
-	if previous != nil && (page.Status == http.StatusNotModified || page.Status == previous.Status && page.Digest == previous.Digest) {
+	result.Redirect = redirectOf(page)
+	if previous != nil && unchanged(page, previous) {
 		page.Kind, page.Size, page.Digest, page.Original, page.Body = previous.Kind, previous.Size, previous.Digest, previous.Seq, nil
+		if result.Page = page; result.Redirect != "" {
+			r.gather(page, nil) // the chain may have to be followed again, with a cookie
+		}
+		if page.Truncated != "" {
+			result.Cause, result.Detail = "truncated", truncations[page.Truncated]
+		}
 		return
 	}
-	seedIsSitemap := h.from.Flags&(storage.AsSeed|storage.AsSitemap) != 0 && h.setup.Sitemaps && page.Status/100 == 2 && sitemap.Sniff(body)
-	if h.from.OnlySitemap() || seedIsSitemap {
-		page.Kind = storage.KindSitemap
+	var wanted bool
+	if page.Kind, wanted = h.setup.kindOf(page, body, &h.from); !wanted {
+		result.Unwanted = links.MediaType(page.ContentType)
+		return
 	}
-	if page.ComparesByBody() {
-		if first := r.pool.Store.FirstWithBody(h.slot, page.URL.Host(), page.Digest); first != page.URL {
-			page.DuplicateOf = first
-		}
+	if result.Page = page; page.ComparesByBody() {
+		page.DuplicateOf = r.original(page)
 	}
-	result.Redirect = redirectOf(page)
 	r.gather(page, body)
-	result.Likeness, page.NoIndex = h.likeness, h.noIndex
+	result.Finding, page.NoIndex = h.finding, h.noIndex
 
 	switch {
 	case page.Truncated != "":
@@ -139,26 +116,21 @@ var truncations = map[string]string{
 	"disconnect": "stored as far as it came before the connection broke",
 }
 
-// novelty says what a page brought, as far as the trap rules need to know.
-func (r *reader) novelty(page *storage.Page, body []byte) scope.Novelty {
-	h, store := &r.harvest, r.pool.Store
-	if !h.policy.Traps {
-		return scope.Unexamined
-	}
-	if page.DuplicateOf != "" && h.from.Referrer.Host() == page.URL.Host() {
-		for referrer := range store.Versions(h.from.Referrer) {
-			if referrer.Digest == page.Digest {
-				return scope.Mirrored
+func unchanged(page, previous *storage.Page) bool {
+	return page.Status == http.StatusNotModified && previous.Status == http.StatusOK ||
+		page.Status == previous.Status && page.Digest == previous.Digest && redirectOf(page) == redirectOf(previous)
+}
+
+// original is an earlier page of the host that has the same body, or "". One that has changed or gone since is none.
+func (r *reader) original(page *storage.Page) weburl.URL {
+	store := r.pool.Store
+	if first := store.FirstWithBody(r.harvest.slot, page.URL.Host(), page.Digest); first != "" && first != page.URL {
+		for latest := range store.Versions(first) {
+			if latest.Digest == page.Digest {
+				return first
 			}
+			break
 		}
 	}
-	if !scope.Suspect(&h.from) {
-		return scope.Unexamined
-	}
-	likeness := scope.Likeness(body)
-	if first := store.FirstWithBody(h.slot, page.URL.Host(), likeness); first != "" && first != page.URL {
-		return scope.Familiar
-	}
-	h.likeness = likeness
-	return scope.Novel
+	return ""
 }

@@ -1,18 +1,19 @@
 package visit
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
-	"crawler/crawler/coding"
 	"crawler/crawler/fetch"
-	"crawler/crawler/filter"
-	"crawler/crawler/links"
 	"crawler/crawler/pause"
 	"crawler/robots"
 	"crawler/scheduler"
+	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
@@ -26,7 +27,7 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		return
 	}
 	address, err := s.client.Address(ctx, t.URL)
-	if err == nil && address != t.Address && !p.Frontier.Claim(t, address) {
+	if err == nil && address != t.Address && !p.Frontier.Claim(t, address, time.Now()) {
 		return
 	}
 	request, previous := p.request(ctx, t, s)
@@ -47,6 +48,7 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 	switch {
 	case err == nil:
 		defer response.Release()
+		p.outage.end()
 		p.Fetched.Add(1)
 		p.Received.Add(int64(len(response.Body)))
 		result.Status, result.RetryAfter = response.Status, response.RetryAfter(now)
@@ -60,42 +62,68 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		p.Logger.Warn("out of sockets: raise the limit on open files, or lower --workers", "cause", err)
 		pause.For(ctx, shortageRest)
 		p.Frontier.Cancel(t, time.Now())
+	case failure.ProxyDown && p.awaitsProxy(failure, t.Policy, now):
+		p.Frontier.Cancel(t, now)
 	default:
-		result.Failure = &scheduler.Failure{Cause: failure.Cause, Detail: failure.Error(), Permanent: failure.Permanent, HostWide: failure.HostWide}
+		result.Failure = failureOf(t, failure)
 		p.Frontier.Finish(t, result, now)
 	}
 }
 
-// request builds a task's request. For a revisit it also returns the stored version.
-func (p *Pool) request(ctx context.Context, t *scheduler.Task, s *setup) (r fetch.Request, previous *storage.PageInfo) {
+func (p *Pool) awaitsProxy(failure *fetch.Error, policy *scheduler.Policy, now time.Time) bool {
+	rests, waits := p.outage.note(failure.Error(), policy.Patience(), now)
+	if rests {
+		p.Logger.Warn("fetching waits for the proxy: mend it, or change it with `crawler set --proxy`", "cause", failure)
+	}
+	return waits
+}
+
+func failureOf(t *scheduler.Task, e *fetch.Error) *scheduler.Failure {
+	f := &scheduler.Failure{Cause: e.Cause, Detail: e.Error(), Permanent: e.Permanent || e.ProxyDown, HostWide: e.HostWide}
+	// A name that has just served robots.txt is more likely lost by the resolver than gone.
+	if t.Kind == scheduler.FetchPage && e.Cause == "dns" {
+		f.Permanent = false
+	}
+	if t.URL.Origin() != t.Entry.URL.Origin() {
+		f.Detail = fmt.Sprintf("its robots.txt redirects to %s: %s", t.URL, f.Detail)
+	}
+	return f
+}
+
+// request builds a task's request. For a revisit it also returns the stored version, with no body.
+func (p *Pool) request(ctx context.Context, t *scheduler.Task, s *setup) (r fetch.Request, previous *storage.Page) {
 	r.URL = t.URL
 	if t.Kind == scheduler.FetchRobots {
 		r.MaxBody = robots.MaxSize + 1
 		return r, nil
 	}
-	if len(s.Types) > 0 && t.Entry.Flags&(storage.AsSitemap|storage.AsSeed) == 0 {
-		// Pages with links are kept whatever their type, or the crawl could not go on from them.
-		r.Wanted = func(contentType string) bool {
-			return links.Readable(contentType, s.Assets) || filter.TypeAmong(contentType, s.Types)
-		}
+	if len(s.Types) > 0 {
+		r.Wanted = func(contentType string) bool { return s.reads(contentType, t.Entry.Flags) }
 	}
 	if t.Entry.Page == 0 {
 		return r, nil
 	}
-	stored, err := p.Store.ReadPage(ctx, t.Slot, t.Entry.Page)
-	if err != nil || stored == nil || stored.Truncated != "" || stored.Status != http.StatusOK {
-		return r, nil
+	if previous = p.head(ctx, t.Slot, t.Entry.Page); previous == nil || previous.Truncated != "" || previous.Status != http.StatusOK {
+		return r, previous
 	}
-	r.ETag, r.LastModified = stored.FirstHeader("ETag"), stored.FirstHeader("Last-Modified")
-	info := stored.PageInfo // a copy, which lets go of the body
-	return r, &info
+	r.ETag, r.LastModified = previous.FirstHeader("ETag"), previous.FirstHeader("Last-Modified")
+	// A site that is deployed anew sends the same body with new validators.
+	for latest := range p.Store.Versions(t.URL) {
+		if latest.Original == previous.Seq {
+			if revisit := p.head(ctx, t.Slot, latest.Seq); revisit != nil {
+				r.ETag, r.LastModified = cmp.Or(revisit.FirstHeader("ETag"), r.ETag), cmp.Or(revisit.FirstHeader("Last-Modified"), r.LastModified)
+			}
+		}
+		break
+	}
+	return r, previous
 }
 
-func (p *Pool) loadRobots(ctx context.Context, t *scheduler.Task) *scheduler.Result {
-	page, err := p.Store.ReadPage(ctx, t.Slot, t.Entry.Page)
+// head reads a stored response less its body, or returns nil.
+func (p *Pool) head(ctx context.Context, slot weburl.Slot, seq storage.Seq) *storage.Page {
+	page, err := p.Store.ReadPage(ctx, slot, seq)
 	if err != nil || page == nil {
-		return &scheduler.Result{Answer: scheduler.Answer{Failure: &scheduler.Failure{}}}
+		return nil
 	}
-	body, _ := coding.Decode(nil, page.Body, page.StoredEncoding(), robots.MaxSize+1)
-	return &scheduler.Result{Robots: robots.Parse(body, t.Policy.Agent)}
+	return &storage.Page{PageInfo: page.PageInfo, ResponseHead: bytes.Clone(page.ResponseHead)}
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"crawler/scheduler/trap"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -62,7 +63,7 @@ func (r *Rules) Judge(l *storage.Link) Verdict {
 		return Verdict{Blocked, "the blocklist has " + line}
 	}
 	if r.Traps && l.Flags&storage.AsSeed == 0 {
-		if detail := trap(l); detail != "" {
+		if detail := trap.Sign(l); detail != "" {
 			return Verdict{Trap, detail}
 		}
 	}
@@ -88,6 +89,12 @@ func (r *Rules) Expands(l *storage.Link) bool {
 	return l.Flags&storage.AsPage != 0 && r.JudgeAsPage(l).Cause == ""
 }
 
+// Maps reports whether a link is cause to read the sitemaps that its robots.txt names.
+// Under a depth limit they would bring pages that no path of that length leads to.
+func (r *Rules) Maps(l *storage.Link) bool {
+	return r.MaxDepth < 0 && (l.Flags&storage.AsSeed != 0 || r.Area.Contains(l.URL))
+}
+
 // Notes reports whether a link is worth an entry. One that leaves both the scope
 // and the referrer's host is not: there are too many, and the rule alone says why.
 func (r *Rules) Notes(l *storage.Link) bool {
@@ -100,7 +107,7 @@ func (r *Rules) Notes(l *storage.Link) bool {
 // Settled reports whether a link's verdict would be the same however else the
 // URL was reached at that depth, so that repeats of it may be dropped.
 func Settled(l *storage.Link) bool {
-	return l.Hops == 0 && l.Barren < maxBarren && l.Flags&^(storage.AsPage|storage.AsAsset) == 0
+	return l.Hops == 0 && !trap.Suspect(l.Trail) && l.Flags&^(storage.AsPage|storage.AsAsset) == 0
 }
 
 func firstMatch(patterns []*regexp.Regexp, u weburl.URL) *regexp.Regexp {

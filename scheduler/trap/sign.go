@@ -1,4 +1,4 @@
-package scope
+package trap
 
 import (
 	"fmt"
@@ -14,12 +14,18 @@ const (
 	maxParameters    = 100
 	maxSameParameter = 2
 	maxNestedQueries = 3
+	maxSameLabel     = 3
 )
 
-// trap names the sign, if any, that a URL belongs to an endless space.
-func trap(l *storage.Link) string {
-	if l.Barren >= maxBarren {
-		return chainKind(l.Referrer, l.URL).detail
+// Sign names what shows, if anything, that a link leads into an endless space.
+func Sign(l *storage.Link) string {
+	if t := l.Trail; t.Kind != unlike && t.Kind != subdomain && t.Streak >= ruleOf(t).maxStreak {
+		return ruleOf(t).detail
+	}
+	if host := l.URL.Host(); strings.Count(host, ".") > maxSameLabel+1 {
+		if label := repeated(strings.Split(host, "."), segmentLimit); label != "" {
+			return fmt.Sprintf("the subdomain %q keeps repeating", label)
+		}
 	}
 	path, query := l.URL.Path(), l.URL.Query()
 	if n := strings.Count(path, "/"); n > maxSegments {
@@ -43,7 +49,7 @@ func trap(l *storage.Link) string {
 }
 
 func segmentLimit(segment string) int {
-	if len(segment) == 1 || strings.Trim(segment, "0123456789") == "" {
+	if len(segment) == 1 || isNumber(segment) {
 		return maxSameNumber
 	}
 	return maxSameSegment

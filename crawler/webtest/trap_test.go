@@ -1,0 +1,378 @@
+package webtest_test
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"crawler/crawler/query"
+)
+
+var large = flag.Bool("large", false, "also crawl the honest sites of 100,000 pages")
+
+func number(r *http.Request, name string) int {
+	n, _ := strconv.Atoi(r.URL.Query().Get(name))
+	return n
+}
+
+// fresh returns a source of bytes that look random, and are the same in every run.
+func fresh() func() []byte {
+	var n atomic.Int64
+	return func() []byte { return digest(n.Add(1)) }
+}
+
+func digest(of any) []byte {
+	sum := sha256.Sum256(fmt.Append(nil, of))
+	return sum[:]
+}
+
+func letters(lot []byte, n int) (word string) {
+	for _, b := range lot[:n] {
+		word += string('a' + rune(b%26))
+	}
+	return word
+}
+
+func uuid(of any) string {
+	b := digest(of)
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
+}
+
+// calendar is pages whose targets have a layout of package time. Each links to the dates that steps lead to.
+func calendar(layout string, steps ...[3]int) func(*http.Request) string {
+	return func(r *http.Request) string {
+		date, err := time.Parse(layout, r.RequestURI)
+		if err != nil {
+			return anchors(time.Now().Format(layout))
+		}
+		page := "<h1>" + date.Format("Monday, 2 January 2006") + "</h1>No events." + anchors("/")
+		for _, step := range steps {
+			page += anchors(date.AddDate(step[0], step[1], step[2]).Format(layout))
+		}
+		return page
+	}
+}
+
+// fullCalendar has views of years, months and days, all linked with each other.
+func fullCalendar(r *http.Request) string {
+	const year, month, day = "/cal/2006/", "/cal/2006/01/", "/cal/2006/01/02/"
+	for _, layout := range []string{year, month, day} {
+		date, err := time.Parse(layout, r.URL.Path)
+		if err != nil {
+			continue
+		}
+		page := date.Format("<h1>January 2006</h1>") + anchors(date.Format(year), date.Format(month), date.Format(day)+"?print=1",
+			date.AddDate(0, 1, 0).Format(month), date.AddDate(0, -1, 0).Format(month), date.AddDate(1, 0, 0).Format(layout), date.AddDate(-1, 0, 0).Format(layout))
+		for d := -3; d < 32; d++ {
+			page += anchors(date.AddDate(0, 0, d-date.Day()).Format(day))
+		}
+		return page
+	}
+	return anchors(time.Now().Format(month))
+}
+
+// counter is pages that step a number in a target's format.
+func counter(format string, first int, steps ...int) func(*http.Request) string {
+	return func(r *http.Request) string {
+		n := first
+		_, _ = fmt.Sscanf(r.RequestURI, format, &n)
+		page := fmt.Sprintf("<h1>Number %d</h1>", n)
+		for _, step := range steps {
+			page += anchors(fmt.Sprintf(format, n+step))
+		}
+		return page
+	}
+}
+
+// sessions is a site of n pages that puts a new ID, which spell makes, in its links.
+func sessions(format string, n int, eachLink bool, spell func([]byte) string) func(*http.Request) string {
+	lot := fresh()
+	return func(r *http.Request) string {
+		id := spell(lot())
+		page := "<p>You are at " + r.RequestURI + ", at " + time.Now().Format("15:04:05.000")
+		for i := range n {
+			if page += anchors(fmt.Sprintf(format, id, letters(digest(i), 5))); eachLink {
+				id = spell(lot())
+			}
+		}
+		return page
+	}
+}
+
+func hexOf(n int) func([]byte) string {
+	return func(b []byte) string { return fmt.Sprintf("%x", b)[:n] }
+}
+
+func echoing(refs func(r *http.Request) []string) func(*http.Request) string {
+	return func(r *http.Request) string {
+		return "<h1>" + r.Host + r.RequestURI + "</h1>" + strings.ReplaceAll(r.URL.Path, "/", " &gt; ") + anchors(refs(r)...)
+	}
+}
+
+func relative(refs ...string) func(*http.Request) string {
+	return echoing(func(*http.Request) []string { return refs })
+}
+
+func appending(start string, endings ...string) func(*http.Request) string {
+	return echoing(func(r *http.Request) (refs []string) {
+		if r.RequestURI == "/" {
+			return []string{start}
+		}
+		for _, ending := range endings {
+			refs = append(refs, r.RequestURI+strings.ReplaceAll(ending, "#", strconv.Itoa(len(r.RequestURI))))
+		}
+		return refs
+	})
+}
+
+func subdomains(n int, name func(r *http.Request, lot []byte) string) func(*http.Request) string {
+	lot := fresh()
+	return echoing(func(r *http.Request) (refs []string) {
+		for range n {
+			refs = append(refs, "http://"+name(r, lot())+"/")
+		}
+		return refs
+	})
+}
+
+func TestTrapsEndByThemselves(t *testing.T) {
+	t.Parallel()
+	day, month := [3]int{0, 0, 1}, [3]int{0, 1, 0}
+	lettered := func(_ *http.Request, lot []byte) string { return letters(lot, 8) + ".site.test" }
+	for _, trap := range []struct {
+		name, rule string
+		most       int // requests
+		write      func(*http.Request) string
+	}{
+		{"next month", "calendar", 50, calendar("/calendar?month=2006-01", month)},
+		{"months both ways", "calendar", 550, calendar("/events/2006/1", month, [3]int{0, -1, 0})},
+		{"year and month", "calendar", 50, calendar("/c.php?y=2006&m=1", month)},
+		{"month names", "calendar", 50, calendar("/whats-on/January-2006", month)},
+		{"days both ways", "calendar", 750, calendar("/day?d=02.01.2006", day, [3]int{0, 0, -1})},
+		{"years, months and days", "calendar", 1000, fullCalendar},
+		{"month offset", "calendar", 750, counter("/view?month=%d", 0, 1, -1, 12, -12)},
+		{"numbered calendar", "calendar", 750, counter("/calendar/%d", 0, 1)},
+		{"timestamps", "calendar", 750, counter("/at/%d", 1_700_000_123, 86400, -86400, 7*86400)},
+
+		{"one relative link", "repeating", 12, relative("a/b/")},
+		{"relative links", "repeating", 500, relative("news/", "shop/", "help/", "a/", "b/index.html", "about.html", "../x/")},
+		{"paths that the server extends", "repeating", 500, appending("/t/", "left/", "right/", "up/", "down/")},
+
+		{"one more parameter", "grows", 25, appending("/s?q=a", "&p#=1")},
+		{"more parameters", "grows", 300, appending("/s?q=a", "&red=1", "&big=1", "&new=1", "&sort=up", "&x#=y")},
+		{"longer value", "grows", 300, appending("/s?q=z", "x", "y", "z")},
+		{"longer number", "grows", 60, appending("/s?q=1", "1")},
+		{"longer name", "grows", 25, appending("/page", "x")},
+		{"return address", "nests", 10, echoing(func(r *http.Request) []string { return []string{"/login?next=" + url.QueryEscape(r.RequestURI)} })},
+
+		{"session in the path", "session IDs", 120, sessions("/%s/%s.html", 12, false, hexOf(32))},
+		{"short session", "session IDs", 120, sessions("/shop/%s/%s", 8, false, hexOf(8))},
+		{"numeric session", "session IDs", 15, sessions("/session/%s/%s", 1, false, func(b []byte) string { return fmt.Sprint(100000 + int(b[0])<<8 + int(b[1])) })},
+		{"cookieless ASP.NET", "session IDs", 60, sessions("/(S(%s))/%s.aspx", 5, false, func(b []byte) string { return letters(b, 24) })},
+		{"session at the end", "session IDs", 60, sessions("/%[2]s;sid=%[1]s", 5, true, func(b []byte) string { return base64.RawURLEncoding.EncodeToString(b[:16]) })},
+		{"a token for each link", "session IDs", 200, sessions("/x/%s/%s", 3, true, func(b []byte) string { return uuid(b) })},
+
+		{"a chain of subdomains", "subdomains", 520, subdomains(1, lettered)},
+		{"a tree of subdomains", "subdomains", 520, subdomains(5, lettered)},
+		{"nested subdomains", "subdomain", 10, subdomains(1, func(r *http.Request, _ []byte) string { return "www." + r.Host })},
+	} {
+		t.Run(trap.name, func(t *testing.T) {
+			scenario(t, func(c *crawl) {
+				c.serve("*.site.test", generated(trap.write))
+				c.set("scope=domain", "max-pages=3000")
+				c.run(site)
+				asked := len(c.asked(""))
+				t.Logf("%d requests", asked)
+				c.expect(asked <= trap.most, "%d requests, want at most %d; the last was %s", asked, trap.most, c.asked("")[asked-1])
+				fates := rows[query.Fate](c, query.Request{Kind: query.Errors})
+				named := slices.ContainsFunc(fates, func(f query.Fate) bool { return f.Cause == "trap" && strings.Contains(f.Reason, trap.rule) })
+				c.expect(named, "no error names the rule %q: %.300v", trap.rule, fates)
+			})
+		})
+	}
+}
+
+// chain is n pages that each link to the next, and differ only in what target and title make of their numbers.
+func chain(n int, target, title func(i int) string) pages {
+	all := pages{"/": linksTo(target(0))}
+	for i := range n {
+		all[target(i)] = html("<h1>" + title(i) + "</h1>" + anchors(target(min(i+1, n-1)), target(max(i-1, 0))))
+	}
+	return all
+}
+
+func formatted(format string) func(int) string {
+	return func(i int) string { return fmt.Sprintf(format, i) }
+}
+
+// archive is n days, from yesterday backwards. Every so many have a post.
+func archive(n, every int, post func(day time.Time, i int) string) pages {
+	day := func(i int) time.Time { return time.Now().AddDate(0, 0, -1-i) }
+	all := pages{"/": linksTo(day(0).Format("/2006/01/02/"))}
+	for i := range n {
+		refs := []string{day(min(i+1, n-1)).Format("/2006/01/02/")}
+		if i%every == 0 {
+			refs = append(refs, post(day(i), i))
+			all[refs[1]] = html(fmt.Sprint("Post ", i))
+		}
+		all[day(i).Format("/2006/01/02/")] = html(day(i).Format("<h1>2 January 2006</h1>") + anchors(refs...))
+	}
+	return all
+}
+
+// catalogue is n items by ?id=, a hundred to a list.
+func catalogue(n int) pages {
+	all := chain(n/100, formatted("/list?page=%d"), formatted("List %d"))
+	for list := range n / 100 {
+		refs := []string{fmt.Sprintf("/list?page=%d", min(list+1, n/100-1))}
+		for id := list * 100; id < list*100+100; id++ {
+			refs = append(refs, fmt.Sprintf("/item?id=%d", id))
+			all[refs[len(refs)-1]] = html(fmt.Sprint("Item ", id, anchors(fmt.Sprintf("/item?id=%d", (id+1)%n))))
+		}
+		all[fmt.Sprintf("/list?page=%d", list)] = linksTo(refs...)
+	}
+	return all
+}
+
+// versions is the same manual many times over. Each page links to itself in the next version.
+func versions(n, chapters int) pages {
+	all := pages{"/": linksTo("/docs/v1.0/ch0.html")}
+	for v := range n {
+		for ch := range chapters {
+			all[fmt.Sprintf("/docs/v1.%d/ch%d.html", v, ch)] = linksTo(fmt.Sprintf("ch%d.html", (ch+1)%chapters), fmt.Sprintf("../v1.%d/ch%d.html", (v+1)%n, ch))
+		}
+	}
+	return all
+}
+
+// tree is folders within folders, by relative links.
+func tree(depth int, names ...string) pages {
+	all := pages{}
+	var grow func(path string, left int)
+	grow = func(path string, left int) {
+		if all[path] = html(path); left > 0 {
+			all[path] = html(path + anchors(names...))
+			for _, name := range names {
+				grow(path+name, left-1)
+			}
+		}
+	}
+	grow("/", depth)
+	return all
+}
+
+// things is n items by UUID, each with a picture page and links to two others.
+func things(n int) pages {
+	item := func(i int) string { return "/item/" + uuid(i%n) }
+	all := pages{"/": linksTo(item(0) + "/view")}
+	for i := range n {
+		all[item(i)+"/view"] = html(fmt.Sprint("Item ", i, anchors(item(i)+"/picture", item(i+1)+"/view", item(i*7)+"/view")))
+		all[item(i)+"/picture"] = leaf
+	}
+	return all
+}
+
+func TestHonestSitesAreCrawledWhole(t *testing.T) {
+	t.Parallel()
+	sites := map[string]func() pages{
+		"next links":     func() pages { return chain(2000, formatted("/list?page=%d"), formatted("Page %d")) },
+		"a year's pages": func() pages { return chain(800, formatted("/list?year=1999&page=%d"), formatted("Page %d")) },
+		"IDs like dates": func() pages {
+			return chain(100, func(i int) string { return fmt.Sprint("/p?id=", 20500101+i) }, formatted("Page %d"))
+		},
+		"IDs": func() pages { return catalogue(1000) },
+		"posts by ID": func() pages {
+			return archive(900, 4, func(_ time.Time, i int) string { return fmt.Sprint("/post/", i) })
+		},
+		"posts by date": func() pages {
+			return archive(800, 1, func(d time.Time, _ int) string { return d.Format("/2006/01/02/") + "post-1" })
+		},
+		"UUIDs": func() pages { return things(200) },
+		"only a UUID": func() pages {
+			return chain(300, func(i int) string { return "/item/" + uuid(i) }, func(i int) string { return uuid(i) })
+		},
+		"versions":      func() pages { return versions(30, 10) },
+		"numbered tree": func() pages { return tree(4, "0/", "1/", "2/", "3/", "4/") },
+		"lettered tree": func() pages { return tree(4, "a/", "b/", "c/") },
+		"planned concerts": func() pages {
+			return chain(120, func(i int) string { return time.Now().AddDate(0, i, 0).Format("/events/2006-01") }, func(i int) string { return letters(digest(i), 9) })
+		},
+	}
+	if *large {
+		sites["100,000 IDs"] = func() pages { return catalogue(100_000) }
+		sites["100,000 IDs in a chain"] = func() pages { return chain(100_000, formatted("/item?id=%d"), formatted("Item %d")) }
+	}
+	for name, build := range sites {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(c *crawl) {
+				all := build()
+				c.serve("site.test", all.site)
+				c.run(site)
+				status := c.status()
+				c.expect(status.Pages == int64(len(all)) && len(status.Causes) == 0, "stored %d of %d pages; causes %v", status.Pages, len(all), status.Causes)
+				c.wantNoRepeats()
+			})
+		})
+	}
+}
+
+func TestASessionTrapLosesNoPage(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		const chapters = 40
+		lot := fresh()
+		c.serve("site.test", generated(func(r *http.Request) string {
+			id, n := hexOf(20)(lot()), number(r, "chapter")
+			to := func(chapter int) string { return fmt.Sprintf("/%s/read?chapter=%d", id, chapter%chapters) }
+			return letters(digest(n), 12) + anchors(to(0), to(n+1), to(n+2))
+		}))
+		c.run(site)
+		read := map[string]bool{}
+		for _, u := range c.listed(site + "/") {
+			_, chapter, _ := strings.Cut(u, "=")
+			read[chapter] = true
+		}
+		c.expect(len(read) == chapters+1 && len(c.asked("")) < 8*chapters, "read %d chapters in %d requests", len(read)-1, len(c.asked("")))
+	})
+}
+
+func TestSubdomainsWithTheirOwnWordsAreHeldOnlyByTheLimit(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		const blogs = 600
+		c.serve("*.site.test", generated(func(r *http.Request) string {
+			n := 0
+			_, _ = fmt.Sscanf(r.Host, "blog%d.", &n)
+			page := letters(digest(n), 12)
+			for i := range 4 {
+				page += anchors(fmt.Sprintf("http://blog%d.site.test/", (4*n+i)%blogs))
+			}
+			return page
+		}))
+		c.set("scope=domain")
+		c.run(site)
+		c.expect(c.status().Pages == blogs+1, "stored %d pages", c.status().Pages)
+	})
+}
+
+func TestTrapsCanBeLetThrough(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		c.serve("site.test", generated(relative("again/")))
+		c.set("max-pages=30")
+		c.run(site)
+		cut := site + strings.Repeat("/again", 4) + "/"
+		c.wantFate(cut, "skipped", "trap", `"again" keeps repeating`)
+		c.run(cut)
+		c.wantFate(cut, "stored", "", "")
+		c.change("traps=off")
+		c.expect(c.status().Pages == 30, "stored %d pages", c.status().Pages)
+		c.wantNoRepeats()
+	})
+}
