@@ -58,7 +58,13 @@ func (s *scan) eachPage(visit func(versions) error) error {
 }
 
 func (s *scan) list() error {
-	return s.eachPage(func(v versions) error { return s.sendJSON(string(v[0].URL), listed(v.latest())) })
+	return s.eachPage(func(v versions) error {
+		row := listed(v.latest())
+		if s.state.Settings.MaxDepth >= 0 { // it may have been found nearer since it was stored
+			row.Depth = min(row.Depth, s.store.Entry(s.slot, row.URL).Depth)
+		}
+		return s.sendJSON(string(row.URL), row)
+	})
 }
 
 // page reads a response. It returns nil for one that was deleted since it was listed.

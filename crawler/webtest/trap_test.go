@@ -5,16 +5,19 @@ import (
 	"encoding/base64"
 	"flag"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"crawler/crawler/query"
+	"crawler/scheduler/weburl"
 )
 
 var large = flag.Bool("large", false, "also crawl the honest sites of 100,000 pages")
@@ -157,11 +160,11 @@ func TestTrapsEndByThemselves(t *testing.T) {
 		{"months both ways", "calendar", 550, calendar("/events/2006/1", month, [3]int{0, -1, 0})},
 		{"year and month", "calendar", 50, calendar("/c.php?y=2006&m=1", month)},
 		{"month names", "calendar", 50, calendar("/whats-on/January-2006", month)},
-		{"days both ways", "calendar", 750, calendar("/day?d=02.01.2006", day, [3]int{0, 0, -1})},
-		{"years, months and days", "calendar", 1000, fullCalendar},
-		{"month offset", "calendar", 750, counter("/view?month=%d", 0, 1, -1, 12, -12)},
-		{"numbered calendar", "calendar", 750, counter("/calendar/%d", 0, 1)},
-		{"timestamps", "calendar", 750, counter("/at/%d", 1_700_000_123, 86400, -86400, 7*86400)},
+		{"days both ways", "calendar", 1100, calendar("/day?d=02.01.2006", day, [3]int{0, 0, -1})},
+		{"years, months and days", "calendar", 1300, fullCalendar},
+		{"month offset", "calendar", 520, counter("/view?month=%d", 0, 1, -1, 12, -12)},
+		{"numbered calendar", "calendar", 520, counter("/calendar/%d", 0, 1)},
+		{"timestamps", "calendar", 520, counter("/at/%d", 1_700_000_123, 86400, -86400, 7*86400)},
 
 		{"one relative link", "repeating", 12, relative("a/b/")},
 		{"relative links", "repeating", 500, relative("news/", "shop/", "help/", "a/", "b/index.html", "about.html", "../x/")},
@@ -177,6 +180,8 @@ func TestTrapsEndByThemselves(t *testing.T) {
 		{"session in the path", "session IDs", 120, sessions("/%s/%s.html", 12, false, hexOf(32))},
 		{"short session", "session IDs", 120, sessions("/shop/%s/%s", 8, false, hexOf(8))},
 		{"numeric session", "session IDs", 15, sessions("/session/%s/%s", 1, false, func(b []byte) string { return fmt.Sprint(100000 + int(b[0])<<8 + int(b[1])) })},
+		{"unnamed numeric session", "session IDs", 60, sessions("/shop/%s/%s", 4, false, func(b []byte) string { return fmt.Sprint(1e9 + int(b[0])<<16 + int(b[1])<<8 + int(b[2])) })},
+		{"counted session", "session IDs", 15, counter("/session/%d/home", 0, 1)},
 		{"cookieless ASP.NET", "session IDs", 60, sessions("/(S(%s))/%s.aspx", 5, false, func(b []byte) string { return letters(b, 24) })},
 		{"session at the end", "session IDs", 60, sessions("/%[2]s;sid=%[1]s", 5, true, func(b []byte) string { return base64.RawURLEncoding.EncodeToString(b[:16]) })},
 		{"a token for each link", "session IDs", 200, sessions("/x/%s/%s", 3, true, func(b []byte) string { return uuid(b) })},
@@ -300,6 +305,15 @@ func TestHonestSitesAreCrawledWhole(t *testing.T) {
 		"only a UUID": func() pages {
 			return chain(300, func(i int) string { return "/item/" + uuid(i) }, func(i int) string { return uuid(i) })
 		},
+		"long IDs": func() pages {
+			return chain(300, func(i int) string { return fmt.Sprintf("/user/%d/profile", 70_000_000+i) }, func(i int) string { return fmt.Sprint("User ", 70_000_000+i) })
+		},
+		"cursors": func() pages {
+			return chain(300, func(i int) string { return "/feed?after=" + hexOf(24)(digest(i)) }, formatted("Page %d"))
+		},
+		"three years of days": func() pages {
+			return chain(1096, func(i int) string { return time.Now().AddDate(0, 0, -i).Format("/day/2006-01-02") }, formatted("Day %d"))
+		},
 		"versions":      func() pages { return versions(30, 10) },
 		"numbered tree": func() pages { return tree(4, "0/", "1/", "2/", "3/", "4/") },
 		"lettered tree": func() pages { return tree(4, "a/", "b/", "c/") },
@@ -323,6 +337,75 @@ func TestHonestSitesAreCrawledWhole(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTrapsCostAnHonestPartOfTheirHostNothing(t *testing.T) {
+	onOneAndThree(t, func(c *crawl) {
+		honest := archive(200, 5, func(_ time.Time, i int) string { return fmt.Sprint("/post/", i) })
+		maps.Copy(honest, things(50))
+		maps.Copy(honest, catalogue(200))
+		traps := map[string]func(*http.Request) string{"cal": fullCalendar, "loop": relative("a/", "b/", "c/"),
+			"s": appending("", "&x=1", "&y=2", "&z=3"), "shop": sessions("/shop/%s/%s", 6, false, hexOf(32))}
+		honest["/"] = linksTo(time.Now().AddDate(0, 0, -1).Format("/2006/01/02/"), "/item/"+uuid(0)+"/view", "/list?page=0", "/cal/", "/loop/", "/s?q=1", "/shop/")
+		c.serve("site.test", func(w http.ResponseWriter, r *http.Request) {
+			if trap := traps[strings.Split(r.URL.Path, "/")[1]]; trap != nil {
+				generated(trap)(w, r)
+			} else {
+				honest.site(w, r)
+			}
+		})
+		c.run(site)
+		listed := c.listed(site)
+		for target := range honest {
+			c.expect(slices.Contains(listed, target), "%s is missing", target)
+		}
+		c.expect(len(listed)-len(honest) < 2000, "the traps took %d pages", len(listed)-len(honest))
+		c.change("scope=host")
+		c.expect(len(c.listed(site)) == len(listed), "a relink took %d more pages", len(c.listed(site))-len(listed))
+	})
+}
+
+func TestASessionThatChangesByRedirectEnds(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		var mu sync.Mutex
+		lot, unused := fresh(), map[string]bool{}
+		c.serve("site.test", func(w http.ResponseWriter, r *http.Request) {
+			mu.Lock()
+			defer mu.Unlock()
+			id, page, _ := strings.Cut(r.URL.Path[1:], "/")
+			switch {
+			case id == "robots.txt":
+				http.NotFound(w, r)
+			case unused[id]:
+				delete(unused, id)
+				linksTo("a", "b", "c")(w, r)
+			default:
+				id = hexOf(32)(lot())
+				unused[id] = true
+				redirect("/"+id+"/"+page)(w, r)
+			}
+		})
+		c.set("max-pages=1000")
+		c.run(site)
+		c.expect(len(c.asked("")) < 100, "%d requests", len(c.asked("")))
+	})
+}
+
+func TestMaxSubdomains(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		var hosts []string
+		for i := 0; len(hosts) < 10; i++ { // of one slot, which holds the domain to its share
+			if host := fmt.Sprintf("h%d.site.test", i); weburl.SlotOf(host) == 0 {
+				hosts = append(hosts, "http://"+host+"/")
+			}
+		}
+		c.serve("site.test", pages{"/": linksTo(hosts...)}.site)
+		c.set("scope=domain", "max-subdomains=10")
+		c.run(site)
+		c.wantFate(hosts[9], "skipped", "trap", "--max-subdomains 10")
+		c.change("max-subdomains=none")
+		c.wantFate(hosts[9], "stored", "http-404", "")
+	})
 }
 
 func TestASessionTrapLosesNoPage(t *testing.T) {

@@ -64,29 +64,30 @@ func (p *Page) step(to weburl.URL, place int) storage.Trail {
 	if d.date == p.date.date { // 11/11 is no loop
 		p.noteLoop(to.Path())
 	}
+	kind := unlike
+	if at, only := changedNumber(p.target, target); only {
+		kind = numberStep(p.target, target, at)
+	} else if grows(p.URL, to) {
+		kind = growth
+	}
 	if p.hasToken || p.Trail.Kind == session {
 		t, found := p.token.in(target)
-		if found && t.value != p.token.value {
+		// A long number may as well be a date or a time.
+		if found && t.value != p.token.value && (!isNumber(t.value) || t.named || kind != calendar && !hasDate) {
 			p.tokens = append(p.tokens, t.value)
 			return t.step()
 		}
 		p.keepsToken = p.keepsToken || found
 	}
 	if p.hasDate {
-		at, numbered := changedNumber(p.target, target)
-		if hasDate && (p.date.leafsTo(&d) || d.future(p.Year)) && !(numbered && (d.date == p.date.date || numberStep(p.target, target, at) == nextID)) {
+		paging := kind == nextID || kind == nextNumber && d.date == p.date.date
+		if hasDate && !paging && (p.date.leafsTo(&d) || d.future(p.Year)) {
 			if d.far(p.Year) {
 				p.farCalendar = append(p.farCalendar, place)
 			}
 			return p.within(calendar, firstSegment(to.Path()))
 		}
 		p.fruitful = p.fruitful || (!hasDate || d.numbered()) && !p.Past.KnownBefore(to, p.URL)
-	}
-	kind := unlike
-	if at, only := changedNumber(p.target, target); only {
-		kind = numberStep(p.target, target, at)
-	} else if grows(p.URL, to) {
-		kind = growth
 	}
 	if rules[kind].weight == 0 {
 		return storage.Trail{Kind: kind}

@@ -14,7 +14,7 @@ type tokened struct {
 
 func isWordByte(c byte) bool { return isDigit(c) || isLetter(c) || c == '-' || c == '_' || c >= 0x80 }
 
-// tokenIn finds the first value that is called a session, or else the first that looks random.
+// tokenIn finds the first value that is called a session, or else the first that looks random or is a folder with a long number.
 func tokenIn(target string) (t tokened, found bool) {
 	name, start := "", 0
 	for i := 0; i <= len(target); i++ {
@@ -23,7 +23,7 @@ func tokenIn(target string) (t tokened, found bool) {
 		}
 		if value := target[start:i]; namesSession(name, value) {
 			return tokened{target[:start], value, target[i:], true}, true
-		} else if !found && random(value) {
+		} else if !found && (random(value) || len(value) >= 8 && isNumber(value) && len(target) > i+1 && target[i] == '/') {
 			t, found = tokened{target[:start], value, target[i:], false}, true
 		}
 		name, start = target[start:i], i+1
@@ -32,12 +32,20 @@ func tokenIn(target string) (t tokened, found bool) {
 }
 
 func namesSession(name, value string) bool {
-	if len(value) < 6 || !strings.ContainsAny(value, digits) && len(value) < 12 {
+	numbered := strings.ContainsAny(value, digits)
+	if !numbered && len(value) < 12 {
 		return false
 	}
 	name, value = strings.ToLower(name), strings.ToLower(value)
-	return strings.Contains(name, "sess") && name != "sessions" || strings.HasSuffix(name, "sid") || name == "s" && random(value) ||
-		(strings.HasPrefix(value, "sess") || strings.HasPrefix(value, "sid")) && strings.ContainsAny(value, digits)
+	switch name {
+	case "sess", "session":
+		return true
+	case "s":
+		return random(value)
+	}
+	// A short sid is as often a story's.
+	return len(value) >= 6 && (strings.HasSuffix(name, "sid") || strings.HasSuffix(name, "sessionid") || strings.HasSuffix(name, "session_id") ||
+		numbered && (strings.HasPrefix(value, "sess") || strings.HasPrefix(value, "sid")))
 }
 
 // random reports whether a word looks drawn by lot: hexadecimal, or often changing between digits and cases.

@@ -58,6 +58,8 @@ func (p *Page) Trace(links []storage.Link) Finding {
 		case token:
 			if t.Streak = streak; oneSession {
 				t.Kind = session
+			} else if isNumber(p.token.value) { // with no other sign, a number names a thing
+				t.Kind, t.Mark = nextNumber, 0
 			}
 		case calendar, loop:
 			t.Streak = streak
@@ -91,7 +93,9 @@ func (p *Page) examine() (f Finding, barren bool) {
 		kind, family = loop, 0
 	case kind == calendar, kind != unlike && kind != subdomain && p.hasDate && len(p.tokens) == 0:
 		kind, family = calendar, 0
-		w.ignore(calendarWords...)
+		if w.ignore(calendarWords...); p.Trail.Kind == calendar && p.date.year != 0 && p.date.year <= p.Year {
+			weight = budget / pastLeaves
+		}
 	case kind == session, kind == token:
 		w.numbers = kind == token
 		w.ignore(p.tokens...)

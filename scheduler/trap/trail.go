@@ -6,8 +6,8 @@
 // the family of URLs that it belongs to. A streak ends a chain. A host's tally of
 // the barren pages in a family ends what branches, as no streak grows long there.
 //
-// The invariant: no link is cut for its looks alone if it could be honest, and a
-// page with new words starts the streak again and pays off part of the tally.
+// The invariant: a trail cuts a link only after pages that repeat earlier ones. A
+// page with new words starts the streak again, and pays off part of the tally.
 package trap
 
 import "crawler/storage"
@@ -29,6 +29,9 @@ const (
 // budget is the tally at which a family is spent.
 const budget = 10_000
 
+// pastLeaves is how many barren pages with dates in the past spend a calendar. An archive looks like that too.
+const pastLeaves = 1250
+
 // rule says when the steps of a kind end.
 type rule struct {
 	maxStreak int
@@ -41,7 +44,7 @@ type rule struct {
 var rules = [kinds]rule{
 	nextNumber: {maxStreak: 10_000, detail: "10,000 numbered pages in a row differ only in their numbers"},
 	nextID:     {maxStreak: 200_000, detail: "200,000 pages in a row differ only in their IDs"},
-	calendar:   {maxStreak: 700, grace: 2, weight: budget / 700, credit: budget / 70, detail: "a calendar whose pages differ only in their dates"},
+	calendar:   {maxStreak: pastLeaves, grace: 2, weight: budget / 500, credit: budget / 70, detail: "a calendar whose pages differ only in their dates"},
 	session:    {maxStreak: budget, weight: budget / 4, credit: 10 * budget, detail: "the same pages keep coming under new session IDs"},
 	token:      {maxStreak: budget, weight: budget / 40, credit: budget, detail: "the same page keeps coming under new random or session IDs"},
 	growth:     {maxStreak: 20, grace: 2, weight: budget / 200, credit: budget / 200, detail: "the URL or its query grows with every link"},
