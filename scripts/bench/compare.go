@@ -56,7 +56,7 @@ func (l *lab) compare(work, target, flags, theirFlags string, theirPages, ourPag
 	row(work, target, "%.0f pages per CPU-second, wget2 %.0f: **%.2f×**", rates[0], rates[1], rates[0]/rates[1])
 }
 
-// compareManuals counts every answer as a page, for wget2 also the images and style sheets that it fetches.
+// compareManuals counts every answer as a page. wget2 is kept from images, styles and scripts, so that both do the same work.
 func (l *lab) compareManuals(work, target string, zipped bool) {
 	var servers, seeds string
 	for i, manual := range []string{"python3-doc", "postgresql-doc-15", "debian-handbook"} {
@@ -82,5 +82,5 @@ func (l *lab) compareManuals(work, target string, zipped bool) {
 		must(os.Truncate(l.path("answers"), 0))
 		return float64(bytes.Count(log, []byte(".")))
 	}
-	l.compare(work, target, "", "", answers, answers)
+	l.compare(work, target, "", ` --reject-regex \.(png|jpg|gif|svg|ico|css|js)($|\?)`, answers, answers)
 }

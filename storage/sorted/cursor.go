@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"unsafe"
-
-	"github.com/tidwall/btree"
 )
 
 // view and bytesOf convert without copying; nothing writes through the results.
@@ -21,28 +19,6 @@ func bytesOf(s string) []byte {
 // cursor gives one layer's next entry, with its part in the key, or a nil key at
 // the end. The key is valid until the next call.
 type cursor func() (key, value []byte)
-
-func (m memory) cursor(parts []Part, from []byte) cursor {
-	var (
-		iter    btree.MapIter[string, string]
-		part    Part
-		started bool
-		key     []byte
-	)
-	return func() ([]byte, []byte) {
-		for ok := started && iter.Next(); !ok; parts = parts[1:] {
-			if len(parts) == 0 {
-				return nil, nil
-			}
-			if part = parts[0]; m[part] != nil {
-				iter, started = m[part].Iter(), true
-				ok = iter.Seek(view(from))
-			}
-		}
-		key = withPart(key[:0], part, bytesOf(iter.Key()))
-		return key, bytesOf(iter.Value())
-	}
-}
 
 type layer struct {
 	advance    cursor

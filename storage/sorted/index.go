@@ -11,25 +11,22 @@
 package sorted
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/btree"
 	"github.com/zeebo/xxh3"
 )
 
 // entryOverhead is what memory holds for an entry beside its bytes.
-const entryOverhead = 56
+const entryOverhead = 88
 
 // Part is a set of keys. A dropped part's number must not be used again.
 type Part uint32
 
 const partSize = 4
-
-// memory holds recent writes. An empty value is a deletion.
-type memory map[Part]*btree.Map[string, string]
 
 // Index is the writes in memory over the runs on disk.
 type Index struct {
@@ -75,39 +72,23 @@ func (x *Index) note(err error) {
 // Unfolded is roughly the memory that writes since the last fold have taken.
 func (x *Index) Unfolded() int { return x.size }
 
-// Put sets a key to a value, which must not be empty.
-func (x *Index) Put(p Part, key, value []byte) {
-	tree := x.fresh[p]
-	if tree == nil {
-		tree = btree.NewMap[string, string](16)
-		x.fresh[p] = tree
-	}
-	both := string(key) + string(value) // one allocation
-	if old, replaced := tree.Set(both[:len(key)], both[len(key):]); replaced {
-		x.size += len(value) - len(old)
-	} else {
-		x.size += len(both) + entryOverhead
-	}
-}
+// Put sets a key to a value. Neither may be empty.
+func (x *Index) Put(p Part, key, value []byte) { x.size += x.fresh.put(p, key, value) }
 
 // Delete removes a key that is present.
 func (x *Index) Delete(p Part, key []byte) {
-	if tree := x.fresh[p]; tree != nil {
-		if old, ok := tree.Delete(view(key)); ok {
-			x.size -= len(key) + len(old) + entryOverhead
-			return
-		}
+	if freed := x.fresh.remove(p, key); freed > 0 {
+		x.size -= freed
+	} else {
+		x.Put(p, key, nil)
 	}
-	x.Put(p, key, nil)
 }
 
 // Get returns a key's value, or nil. It is read-only, and valid until the next call.
 func (x *Index) Get(p Part, key []byte) []byte {
 	for _, m := range [...]memory{x.fresh, x.frozen} {
-		if tree := m[p]; tree != nil {
-			if value, ok := tree.Get(view(key)); ok {
-				return bytesOf(value)
-			}
+		if value, found := m.get(p, key); found {
+			return bytesOf(value)
 		}
 	}
 	x.key = withPart(x.key[:0], p, key)
@@ -124,16 +105,18 @@ func (x *Index) Get(p Part, key []byte) []byte {
 
 // Scan visits in order the keys that start with prefix and are not less than
 // from, until visit returns false. Visit must neither write to the index nor
-// keep its arguments.
+// keep its arguments. The prefix must not be empty.
 func (x *Index) Scan(p Part, prefix, from []byte, visit func(key, value []byte) bool) {
 	if view(from) < view(prefix) {
 		from = prefix
+	} else if !bytes.HasPrefix(from, prefix) {
+		return
 	}
 	start, within := withPart(nil, p, from), view(withPart(nil, p, prefix))
 	x.note(x.files.guard(func() error {
 		var m merger
-		m.add(x.fresh.cursor([]Part{p}, from))
-		m.add(x.frozen.cursor([]Part{p}, from))
+		m.add(x.fresh.cursor(p, from))
+		m.add(x.frozen.cursor(p, from))
 		for _, r := range x.runs {
 			if r.parts[p] > 0 {
 				m.add(r.cursor(start))

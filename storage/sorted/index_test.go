@@ -107,8 +107,8 @@ func TestDroppedPartsGiveTheirSpaceBack(t *testing.T) {
 	x := filled(t, t.TempDir(), 1, 2)
 	before := x.runs[0].size
 	finish(t, x, x.Merge(map[Part]bool{2: true}))
-	if after := x.runs[0].size; after > before*6/10 || len(scanned(x, 2, "", "")) != 5000 {
-		t.Errorf("the run went from %d to %d bytes, with %d keys of the live part", before, after, len(scanned(x, 2, "", "")))
+	if after := x.runs[0].size; after > before*6/10 || len(scanned(x, 2, "k", "")) != 5000 {
+		t.Errorf("the run went from %d to %d bytes, with %d keys of the live part", before, after, len(scanned(x, 2, "k", "")))
 	}
 }
 

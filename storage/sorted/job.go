@@ -3,7 +3,6 @@ package sorted
 import (
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"slices"
 
@@ -79,7 +78,7 @@ func (j *Job) Run(ctx context.Context) error {
 
 func (j *Job) write(ctx context.Context, w *runWriter) error {
 	var m merger
-	m.add(j.memory.cursor(slices.Sorted(maps.Keys(j.memory)), nil))
+	m.add(j.memory.all())
 	for _, r := range j.inputs {
 		m.add(r.cursor(nil))
 	}
