@@ -66,7 +66,7 @@ func TestHTTPProxies(t *testing.T) {
 
 		failed := Error{Cause: "proxy", HostWide: true}
 		wantFailure(t, client, "https://site.test/", failed)
-		o.Proxy = string(proxy)
+		o.Proxy, failed.ProxyDown = string(proxy), true
 		wantFailure(t, newClient(t, o), page, failed)
 		wantFailure(t, newClient(t, o), "https://example.com/", failed)
 	}

@@ -114,7 +114,7 @@ func wantFailure(t *testing.T, c *Client, u weburl.URL, want Error) {
 	t.Helper()
 	_, err := c.Get(t.Context(), Request{URL: u})
 	got, ok := errors.AsType[*Error](err)
-	if !ok || got.Cause != want.Cause || got.Permanent != want.Permanent || got.HostWide != want.HostWide {
+	if !ok || got.Cause != want.Cause || got.Permanent != want.Permanent || got.HostWide != want.HostWide || got.ProxyDown != want.ProxyDown {
 		t.Errorf("%s: got %#v (%v), want %#v", u, err, err, want)
 	}
 }

@@ -54,6 +54,9 @@ type Pool struct {
 	committed *storage.Signal
 	outage    outage
 
+	largeTurn    chan struct{}
+	largeBuffers sync.Pool
+
 	mu    sync.Mutex
 	slots [weburl.Slots]slotContext
 }
@@ -66,7 +69,8 @@ type slotContext struct {
 // New returns a pool, which needs Configure before the frontier has any task.
 func New(o Options) *Pool {
 	// Reading is all CPU, so a reader for each core keeps their buffers few and warm.
-	p := &Pool{Options: o, seen: scheduler.NewSeen(), readers: make(chan *reader, runtime.GOMAXPROCS(0)+1), committed: storage.NewSignal()}
+	p := &Pool{Options: o, seen: scheduler.NewSeen(), readers: make(chan *reader, runtime.GOMAXPROCS(0)+1), committed: storage.NewSignal(),
+		largeTurn: make(chan struct{}, 1)}
 	for range cap(p.readers) {
 		p.readers <- &reader{pool: p}
 	}

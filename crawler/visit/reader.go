@@ -22,21 +22,49 @@ const keptBuffer = 4 << 20
 
 // reader turns answers into pages and links, reusing its memory.
 type reader struct {
-	pool            *Pool
-	scanner         links.Scanner
-	decoded, packed []byte
-	harvest         harvest
+	pool    *Pool
+	scanner links.Scanner
+	buffers
+	large   bool // its buffers are the pool's large ones
+	harvest harvest
+}
+
+type buffers struct{ decoded, packed []byte }
+
+// enlarge waits for the turn to read a huge page. They are read one at a time, in
+// the same buffers, so that their memory does not multiply with the cores.
+func (r *reader) enlarge() {
+	if r.large {
+		return
+	}
+	r.pool.largeTurn <- struct{}{}
+	r.large, r.buffers = true, buffers{}
+	if spare, kept := r.pool.largeBuffers.Get().(*buffers); kept {
+		r.buffers = *spare
+	}
 }
 
 func (r *reader) release() {
-	if cap(r.decoded) > keptBuffer || cap(r.packed) > keptBuffer || cap(r.harvest.links) > 10_000 {
+	if r.large {
+		r.pool.largeBuffers.Put(new(r.buffers))
+		<-r.pool.largeTurn
+	}
+	if r.large || cap(r.harvest.links) > 10_000 {
 		*r = reader{pool: r.pool}
 	}
 	r.pool.readers <- r
 }
 
 func (r *reader) decode(page *storage.Page, limit int) ([]byte, error) {
-	body, err := coding.Decode(r.decoded, page.Body, page.StoredEncoding(), limit)
+	room := limit
+	if !r.large {
+		room = min(limit, keptBuffer)
+	}
+	body, err := coding.Decode(r.decoded, page.Body, page.StoredEncoding(), room)
+	if room < limit && errors.Is(err, coding.ErrTooLarge) {
+		r.enlarge()
+		return r.decode(page, limit)
+	}
 	if len(body) > 0 && (len(page.Body) == 0 || &body[0] != &page.Body[0]) {
 		r.decoded = body
 	}
@@ -62,13 +90,25 @@ func (r *reader) finish(t *scheduler.Task, s *setup, response *fetch.Response, p
 		r.readPage(page, previous, result)
 	}
 	if result.Page != nil && page.Encoding == "" && len(page.Body) > 0 {
-		if r.packed = coding.Pack(r.packed, page.Body); len(r.packed) < len(page.Body) {
-			page.Body, page.Packed = r.packed, true
-		}
+		r.pack(page)
 	}
 	result.Links, result.Unfinished = r.harvest.links, r.harvest.widens != ""
 	if r.pool.Frontier.Finish(t, result, time.Now()) {
 		r.harvest.remember()
+	}
+}
+
+// pack compresses a plain body, if that makes it smaller.
+func (r *reader) pack(page *storage.Page) {
+	// Most huge bodies are media, which a sample spares the time and a second copy.
+	const sample = 256 << 10
+	if len(page.Body) > keptBuffer {
+		if r.packed = coding.Pack(r.packed, page.Body[len(page.Body)/2:][:sample]); len(r.packed) > sample*97/100 {
+			return
+		}
+	}
+	if r.packed = coding.Pack(r.packed, page.Body); len(r.packed) < len(page.Body) {
+		page.Body, page.Packed = r.packed, true
 	}
 }
 

@@ -54,6 +54,10 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		result.Status, result.RetryAfter = response.Status, response.RetryAfter(now)
 		result.Partial = response.Truncated == "disconnect"
 		r := <-p.readers
+		if len(response.Body) > keptBuffer {
+			r.enlarge()
+			_ = p.Store.AwaitRoom(ctx) // once that has ended, the page is recorded all the same
+		}
 		r.finish(t, s, response, previous, result)
 		r.release()
 	case !errors.As(err, &failure):

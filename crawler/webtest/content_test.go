@@ -174,6 +174,31 @@ func TestOddAnswersAreKeptAndNamed(t *testing.T) {
 	})
 }
 
+func TestHugePagesAreReadToTheirEnds(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		body := strings.Repeat(" ", 5<<20) + anchors("/end")
+		c.serve("*.test", pages{"/": html(body)}.site)
+		c.serve("site.test", pages{"/": encoded("gzip", gzipped(body))}.site)
+		c.set("max-depth=0")
+		c.run(site, "http://other.test")
+		c.change("max-depth=1")
+		c.wantPages("http://", "site.test/", "site.test/end", "other.test/", "other.test/end")
+	})
+}
+
+func TestShortLinksOnALongBaseAreBounded(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		var page strings.Builder
+		for i := range 1000 {
+			page.WriteString(anchors(fmt.Sprint(i)))
+		}
+		c.serve("site.test", pages{"/": html(`<base href="/` + strings.Repeat("b", 4000) + `/">` + page.String())}.site)
+		c.set("max-links=1000", "max-depth=0")
+		c.run(site)
+		c.wantFate(site+"/", "stored", "max-links", "first 260 links")
+	})
+}
+
 func TestDuplicatesAreMarkedWithinAHost(t *testing.T) {
 	scenario(t, func(c *crawl) {
 		c.serve("site.test", pages{"/": linksTo("/a", "/b", "/c", "/x", "/y"), "/a": leaf, "/b": encoded("gzip", gzipped("a leaf")), "/c": html("other")}.site)

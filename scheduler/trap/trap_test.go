@@ -74,8 +74,8 @@ func TestSigns(t *testing.T) {
 }
 
 func FuzzTrace(f *testing.F) {
-	f.Add("/2020/05/a/?sid=12ab34cd", "a/a/?month=-1", "May 12:30", uint8(calendar))
-	f.Add("/0a1b2c3d/x", "//b.site.test/", "", uint8(session))
+	f.Add("/2020/05/a/?sid=12ab34cd", "a/a/?month=-1", "May 12:30", calendar)
+	f.Add("/0a1b2c3d/x", "//b.site.test/", "", session)
 	f.Fuzz(func(t *testing.T, target, ref, body string, kind uint8) {
 		from, err := weburl.Parse(site + "/" + target)
 		to, refErr := from.Resolve(ref)
