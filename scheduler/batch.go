@@ -102,7 +102,7 @@ func (b *batch) admit(l *storage.Link) {
 		e.Link = *l
 	} else if newRole || nearer {
 		if e.Flags |= l.Flags & storage.Roles; nearer {
-			e.Depth, e.Referrer = l.Depth, l.Referrer
+			e.Depth, e.Referrer, e.Flags = l.Depth, l.Referrer, e.Flags&^storage.Redirected|l.Flags&storage.Redirected
 		}
 		if e.Page != 0 {
 			e.Flags |= storage.Stale

@@ -1,6 +1,9 @@
 package scheduler
 
-import "sync/atomic"
+import (
+	"math/rand/v2"
+	"sync/atomic"
+)
 
 // A cell of Seen is a key's high bits, the least depth it was seen at, and a count of repeats.
 const (
@@ -14,10 +17,14 @@ const (
 
 // Seen is a fixed-size cache of links that need not be handled again. It forgets
 // at will, which costs only work. It is safe for concurrent use.
-type Seen struct{ cells []atomic.Uint64 }
+type Seen struct {
+	// Salt goes into every key, so that no page can hold a link made to pass for another.
+	Salt  uint64
+	cells []atomic.Uint64
+}
 
 // NewSeen returns an empty cache, of 8 MiB.
-func NewSeen() *Seen { return &Seen{make([]atomic.Uint64, seenCells)} }
+func NewSeen() *Seen { return &Seen{rand.Uint64(), make([]atomic.Uint64, seenCells)} }
 
 // Add notes a link that is safely recorded. Depth is 0 where depth does not matter.
 func (s *Seen) Add(key uint64, depth int) {
@@ -30,6 +37,13 @@ func (s *Seen) Add(key uint64, depth int) {
 		next = min(next, old&^countMask) | old&countMask
 	}
 	cell.Store(next)
+}
+
+// Warm loads the cells of a page's keys. Their cache misses then overlap, where Skip would wait for each in turn.
+func (s *Seen) Warm(keys []uint64) {
+	for _, key := range keys {
+		s.cells[key%seenCells].Load()
+	}
 }
 
 // Skip reports whether a link may be dropped. It lets the 4th, 16th and 64th

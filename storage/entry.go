@@ -28,15 +28,16 @@ type Flags uint16
 
 // The flags. Their numbers are part of the storage format.
 const (
-	AsPage    Flags = 1 << iota // linked as a page, within the scope
-	AsAsset                     // needed to show a page
-	AsSitemap                   // named as a sitemap
-	AsSeed                      // a seed, or where one redirects
-	Bare                        // a seed typed with no scheme: http is tried if https fails
-	CookieSet                   // a redirect on the way here set a cookie
-	Redirects                   // its stored answer is a redirect
-	Auxiliary                   // its stored answer is of another Kind than a page
-	Stale                       // its stored answer must give out its links again
+	AsPage     Flags = 1 << iota // linked as a page, within the scope
+	AsAsset                      // needed to show a page
+	AsSitemap                    // named as a sitemap
+	AsSeed                       // a seed, or where one redirects
+	Bare                         // a seed typed with no scheme: http is tried if https fails
+	CookieSet                    // a redirect on the way here set a cookie
+	Redirects                    // its stored answer is a redirect
+	Auxiliary                    // its stored answer is of another Kind than a page
+	Stale                        // its stored answer must give out its links again
+	Redirected                   // its referrer redirects to it
 
 	// Roles are the flags that add up when a URL is reached in several ways.
 	Roles = AsPage | AsAsset | AsSitemap | AsSeed

@@ -46,9 +46,10 @@ type PageInfo struct {
 // Page is a request and its response.
 type Page struct {
 	PageInfo
-	Referrer weburl.URL
-	Protocol string     // such as "HTTP/1.1"
-	Address  netip.Addr // not valid if fetched through a proxy
+	Referrer   weburl.URL
+	Redirected bool       // the referrer redirected here
+	Protocol   string     // such as "HTTP/1.1"
+	Address    netip.Addr // not valid if fetched through a proxy
 	// The heads are CRLF-ended header lines, with no first line, no blank line and no secrets.
 	RequestHead, ResponseHead []byte
 	// Encoding is the Content-Encoding that the server applied to Body.
@@ -110,6 +111,7 @@ func (p *PageInfo) decode(r *codec.Reader) {
 
 func (p *Page) encodeBulk(w *codec.Writer) {
 	w.After(string(p.URL), string(p.Referrer))
+	w.Bool(p.Redirected)
 	w.String(p.Protocol)
 	w.Bytes(p.Address.AsSlice())
 	w.Bytes(p.RequestHead)
@@ -120,7 +122,7 @@ func (p *Page) encodeBulk(w *codec.Writer) {
 }
 
 func (p *Page) decodeBulk(r *codec.Reader) {
-	p.Referrer, p.Protocol = weburl.URL(r.After(string(p.URL))), r.String()
+	p.Referrer, p.Redirected, p.Protocol = weburl.URL(r.After(string(p.URL))), r.Bool(), r.String()
 	p.Address, _ = netip.AddrFromSlice(r.Bytes())
 	p.RequestHead, p.ResponseHead = r.Bytes(), r.Bytes()
 	p.Encoding, p.Packed, p.Body = r.String(), r.Bool(), r.Bytes()

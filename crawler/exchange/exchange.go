@@ -67,13 +67,13 @@ func New(o Options) *Exchange {
 // Opened tells the exchange of slots whose outboxes are now this node's to send.
 func (x *Exchange) Opened(slots storage.SlotSet) { x.due.Raise(slots) }
 
-func linkKey(l *storage.Link, generation uint64) uint64 {
-	return xxh3.HashStringSeed(string(l.URL), generation<<16|uint64(l.Flags))
+func (x *Exchange) linkKey(l *storage.Link, generation uint64) uint64 {
+	return xxh3.HashStringSeed(string(l.URL), x.delivered.Salt^generation<<16^uint64(l.Flags))
 }
 
 // Delivered reports whether a link's slot is known to have it, so that it need not be sent.
 func (x *Exchange) Delivered(l *storage.Link, p *scheduler.Policy) bool {
-	return scope.Settled(l) && x.delivered.Skip(linkKey(l, p.Generation), p.DepthThatCounts(l.Depth))
+	return scope.Settled(l) && x.delivered.Skip(x.linkKey(l, p.Generation), p.DepthThatCounts(l.Depth))
 }
 
 // shipment is parcels on their way to one node.
@@ -173,7 +173,7 @@ func (x *Exchange) settle(s *shipment) {
 			ids = append(ids, p.ParcelID)
 			for j := range p.Links {
 				if l := &p.Links[j]; scope.Settled(l) {
-					x.delivered.Add(linkKey(l, s.policy.Generation), s.policy.DepthThatCounts(l.Depth))
+					x.delivered.Add(x.linkKey(l, s.policy.Generation), s.policy.DepthThatCounts(l.Depth))
 				}
 			}
 		} else {

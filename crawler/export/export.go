@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"crawler/crawler/coding"
-	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
@@ -56,8 +55,6 @@ type Item struct {
 	// History gives every kept version and revisit, oldest first. Only warc reads it, and takes
 	// nil to mean Latest alone.
 	History func(yield func(*storage.Page, error) bool)
-	// Origin is the URL that redirected to this one, if any. Only tianwang reads it.
-	Origin weburl.URL
 }
 
 // Renderer turns items into rows. It is not safe for concurrent use.
@@ -92,7 +89,7 @@ func (r *Renderer) Render(dst []byte, item Item) ([]byte, error) {
 	case r.options.Format == JSONL:
 		return r.jsonl(dst, p)
 	case r.options.Format == Tianwang:
-		return r.tianwang(dst, p, item.Origin), nil
+		return r.tianwang(dst, p), nil
 	case p.Status < 200 || p.Status > 299:
 		return dst, nil
 	case r.options.Format == Markdown:

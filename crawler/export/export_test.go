@@ -63,7 +63,7 @@ func contents(folder string) map[string]string {
 
 func TestTianwang(t *testing.T) {
 	item := page("http://site.test/new", "text/html", zipped("hello"))
-	item.Origin, item.Latest.Encoding = "http://site.test/old", "gzip"
+	item.Latest.Referrer, item.Latest.Redirected, item.Latest.Encoding = "http://site.test/old", true, "gzip"
 	got := toStdout(t, Options{Format: Tianwang}, item, page("http://site.test/", "text/html", ""))
 	const want = "version: 1.0\nurl: http://site.test/new\norigin: http://site.test/old\ndate: Wed, 04 Mar 2026 05:06:07 GMT\nip: 192.0.2.1\nlength: 67\n\n" +
 		"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 5\r\n\nhello\n" +

@@ -5,18 +5,17 @@ import (
 	"net/http"
 	"net/netip"
 
-	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
 // tianwang appends a record of the raw-page format. The header's lines end in CRLF, so the one LF
 // before the body is also the blank line that ends an HTTP header.
-func (r *Renderer) tianwang(dst []byte, p *storage.Page, origin weburl.URL) []byte {
+func (r *Renderer) tianwang(dst []byte, p *storage.Page) []byte {
 	body := r.decode(p)
 	head := appendResponseHead(nil, p, len(body.bytes), body.encoding)
 	dst = fmt.Appendf(dst, "version: 1.0\nurl: %s\n", p.URL)
-	if origin != "" {
-		dst = fmt.Appendf(dst, "origin: %s\n", origin)
+	if p.Redirected {
+		dst = fmt.Appendf(dst, "origin: %s\n", p.Referrer)
 	}
 	address := p.Address.Unmap()
 	if !address.IsValid() {

@@ -26,7 +26,7 @@ func (s *Scanner) readLinks(t *tokenizer) {
 	case "frame", "iframe":
 		s.addAttribute(t, attrSrc, Page|Asset)
 	case "link":
-		if kind := linkKind(t.value(attrRel)); kind == Page || kind == Asset && s.options.Assets {
+		if kind := s.linkKind(t.value(attrRel)); kind == Page || kind == Asset && s.options.Assets {
 			s.addAttribute(t, attrHref, kind)
 		}
 	case "base":
@@ -82,10 +82,13 @@ func (s *Scanner) addAttribute(t *tokenizer, a attribute, kind Kind) {
 }
 
 // linkKind returns what a link element with these relations points at, or zero.
-func linkKind(rel []byte) (kind Kind) {
+func (s *Scanner) linkKind(rel []byte) (kind Kind) {
 	for word, rest := cutWord(rel, &spaces); len(word) > 0; word, rest = cutWord(rest, &spaces) {
 		switch {
-		case is(word, "stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed",
+		case is(word, "icon"):
+			s.result.DefaultIcon = false
+			return Asset
+		case is(word, "stylesheet", "apple-touch-icon", "apple-touch-icon-precomposed",
 			"mask-icon", "manifest", "preload", "modulepreload"):
 			return Asset // even an "alternate stylesheet"
 		case is(word, "next", "prev", "previous", "alternate", "canonical"):

@@ -46,11 +46,12 @@ type Options struct {
 // Result is what a document holds. It points into the body and the scanner, and is valid until the
 // next Scan.
 type Result struct {
-	Base     *weburl.Base // resolves Refs
-	Refs     []Ref        // in document order, with repeats, less those to the document itself
-	NoFollow bool         // if set, no Ref has the Page bit
-	NoIndex  bool
-	TooMany  bool // Refs were cut off at MaxLinks
+	Base        *weburl.Base // resolves Refs
+	Refs        []Ref        // in document order, with repeats, less those to the document itself
+	NoFollow    bool         // if set, no Ref has the Page bit
+	NoIndex     bool
+	DefaultIcon bool // under Assets: it is a page that names no icon, so a browser asks for /favicon.ico
+	TooMany     bool // Refs were cut off at MaxLinks
 }
 
 // Scanner reads documents one after another, reusing its memory. The zero value is ready.
@@ -87,6 +88,7 @@ func (s *Scanner) Scan(d Document, o Options) Result {
 		s.scanCSS(styleSheetText(d.Body, d.ContentType))
 	case format == formatHTML, format == formatXHTML, format == formatUnknown && looksLikeMarkup(d.Body):
 		s.body, s.charset = sentCharset(d.Body, d.ContentType)
+		s.result.DefaultIcon = o.Assets
 		s.scanHTML(format == formatXHTML)
 		queryCharset = s.charset
 	}

@@ -31,6 +31,7 @@ type harvest struct {
 
 	links     []storage.Link
 	size      int             // of their URLs
+	refKeys   []uint64        // by reference
 	linkKeys  []uint64        // by link, on a page
 	keys      map[uint64]bool // of the references met, and whether repeats of each may be dropped
 	widens    weburl.URL
@@ -47,8 +48,8 @@ func (h *harvest) reset(p *Pool, s *setup, policy *scheduler.Policy, from storag
 	}
 	clear(h.keys)
 	slot := from.URL.Slot()
-	*h = harvest{pool: p, setup: s, policy: policy, from: from, slot: slot, links: h.links[:0], linkKeys: h.linkKeys[:0], keys: h.keys,
-		salt: policy.Generation<<40 ^ uint64(epoch)<<12 ^ uint64(slot)<<2}
+	*h = harvest{pool: p, setup: s, policy: policy, from: from, slot: slot, links: h.links[:0], refKeys: h.refKeys[:0], linkKeys: h.linkKeys[:0],
+		keys: h.keys, salt: p.seen.Salt ^ policy.Generation<<40 ^ uint64(epoch)<<12 ^ uint64(slot)<<2}
 }
 
 // remember lets later pages drop the references of this one, which is now recorded.
@@ -60,8 +61,13 @@ func (h *harvest) remember() {
 	}
 }
 
-// add is keep for a URL that may have parameters to drop.
-func (h *harvest) add(u weburl.URL, l storage.Link) bool { return h.keep(h.setup.params.Strip(u), l) }
+// add is keep for a URL that may have parameters to drop. An asset keeps them, as an archive must have it at the URL that its page asks for.
+func (h *harvest) add(u weburl.URL, l storage.Link) bool {
+	if l.Flags&storage.AsAsset == 0 {
+		u = h.setup.params.Strip(u)
+	}
+	return h.keep(u, l)
+}
 
 // keep completes a link to u, and reports whether it is worth an entry.
 func (h *harvest) keep(u weburl.URL, l storage.Link) bool {
@@ -100,12 +106,13 @@ func (r *reader) gather(page *storage.Page, body []byte) {
 
 func (h *harvest) gatherRedirect(target weburl.URL) {
 	// The target stands in for its source: same depth, same roles.
-	l := storage.Link{Flags: h.from.Flags & (storage.Roles | storage.CookieSet), Depth: h.from.Depth, Hops: h.from.Hops + 1}
+	l := storage.Link{Flags: h.from.Flags&(storage.Roles|storage.CookieSet) | storage.Redirected, Depth: h.from.Depth, Hops: h.from.Hops + 1}
 	if h.setCookie {
 		l.Flags |= storage.CookieSet
 	}
 	// A server that insists on a parameter gets it, unless a new cookie may take its place.
-	if stripped := h.setup.params.Strip(target); stripped != h.from.URL || h.setCookie && h.from.Flags&storage.CookieSet == 0 {
+	if stripped := h.setup.params.Strip(target); l.Flags&storage.AsAsset == 0 &&
+		(stripped != h.from.URL || h.setCookie && h.from.Flags&storage.CookieSet == 0) {
 		target = stripped
 	}
 	l.Trail = trap.Redirected(&h.from, target)
@@ -128,12 +135,12 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 		wanted, hops = links.Asset, h.from.Hops+1
 	}
 	for _, ref := range found.Refs {
-		kind := ref.Kind & wanted
-		if kind == 0 {
-			continue
-		}
-		key := found.Base.Key(h.salt|uint64(kind), ref.Text)
-		if h.pool.seen.Skip(key, h.policy.DepthThatCounts(h.from.Depth)) {
+		h.refKeys = append(h.refKeys, found.Base.Key(h.salt^uint64(ref.Kind&wanted), ref.Text))
+	}
+	h.pool.seen.Warm(h.refKeys)
+	for i, ref := range found.Refs {
+		kind, key := ref.Kind&wanted, h.refKeys[i]
+		if kind == 0 || h.pool.seen.Skip(key, h.policy.DepthThatCounts(h.from.Depth)) {
 			continue
 		}
 		if _, met := h.keys[key]; met {
@@ -159,6 +166,9 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 		}
 	}
 	h.trace(body)
+	if found.DefaultIcon && hops == 0 {
+		h.keep(weburl.URL(page.URL.Origin()+"/favicon.ico"), storage.Link{Flags: storage.AsAsset, Depth: h.from.Depth + 1})
+	}
 }
 
 // trace gives the links of a page their trails.

@@ -86,7 +86,7 @@ func (r *reader) finish(t *scheduler.Task, s *setup, response *fetch.Response, p
 	case response.Unwanted:
 		result.Unwanted = links.MediaType(page.ContentType)
 	case !t.WillRetry(&result.Answer):
-		page.Referrer, r.harvest.setCookie = t.Entry.Referrer, response.SetCookie
+		page.Referrer, page.Redirected, r.harvest.setCookie = t.Entry.Referrer, t.Entry.Flags&storage.Redirected != 0, response.SetCookie
 		r.readPage(page, previous, result)
 	}
 	if result.Page != nil && page.Encoding == "" && len(page.Body) > 0 {

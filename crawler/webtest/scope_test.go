@@ -221,7 +221,7 @@ func TestAssetsComeFromAnyHostAndDepth(t *testing.T) {
 		c.run(site)
 		c.wantAsked("http://", "site.test/")
 		c.change("assets=on")
-		c.wantAsked("http://", "site.test/", "site.test/a.png", "site.test/b.png", "site.test/s.js",
+		c.wantAsked("http://", "site.test/", "site.test/a.png", "site.test/b.png", "site.test/s.js", "site.test/favicon.ico",
 			"cdn.test/s.css?v=1", "cdn.test/t.css", "cdn.test/i.gif", "ads.test/", "ads.test/ad.png")
 	})
 }

@@ -1,12 +1,11 @@
 package scope
 
 import (
+	"hash/maphash"
 	"net/netip"
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/zeebo/xxh3"
 
 	"crawler/scheduler/weburl"
 )
@@ -23,6 +22,7 @@ const (
 // concurrent use, and keeps hashes alone: some 30 bytes for a seed.
 type Area struct {
 	mode   string
+	seed   maphash.Seed // secret, so that no URL can be made to pass for a seed
 	mu     sync.RWMutex
 	spans  map[uint64]struct{}
 	origin map[uint64]struct{} // that the user named
@@ -30,18 +30,20 @@ type Area struct {
 
 // NewArea returns an area with no seeds.
 func NewArea(mode string) *Area {
-	return &Area{mode: mode, spans: map[uint64]struct{}{}, origin: map[uint64]struct{}{}}
+	return &Area{mode: mode, seed: maphash.MakeSeed(), spans: map[uint64]struct{}{}, origin: map[uint64]struct{}{}}
 }
 
 // Mode is the way in which this area's seeds span it.
 func (a *Area) Mode() string { return a.mode }
 
+func (a *Area) hash(s string) uint64 { return maphash.String(a.seed, s) }
+
 // site hashes the host and port, so that http and https, with or without www., count alike.
 func (a *Area) site(u weburl.URL) uint64 {
 	if a.mode == Domain {
-		return xxh3.HashString(weburl.Domain(u.Host()))
+		return a.hash(weburl.Domain(u.Host()))
 	}
-	return xxh3.HashString(strings.TrimPrefix(u.Origin()[len(u.Scheme())+len("://"):], "www."))
+	return a.hash(strings.TrimPrefix(u.Origin()[len(u.Scheme())+len("://"):], "www."))
 }
 
 // AddSeed adds a URL that the user gave. With bare, it may also be fetched by http.
@@ -49,10 +51,10 @@ func (a *Area) AddSeed(u weburl.URL, bare bool) {
 	a.Widen(u)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.origin[xxh3.HashString(u.Origin())] = struct{}{}
+	a.origin[a.hash(u.Origin())] = struct{}{}
 	// Falling back must not send the user's secrets over the open network in the clear.
 	if bare && isLocal(u.Host()) {
-		a.origin[xxh3.HashString(WithHTTP(u).Origin())] = struct{}{}
+		a.origin[a.hash(WithHTTP(u).Origin())] = struct{}{}
 	}
 }
 
@@ -74,7 +76,7 @@ func WithHTTP(u weburl.URL) weburl.URL {
 func (a *Area) Widen(u weburl.URL) {
 	span := a.site(u)
 	if path := u.Path(); a.mode == Prefix {
-		span = xxh3.HashStringSeed(path[:strings.LastIndexByte(path, '/')+1], span)
+		span ^= a.hash(path[:strings.LastIndexByte(path, '/')+1])
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -96,7 +98,7 @@ func (a *Area) Contains(u weburl.URL) bool {
 	path := u.Path()
 	for i := range len(path) {
 		if path[i] == '/' {
-			if _, found := a.spans[xxh3.HashStringSeed(path[:i+1], site)]; found {
+			if _, found := a.spans[site^a.hash(path[:i+1])]; found {
 				return true
 			}
 		}
@@ -117,6 +119,6 @@ func (a *Area) NamedAddress(host string, port int) bool {
 func (a *Area) named(origin string) bool {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	_, found := a.origin[xxh3.HashString(origin)]
+	_, found := a.origin[a.hash(origin)]
 	return found
 }
