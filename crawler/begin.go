@@ -23,12 +23,14 @@ func (n *Node) begin(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("cannot read the blocklist: %w", err)
 		}
-		if n.warn("blocklist", summary); list != note.Blocklist {
+		if n.warn("blocklist", summary); list != note.Blocklist && list != n.ledger.State().Blocklist && n.joined {
+			n.log.Warn("this node's --blocklist is not the group's, which stays in force: `crawler set --blocklist` changes it")
+		} else if list != note.Blocklist {
 			if n.lists.Spread(ctx, list) != nil || n.order(ctx, ledger.Order{Blocklist: &list}) != nil {
 				return ctx.Err()
 			}
-			note.Blocklist = list
 		}
+		note.Blocklist = list
 	}
 	if o.SeedList != nil {
 		order, summary, err := n.controls.Prepare(ctx, o.SeedList)

@@ -73,7 +73,7 @@ func (n *Node) enter(ctx context.Context) error {
 		return explain(err, o.Data)
 	}
 	if !member {
-		n.note.Changes, n.note.Joined = o.Changes, o.Join
+		n.note.Changes, n.note.Joined, n.joined = o.Changes, o.Join, len(o.Join) > 0
 		if err := n.openStore(); err != nil {
 			return err
 		}

@@ -42,6 +42,7 @@ type Node struct {
 	log     *slog.Logger
 	claim   *folder.Claim
 	note    folder.Note
+	joined  bool // this run is its first, in a group that was there
 	rebuilt bool // its store may have lost records
 
 	group         *gcs.Group
@@ -123,7 +124,7 @@ func (n *Node) wire() error {
 		Dial: func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, copiesService) }})
 	chores := chore.New(chore.Options{Store: n.store, Frontier: frontier, Pool: n.pool, Lists: n.lists.Get, Order: n.order, Logger: n.log})
 	n.owner = owner.New(owner.Options{Self: self, Ledger: n.ledger, Order: n.order, Store: n.store, Frontier: frontier, Replicator: n.replicator,
-		Exchange: links, Pool: n.pool, Chores: chores, Lists: n.lists.Get, Dial: o.Dial, Logger: n.log})
+		Exchange: links, Pool: n.pool, Chores: chores, Lists: n.lists, Dial: o.Dial, Logger: n.log})
 	monitor = health.New(health.Options{Dir: o.Data, MinFree: o.MinFree, Store: n.store, Logger: n.log,
 		Troubled: func(reason string) { g.SetUnfit(reason); n.pool.Wake() },
 		Count: func(v *health.Vitals) {

@@ -99,12 +99,11 @@ func (e Editor) Delete(u weburl.URL) {
 	e.b.set(entry)
 }
 
-// Replace erases a page's latest version, which cannot be read, and fetches it again.
-func (e Editor) Replace(u weburl.URL) {
-	if entry := e.b.entry(u); entry.Page != 0 {
-		e.b.Erased = append(e.b.Erased, storage.Version{URL: u, Seq: entry.Page})
-		entry.Page, entry.Flags = 0, entry.Flags&^(storage.Stale|storage.Auxiliary)
-		e.b.queue(entry)
+// Discard erases a response that cannot be read. If it was its URL's latest, that is fetched again.
+func (e Editor) Discard(v storage.Version) {
+	e.b.Erased = append(e.b.Erased, v)
+	if entry := e.b.entry(v.URL); entry.Page == v.Seq {
+		e.b.queueAsPage(entry)
 	}
 }
 

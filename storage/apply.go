@@ -17,7 +17,9 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size
 		c.Epochs = append(c.Epochs, EpochStart{epoch, seq})
 	}
 	c.Head, c.SealedAt = seq, change.SealedAt
-	c.Bytes += int64(size)
+	if change.Page != nil || len(change.Entries)+len(change.Parcels) > 0 {
+		c.Bytes += int64(size)
+	}
 	s.unfolded += size
 
 	w := s.newValue()
@@ -55,7 +57,7 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size
 		}
 	}
 	for _, v := range change.Erased {
-		if at, size, ok := s.locate(c, v.Seq); ok && s.remove(c, s.key.version(KindPage, v)) {
+		if at, size, ok := s.locate(c, v.Seq); ok && (s.remove(c, s.key.version(KindPage, v)) || s.remove(c, s.key.version(KindRobots, v))) {
 			s.waste[s.journal.SegmentOf(at)] += int64(size)
 			c.Bytes -= int64(size)
 			c.LastErase = seq

@@ -48,8 +48,10 @@ func (s *Store) Compact(ctx context.Context) error {
 	if err := s.journal.EndSegment(); err != nil {
 		return err
 	}
-	if err := s.fold(ctx); err != nil {
-		return err
+	for range 2 { // the first may only finish a fold that failed, of an earlier state
+		if err := s.fold(ctx); err != nil {
+			return err
+		}
 	}
 	for _, segment := range due {
 		if err := s.rewrite(ctx, segment); err != nil {

@@ -102,6 +102,9 @@ func (s *Store) merge(ctx context.Context) error {
 			return nil
 		}
 		if err := job.Run(ctx); err != nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.index.Failed(err)
 			return err
 		}
 		if err := s.installMerge(job); err != nil {

@@ -68,7 +68,7 @@ func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
 		return nil
 	}
 	sound, err := heal(ctx, slot, l.seq)
-	if r, damage := verify(sound, slot, l.seq); err != nil || damage != nil || r.epoch != epoch {
+	if r, damage := verify(sound, slot, l.seq); err != nil || damage != nil || r.epoch != epoch || len(r.bulk) == 0 && s.keeps(&r) {
 		s.options.Logger.Error("a stored record is damaged, and no other copy has it", "slot", slot, "record", l.seq)
 		return nil
 	}
@@ -101,10 +101,21 @@ func (s *Store) Record(slot weburl.Slot, seq Seq) ([]byte, error) {
 	return raw, err
 }
 
-// erased reports whether a record's page is erased, so that damage to its bulk is of no account.
-func (s *Store) erased(r *record) bool {
+// readForCheck is read, but judges a record's bulk by whether its page is kept:
+// damage to an erased page is of no account, and a kept one with no bulk was copied from a damaged one.
+func (s *Store) readForCheck(dst []byte, slot weburl.Slot, l location) ([]byte, record, error) {
+	dst, r, err := s.read(dst, slot, l)
+	if r.raw != nil && (err != nil || len(r.bulk) == 0) {
+		if err = nil; s.keeps(&r) {
+			err = ErrDamaged
+		}
+	}
+	return dst, r, err
+}
+
+func (s *Store) keeps(r *record) bool {
 	change, err := r.decode()
-	return err == nil && change.Page != nil && !s.Kept(r.slot, &change.Page.PageInfo)
+	return err == nil && change.Page != nil && s.Kept(r.slot, &change.Page.PageInfo)
 }
 
 // Audit is the result of verifying a copy.
@@ -126,16 +137,16 @@ func (s *Store) Check(ctx context.Context, slot weburl.Slot, upTo Seq) (a Audit,
 			continue
 		}
 		var r record
-		if buffer, r, err = s.read(buffer[:0], slot, found[0]); errors.Is(err, ErrDamaged) {
+		if buffer, r, err = s.readForCheck(buffer[:0], slot, found[0]); errors.Is(err, ErrDamaged) {
 			s.mend(ctx, slot, found[0])
-			if buffer, r, err = s.read(buffer[:0], slot, found[0]); err == nil {
+			if buffer, r, err = s.readForCheck(buffer[:0], slot, found[0]); err == nil {
 				a.Healed++
 			}
 		}
 		if err != nil && !errors.Is(err, ErrDamaged) {
 			return a, err
 		}
-		if err != nil && !s.erased(&r) {
+		if err != nil {
 			a.Damaged++
 		}
 		a.Sum = a.Sum*1099511628211 + uint64(r.sum)

@@ -62,9 +62,10 @@ type Summary struct {
 	Counts
 	Progress
 	ProgressAt Seq       // the record that last changed Progress
+	LastErase  Seq       // the record that last erased a response
 	Stale      int64     // pages that must give out their links again
 	Parcels    int64     // in the outbox
-	Bytes      int64     // of its records
+	Bytes      int64     // of its records of pages, URLs and links
 	SealedAt   time.Time `json:",omitzero"` // set if the last record is a seal
 	// Damaged says that records are missing, so that another copy should be preferred.
 	Damaged bool
@@ -73,10 +74,9 @@ type Summary struct {
 // derived is all that applying a slot's records yields, beside the index.
 type derived struct {
 	Summary
-	Causes    map[string]int64 // of failed and skipped URLs, and error answers
-	Part      sorted.Part
-	Order     uint64
-	LastErase Seq
+	Causes map[string]int64 // of failed and skipped URLs, and error answers
+	Part   sorted.Part
+	Order  uint64
 }
 
 func (d derived) clone() derived {

@@ -15,6 +15,7 @@ import (
 	"crawler/crawler/config"
 	"crawler/crawler/pause"
 	"crawler/crawler/query"
+	"crawler/storage"
 )
 
 // confirm reports a steering command's success: in words, or with --json as an object.
@@ -160,6 +161,9 @@ func (t *target) wait(ctx context.Context) error {
 		}
 		if stopped != nil {
 			defer stopped.Close()
+			if err := stopped.Complete(storage.SlotSet{}); err != nil {
+				return err
+			}
 			if !stopped.State.Done {
 				return errors.New("the crawl is not done, and no node of it is running: `crawler start` resumes it")
 			}

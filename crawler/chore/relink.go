@@ -77,7 +77,10 @@ func (r *Runner) widen(ctx context.Context, targets []weburl.URL) bool {
 func (r *Runner) relinkAll(ctx context.Context, slots storage.SlotSet) {
 	began := time.Now()
 	for slot := range slots.All() {
-		r.relinkSlot(ctx, slot)
+		if epoch := r.Frontier.Epoch(slot); !r.relinkSlot(ctx, slot) && r.Frontier.Epoch(slot) == epoch && pause.For(ctx, time.Second) {
+			r.Logger.Warn("cannot read the stored pages of a slot for their links, and will try again", "slot", slot)
+			r.relink.Raise(storage.Only(slot))
+		}
 	}
 	// While the rules keep changing, passes take at most a tenth of the time from fetching.
 	until := time.Now().Add(10 * time.Since(began))
@@ -85,10 +88,10 @@ func (r *Runner) relinkAll(ctx context.Context, slots storage.SlotSet) {
 	}
 }
 
-func (r *Runner) relinkSlot(ctx context.Context, slot weburl.Slot) {
+func (r *Runner) relinkSlot(ctx context.Context, slot weburl.Slot) (finished bool) {
 	epoch, upTo, policy := r.Frontier.RelinkUpTo(slot)
 	if epoch == 0 || r.Store.Summary(slot).Relinked >= policy.Generation {
-		return
+		return true
 	}
 	skipped := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Rejudge}
 	var widened []weburl.URL
@@ -97,18 +100,16 @@ func (r *Runner) relinkSlot(ctx context.Context, slot weburl.Slot) {
 		// Asking again for a type that is still unwanted would repeat a request.
 		mediaType, unwanted := scheduler.UnwantedType(&e)
 		if e.State == storage.Skipped && (!unwanted || r.Pool.Reads(mediaType, e.Flags)) && !skipped.add(ctx, e.URL) {
-			return
+			return false
 		}
 		if e.URL.Origin() != origin && policy.Maps(&e.Link) {
 			if origin = e.URL.Origin(); !r.Pool.RelinkRobots(ctx, &e, epoch, policy) {
-				return
+				return false
 			}
 		}
 		if e.Page != 0 && e.Page <= upTo && !r.relinkOne(ctx, &e, epoch, policy, &widened) {
-			return
+			return false
 		}
 	}
-	if r.widen(ctx, widened) {
-		skipped.flush(ctx, func(p *storage.Progress) { p.Relinked = policy.Generation })
-	}
+	return r.widen(ctx, widened) && skipped.flush(ctx, func(p *storage.Progress) { p.Relinked = policy.Generation })
 }

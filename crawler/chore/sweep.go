@@ -2,6 +2,7 @@ package chore
 
 import (
 	"context"
+	"time"
 
 	"crawler/crawler/ledger"
 	"crawler/scheduler"
@@ -39,11 +40,13 @@ func (r *Runner) picks(order *ledger.Sweep, e *storage.Entry) bool {
 	if !order.Delete {
 		return e.State != storage.Queued && !e.VisitedAt.IsZero() && e.VisitedAt.Before(order.Before) && order.Filter.PicksURL(e.URL)
 	}
-	if e.IsPage() {
-		for version := range r.Store.Versions(e.URL) {
-			if version.Seq == e.Page {
-				return order.Filter.Picks(&version, e.VisitedAt)
-			}
+	var confirmed time.Time // as a list has it: a revisit that failed does not count
+	for version := range r.Store.Versions(e.URL) {
+		if confirmed.IsZero() {
+			confirmed = version.FetchedAt
+		}
+		if version.Original == 0 {
+			return order.Filter.Picks(&version, confirmed)
 		}
 	}
 	return false

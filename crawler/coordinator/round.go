@@ -48,7 +48,7 @@ func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
 		return
 	}
 	question := owner.Question{Loads: c.balance.due(state, time.Now())}
-	watchDisk := state.Settings.MaxDisk > 0 && !state.Full
+	watchDisk := state.Settings.MaxDisk > 0 && !state.Full && (state.Sweep.Finished || !state.Sweep.Delete)
 	if !question.Loads && !watchDisk && state.Sweep.Finished {
 		// There is no need to trouble the others while this node itself has work.
 		if own, err := c.Ask(ctx, c.Group.Self().ID, question); err != nil || !own.Idle {

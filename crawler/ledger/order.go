@@ -112,7 +112,7 @@ func (s *State) steer(o *Order) {
 		s.set(o.Set)
 	}
 	if o.Seeds != nil {
-		if o.Widens && len(s.Seeds) > 0 {
+		if o.Widens { // also the first list: a node that has not loaded it yet must not judge links
 			s.relink()
 		}
 		s.Seeds = append(slices.Clip(s.Seeds), *o.Seeds)

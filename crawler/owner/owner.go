@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,7 +38,7 @@ type Options struct {
 	Exchange   *exchange.Exchange
 	Pool       *visit.Pool
 	Chores     *chore.Runner
-	Lists      lists.Locator
+	Lists      lists.Store
 	// Dial, if set, stands in for the network that pages are fetched over.
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 	Logger *slog.Logger
@@ -112,7 +113,11 @@ func (o *Owner) share(ctx context.Context) {
 		state, outdated := o.Ledger.Watch()
 		left, known := state.PagesLeft()
 		round := state.Quota.Round()
-		if wishes := o.Frontier.Allow(round, state.Quota.Granted, known && left == 0); len(wishes) > 0 {
+		wishes := o.Frontier.Allow(round, state.Quota.Granted, known && left == 0)
+		if !known { // nothing is granted until every slot has reported
+			wishes = slices.DeleteFunc(wishes, func(w scheduler.Wish) bool { return w.More })
+		}
+		if len(wishes) > 0 {
 			_ = o.Order(ctx, ledger.Order{Wishes: &ledger.Wishes{Round: round, Slots: wishes}})
 			pause.For(ctx, 10*time.Millisecond)
 			continue

@@ -112,7 +112,9 @@ func (o *Owner) follow(state *ledger.State) (lostRecords bool) {
 }
 
 func (o *Owner) openSlots(state *ledger.State) {
-	if o.ruled.Load() == nil || o.stopping.Load() || state.Members[o.Self.ID].Stopping {
+	// The last owner may have worked under the latest rules, and older ones would skip what it queued.
+	ruled := o.ruled.Load()
+	if ruled == nil || ruled.Rules < state.Rules || len(ruled.Seeds) < len(state.Seeds) || o.stopping.Load() || state.Members[o.Self.ID].Stopping {
 		return
 	}
 	var opened storage.SlotSet

@@ -2,7 +2,9 @@ package owner
 
 import (
 	"context"
+	"errors"
 	"reflect"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,7 +32,7 @@ type ruler struct {
 }
 
 func (o *Owner) rule(ctx context.Context) {
-	r := &ruler{Owner: o, loader: lists.Loader{Locator: o.Lists}}
+	r := &ruler{Owner: o, loader: lists.Loader{Locator: o.Lists.Get}}
 	defer func() {
 		if r.client != nil {
 			r.client.Close()
@@ -40,9 +42,10 @@ func (o *Owner) rule(ctx context.Context) {
 	for ctx.Err() == nil {
 		state, outdated := o.Ledger.Watch()
 		inputs := []any{state.Settings, state.Rules, len(state.Seeds), state.Blocklist, state.Quota.Round(), permit.Own(state)}
-		if !reflect.DeepEqual(inputs, last) {
+		changed := !reflect.DeepEqual(inputs, last)
+		if changed {
 			if err := r.enact(ctx, state); err != nil {
-				if pause.For(ctx, time.Second) {
+				if !errors.Is(err, context.Canceled) && pause.For(ctx, time.Second) {
 					o.Logger.Error("cannot put the group's settings in force", "cause", err)
 				}
 				continue
@@ -50,7 +53,10 @@ func (o *Owner) rule(ctx context.Context) {
 			last = inputs
 		}
 		o.Chores.Follow(state)
-		if o.ruled.Swap(state) == nil {
+		if old := o.ruled.Swap(state); changed {
+			if old != nil && old.Blocklist != "" && old.Blocklist != state.Blocklist {
+				_ = o.Lists.Remove(old.Blocklist) // at worst it takes some room
+			}
 			o.wake.Raise(storage.SlotSet{})
 		}
 		o.Pool.Wake()
@@ -62,6 +68,15 @@ func (o *Owner) rule(ctx context.Context) {
 }
 
 func (r *ruler) enact(ctx context.Context, state *ledger.State) error {
+	// A blocklist that has been replaced may be gone from every member, so the wait for it must end.
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer cancel()
+	watching.Go(func() {
+		_, _ = r.Ledger.Await(ctx, func(s *ledger.State) bool { return s.Blocklist != state.Blocklist })
+		cancel()
+	})
 	rules, err := r.loader.Rules(ctx, state)
 	if err != nil {
 		return err

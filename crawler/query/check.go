@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -53,13 +54,13 @@ func (n *Node) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (C
 	if err != nil || own.Damaged == 0 {
 		return checked, err
 	}
-	for e := range n.Store.Entries(slot, storage.Range{}) {
-		if e.Page == 0 {
-			continue
-		}
-		if _, err := n.Store.ReadPage(ctx, slot, e.Page); errors.Is(err, storage.ErrDamaged) || errors.Is(err, storage.ErrErased) {
-			if _, queued := n.Frontier.Edit(slot, scheduler.AnyEpoch, time.Now(), func(edit scheduler.Editor) { edit.Replace(e.URL) }); queued {
-				checked.Refetched++
+	for _, responses := range []iter.Seq[storage.PageInfo]{n.Store.Pages(slot, storage.Range{}), n.Store.Auxiliaries(slot, storage.Range{})} {
+		for p := range responses {
+			if _, err := n.Store.ReadPage(ctx, slot, p.Seq); errors.Is(err, storage.ErrDamaged) || errors.Is(err, storage.ErrErased) {
+				discard := func(edit scheduler.Editor) { edit.Discard(storage.Version{URL: p.URL, Seq: p.Seq}) }
+				if _, recorded := n.Frontier.Edit(slot, scheduler.AnyEpoch, time.Now(), discard); recorded {
+					checked.Refetched++
+				}
 			}
 		}
 	}

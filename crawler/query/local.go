@@ -64,7 +64,10 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
 	if a.Request.After == nil {
 		a.Request.After = map[weburl.Slot]string{}
 	}
-	s, err := newScan(ctx, keeper{self.Name, n.Store, state, n.rules, n.check}, a.Request, emit)
+	await := func(ctx context.Context, slot weburl.Slot, seq storage.Seq) bool {
+		return a.Request.Partial || n.awaitCommit(ctx, slot, pin{state.Table[slot].Epoch, seq, n.Store.Cuts(slot)})
+	}
+	s, err := newScan(ctx, keeper{self.Name, n.Store, state, n.rules, await, n.check}, a.Request, emit)
 	if err != nil {
 		return err
 	}

@@ -46,11 +46,25 @@ func (s *scan) eachURL(rows func(weburl.Slot, storage.Range) iter.Seq[storage.Pa
 				return err
 			}
 		}
-		if p.Seq <= s.upTo {
+		if shown, err := s.shows(p.Seq); err != nil {
+			return err
+		} else if shown {
 			group = append(group, p)
 		}
 	}
 	return flush()
+}
+
+// shows reports whether a record belongs to the scan. A later one than it began
+// with does if the slot has erased versions since, as it may stand in for one.
+func (s *scan) shows(seq storage.Seq) (bool, error) {
+	if seq <= s.upTo || s.store.Summary(s.slot).LastErase <= s.upTo {
+		return seq <= s.upTo, nil
+	}
+	if !s.await(s.ctx, s.slot, seq) {
+		return false, errMoved
+	}
+	return true, nil
 }
 
 func (s *scan) eachPage(visit func(versions) error) error {
@@ -67,10 +81,26 @@ func (s *scan) list() error {
 	})
 }
 
+// newest reads a page's latest version as it was listed, or the one that has replaced it since.
+func (s *scan) newest(listed *storage.PageInfo) (*storage.Page, error) {
+	page, err := s.page(listed)
+	if page != nil || err != nil || s.Kind == Follow {
+		return page, err
+	}
+	later, _ := versions(slices.Collect(s.store.Versions(listed.URL))).latest()
+	if later == nil || later.Seq <= listed.Seq {
+		return nil, nil
+	}
+	if _, err := s.shows(later.Seq); err != nil {
+		return nil, err
+	}
+	return s.newest(later)
+}
+
 // page reads a response. It returns nil for one that was deleted since it was listed.
 func (s *scan) page(info *storage.PageInfo) (*storage.Page, error) {
 	page, err := s.store.ReadPage(s.ctx, s.slot, info.Seq)
-	if errors.Is(err, storage.ErrErased) {
+	if errors.Is(err, storage.ErrErased) && !s.store.Kept(s.slot, info) {
 		return nil, nil
 	}
 	if err != nil {
@@ -111,9 +141,12 @@ func (s *scan) export() error {
 func (s *scan) render(latest *storage.PageInfo, all versions, head []byte) ([]byte, error) {
 	s.row.Reset()
 	row := append(s.row.AvailableBuffer(), head...)
-	page, err := s.page(latest)
+	page, err := s.newest(latest)
 	if page == nil {
 		return row, err
+	}
+	if page.Seq != latest.Seq {
+		all = versions{page.PageInfo}
 	}
 	row, err = s.renderer.Render(row, export.Item{Latest: page, History: func(yield func(*storage.Page, error) bool) {
 		for i := len(all) - 1; i >= 0; i-- {
@@ -133,7 +166,7 @@ func (s *scan) render(latest *storage.PageInfo, all versions, head []byte) ([]by
 func (s *scan) grep() error {
 	return s.eachPage(func(v versions) error {
 		latest, _ := v.latest()
-		page, err := s.page(latest)
+		page, err := s.newest(latest)
 		if page == nil {
 			return err
 		}

@@ -24,6 +24,8 @@ type keeper struct {
 	store *storage.Store
 	state *ledger.State
 	rules func(context.Context) (*scope.Rules, error)
+	// await reports whether a record came to be committed.
+	await func(context.Context, weburl.Slot, storage.Seq) bool
 	check func(context.Context, weburl.Slot, storage.Seq) (Checked, error)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -109,11 +110,14 @@ func (c *Controls) Stop(ctx context.Context, r api.MemberRequest) (none api.None
 			order.Stop = append(order.Stop, ledger.Run{ID: m.ID, Boot: m.Boot})
 		}
 		if c.order(ctx, order) == nil {
-			c.StopNode()
-			return none, nil
+			members = nil
 		}
 	}
-	asking, cancel := context.WithTimeout(ctx, 2*time.Second)
+	if r.All { // a node may be running though it is out of the view
+		defer c.StopNode()
+		members = slices.Concat(members, slices.DeleteFunc(slices.Clone(state.View.Absent), func(m gcs.Member) bool { return m.State != gcs.Down }))
+	}
+	asking, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	failures := make([]error, len(members))
 	var calls sync.WaitGroup

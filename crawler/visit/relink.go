@@ -18,7 +18,7 @@ func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch
 	page, err := p.Store.ReadPage(ctx, slot, e.Page)
 	if errors.Is(err, storage.ErrDamaged) {
 		// Its links are to be had only by fetching it again.
-		_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) { edit.Replace(e.URL) })
+		_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) { edit.Discard(storage.Version{URL: e.URL, Seq: e.Page}) })
 		return "", recorded
 	}
 	if err != nil || page == nil {

@@ -97,6 +97,13 @@ func (j *Job) write(ctx context.Context, w *runWriter) error {
 	return w.finish()
 }
 
+// Failed takes note of a merge's error. Damage that it met will not go away, and becomes the index's Err.
+func (x *Index) Failed(err error) {
+	if errors.Is(err, boltfile.ErrDamaged) {
+		x.note(err)
+	}
+}
+
 // Install puts a job's run in the place of what it was made from.
 func (x *Index) Install(j *Job) {
 	at := 0
