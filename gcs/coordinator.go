@@ -3,6 +3,7 @@ package gcs
 import (
 	"encoding/binary"
 	"maps"
+	"slices"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -33,12 +34,14 @@ type coordinator struct {
 
 // watch is what the coordinator knows about one member.
 type watch struct {
-	report   renewal
-	heard    time.Time
-	answered bool      // the report has had its grant
-	expires  time.Time // no lease of the member outlasts this
-	changing bool      // a command about the member is in the log, unapplied
-	ban      ban
+	report     renewal
+	heard      time.Time
+	firstHeard time.Time // in this run
+	accusing   time.Time // since when its reports have named the same unreachable peers
+	answered   bool      // the report has had its grant
+	expires    time.Time // no lease of the member outlasts this
+	changing   bool      // a command about the member is in the log, unapplied
+	ban        ban
 }
 
 func (w *watch) fresh() bool { return time.Since(w.heard) < freshness }
@@ -79,7 +82,11 @@ func (c *coordinator) hear(from NodeID, r renewal) {
 		return
 	}
 	if r.Boot != w.report.Boot {
+		w.firstHeard = time.Now()
 		w.ban = ban{}
+	}
+	if !slices.Equal(r.Unreachable, w.report.Unreachable) {
+		w.accusing = time.Now()
 	}
 	w.report, w.heard, w.answered = r, time.Now(), false
 	c.due = true

@@ -2,6 +2,7 @@ package gcs
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -12,6 +13,9 @@ const (
 	complaintCount = 3
 	complaintSpan  = 3 * time.Second
 	complaintPause = 6 * time.Second
+	// hearing is how long a complaint must stand while its peer is heard. One about a
+	// peer that has just died or restarted does not, and must put no healthy member out.
+	hearing = 400 * time.Millisecond
 )
 
 // SetUnfit declares this node useless for a reason such as a full disk, or
@@ -68,6 +72,7 @@ func (h *health) report() (unfit string, unreachable []NodeID) {
 			unreachable = append(unreachable, peer)
 		}
 	}
+	slices.Sort(unreachable)
 	return h.unfit, unreachable
 }
 

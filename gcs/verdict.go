@@ -102,8 +102,13 @@ func (c *coordinator) weighComplaints() {
 	inGoodStanding := func(s *seat) bool { return s != nil && c.useful(s.Member) && c.watch(s.ID).fresh() }
 	failing := map[NodeID][]string{}
 	for _, s := range c.n.Seats {
-		for _, id := range c.watch(s.ID).report.Unreachable {
-			if peer := c.n.find(id); inGoodStanding(s) && inGoodStanding(peer) && !slices.Contains(failing[id], s.Name) {
+		accuser := c.watch(s.ID)
+		stands := func(peer *seat) bool {
+			w := c.watch(peer.ID)
+			return min(accuser.heard.Sub(later(accuser.accusing, w.firstHeard)), w.heard.Sub(accuser.accusing)) >= hearing
+		}
+		for _, id := range accuser.report.Unreachable {
+			if peer := c.n.find(id); inGoodStanding(s) && inGoodStanding(peer) && stands(peer) && !slices.Contains(failing[id], s.Name) {
 				failing[s.ID], failing[id] = append(failing[s.ID], peer.Name), append(failing[id], s.Name)
 			}
 		}
