@@ -76,7 +76,10 @@ func (s Store) PutSeedFile(ctx context.Context, file io.Reader, area *scope.Area
 	spanned := scope.NewArea(scope.Prefix) // the narrowest, so what spans it spans the others
 	list.Spans, err = s.PutSeeds(func(yield func(seeds.Seed)) error {
 		return Locator(s.Get).EachSeed(ctx, list.All, func(seed seeds.Seed) {
-			if seed.Bare || !spanned.Named(seed.URL) || !spanned.Contains(seed.URL) {
+			covers := func(a *scope.Area) bool {
+				return a != nil && a.Mode() == scope.Prefix && a.Named(seed.URL) && a.Contains(seed.URL)
+			}
+			if seed.Bare || !covers(area) && !covers(spanned) {
 				spanned.AddSeed(seed.URL, seed.Bare)
 				widens = widens || area == nil || !area.Contains(seed.URL)
 				yield(seed)

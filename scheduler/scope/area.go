@@ -74,6 +74,9 @@ func WithHTTP(u weburl.URL) weburl.URL {
 
 // Widen adds what a URL spans, without counting it as named by the user.
 func (a *Area) Widen(u weburl.URL) {
+	if a.Contains(u) {
+		return
+	}
 	span := a.site(u)
 	if path := u.Path(); a.mode == Prefix {
 		span ^= a.hash(path[:strings.LastIndexByte(path, '/')+1])
