@@ -40,6 +40,12 @@ func scenario(t *testing.T, changes config.Changes, story func(*cluster)) {
 	})
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow, and runs no code that the other tests do not")
+	}
+}
+
 func (c *cluster) wantLongestWait(most time.Duration) {
 	c.t.Helper()
 	if wait := c.web.Report().LongestWait; wait > (most + scenarioGap).Seconds() {
@@ -89,6 +95,7 @@ func TestJoinsAndALeaveDisturbNoSite(t *testing.T) {
 }
 
 func TestAnyOfThreeCanBeLost(t *testing.T) {
+	skipIfShort(t)
 	for i := range 3 {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			scenario(t, nil, func(c *cluster) {
@@ -105,6 +112,7 @@ func TestAnyOfThreeCanBeLost(t *testing.T) {
 }
 
 func TestASilentMemberIsForgotten(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, config.Changes{"forget-after": {"20s"}}, func(c *cluster) {
 		c.form(3)
 		gone := c.members[2]
@@ -119,6 +127,7 @@ func TestASilentMemberIsForgotten(t *testing.T) {
 }
 
 func TestTwoNodesOutliveTheSecond(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, nil, func(c *cluster) {
 		c.form(2)
 		c.awaitPages(200)
@@ -170,6 +179,7 @@ func TestASingleCopyIsWaitedForOrCrawledAnew(t *testing.T) {
 }
 
 func TestARollingRestartCopiesOnlyWhatWasMissed(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, nil, func(c *cluster) {
 		c.form(3)
 		c.awaitPages(500)

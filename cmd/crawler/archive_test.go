@@ -67,6 +67,9 @@ func TestAnArchiveHasAllThatABrowserAsksFor(t *testing.T) {
 	mu.Unlock()
 
 	l.node("a", "--assets --allow-private --delay 0 --until-done "+front.URL+"/docs/").succeed()
+	if want := "url: " + cdn.URL + "/arrived.png\norigin: " + front.URL + "/moved.png\n"; !strings.Contains(l.run("pages export --format tianwang"), want) {
+		t.Errorf("the Tianwang records lack %q", want)
+	}
 	records, err := gzip.NewReader(strings.NewReader(l.run("pages export --format warc")))
 	l.must(err)
 	if len(wanted) < 20 {

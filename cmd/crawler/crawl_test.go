@@ -105,6 +105,9 @@ func TestCleanStopsResumeWithNoRepeats(t *testing.T) {
 }
 
 func TestKilledNodesLoseNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow, and runs no code that the other tests do not")
+	}
 	t.Parallel()
 	l := newWebLab(t, slowWeb)
 	nodes := l.group(slowDelay, "a", "b", "c")

@@ -12,6 +12,9 @@ import (
 // TestManualsMatchWget2 crawls real sites, Debian's python3-doc, postgresql-doc-15
 // and debian-handbook behind nginx, and wants every HTML page that wget2 finds.
 func TestManualsMatchWget2(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow, and runs no code that the other tests do not")
+	}
 	t.Parallel()
 	l, servers, seeds := newLab(t), "", ""
 	for _, manual := range []string{"python3-doc", "postgresql-doc-15", "debian-handbook"} {

@@ -10,32 +10,42 @@ import (
 // Default is the group's port.
 const Default = "7447"
 
-const (
-	// tries is how many ports after a taken default are tried.
-	tries = 200
-	// stride keeps group ports odd and dashboards even, so that neither takes a port
-	// of the other kind. macOS and Windows would even let the two share one.
-	stride = 2
-)
+// tries is how many ports after a taken default are tried.
+const tries = 200
 
 // Listen listens on address. If the user did not choose it, the port of the last
-// run is tried first, if there was one, and then every second from the address's on.
+// run is tried first, if there was one, and then each from the address's on.
 func Listen(listen func(string) (net.Listener, error), address string, flexible bool, last string) (net.Listener, error) {
 	host, first, err := net.SplitHostPort(address)
 	if err != nil || !flexible {
 		return listen(address)
 	}
 	if _, port, err := net.SplitHostPort(last); err == nil {
-		if listener, err := listen(net.JoinHostPort(host, port)); err == nil {
+		if listener, err := listenAlone(listen, host, port); err == nil {
 			return listener, nil
 		}
 	}
 	port, _ := strconv.Atoi(first)
 	for i := 0; ; i++ {
-		if listener, err := listen(net.JoinHostPort(host, strconv.Itoa(port+stride*i))); err == nil || i == tries {
+		if listener, err := listenAlone(listen, host, strconv.Itoa(port+i)); err == nil || i == tries {
 			return listener, err
 		}
 	}
+}
+
+// listenAlone takes a port only if it is free on loopback and everywhere. macOS and
+// Windows would let one node's group and another's dashboard share it.
+func listenAlone(listen func(string) (net.Listener, error), host, port string) (net.Listener, error) {
+	other := "127.0.0.1"
+	if host == other {
+		other = ""
+	}
+	probe, err := listen(net.JoinHostPort(other, port))
+	if err != nil {
+		return nil, err
+	}
+	_ = probe.Close()
+	return listen(net.JoinHostPort(host, port))
 }
 
 func withPort(address, port string) string {
