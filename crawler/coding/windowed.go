@@ -42,7 +42,6 @@ func newDecoders() chan *windowed {
 func newPacker() *zstd.Encoder {
 	encoder := must(zstd.NewWriter(nil,
 		zstd.WithEncoderLevel(zstd.SpeedFastest),
-		zstd.WithNoEntropyCompression(true), // 1.7 times as fast, for a quarter more disk
 		zstd.WithEncoderConcurrency(states),
 		zstd.WithWindowSize(1<<20),
 		zstd.WithEncoderCRC(false))) // stored records have their own checksum
