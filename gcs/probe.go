@@ -72,6 +72,10 @@ func (g *Group) probeTargets() (addresses []string, pause time.Duration) {
 			addresses = append(addresses, g.book.addressesOf(m.ID, m.Address)...)
 		}
 	}
+	// An absent member may have moved, and not know where this node is either.
+	if len(f.view.Absent) > 0 {
+		addresses = append(addresses, g.book.hints...)
+	}
 	return addresses, probeInterval
 }
 
