@@ -115,7 +115,7 @@ func (s *Store) applyEntries(c *slotCopy, entries []Entry) {
 			c.countCause(old.Cause, -1)
 			c.countCause(e.Cause, 1)
 		}
-		if i+1 == len(entries) || entries[i+1].URL.Host() != host {
+		if change != (Counts{}) && (i+1 == len(entries) || entries[i+1].URL.Host() != host) {
 			c.Add(change)
 			k := s.key.counts(host)
 			change.Add(decodeCounts(s.index.Get(c.Part, k)))

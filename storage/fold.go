@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -85,44 +84,4 @@ func (s *Store) save(state manifest) error {
 	defer s.mu.Unlock()
 	s.saved = state
 	return nil
-}
-
-// merge merges runs until no merge is due.
-func (s *Store) merge(ctx context.Context) error {
-	for {
-		s.folding.Lock() // between folds, the saved state describes all runs
-		s.mu.Lock()
-		var job *sorted.Job
-		if s.folded == nil {
-			job = s.index.Merge(s.saved.liveParts())
-		}
-		s.mu.Unlock()
-		s.folding.Unlock()
-		if job == nil {
-			return nil
-		}
-		if err := job.Run(ctx); err != nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.index.Failed(err)
-			return err
-		}
-		if err := s.installMerge(job); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *Store) installMerge(job *sorted.Job) error {
-	s.folding.Lock()
-	defer s.folding.Unlock()
-	s.mu.Lock()
-	s.index.Install(job)
-	state := s.saved
-	if s.folded != nil && s.folded.installed {
-		state = s.folded.state
-	}
-	s.mu.Unlock()
-	err := s.save(state)
-	return errors.Join(err, job.Discard(err == nil))
 }

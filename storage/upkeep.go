@@ -36,7 +36,9 @@ func (s *Store) startUpkeep(ctx context.Context) {
 			return s.fold(ctx)
 		})
 	})
-	s.upkeep.Go(func() { s.repeat(ctx, taskMerge, s.mergeDue, s.merge) })
+	for range 2 { // so that new runs do not pile up during a long merge
+		s.upkeep.Go(func() { s.repeat(ctx, taskMerge, s.mergeDue, s.merge) })
+	}
 	s.upkeep.Go(func() {
 		for rest(ctx, compactGap, nil) {
 			s.report(ctx, taskCompact, s.compactWhenSettled(ctx))

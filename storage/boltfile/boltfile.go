@@ -86,6 +86,9 @@ func Open(path string, o Options) (db *bolt.DB, err error) {
 		return nil, err
 	}
 	db.AllocSize = 4 << 20
+	if o.ReadOnly {
+		allowReadAhead(db, info.Size())
+	}
 	return db, nil
 }
 

@@ -56,14 +56,15 @@ func (w *Writer) Time(t time.Time) {
 func (w *Writer) Duration(d time.Duration) { w.Uint(uint64(d.Microseconds())) }
 
 // SharedPrefix counts the leading bytes that a and b have in common.
-func SharedPrefix[A, B string | []byte](a A, b B) int {
+func SharedPrefix(a, b string) (i int) {
 	n := min(len(a), len(b))
-	for i := range n {
-		if a[i] != b[i] {
-			return i
-		}
+	for i+8 <= n && a[i:i+8] == b[i:i+8] {
+		i += 8
 	}
-	return n
+	for i < n && a[i] == b[i] {
+		i++
+	}
+	return i
 }
 
 // Reader takes fields from the front of B. After an error it gives zero values.
@@ -80,6 +81,10 @@ func (r *Reader) More() bool { return len(r.B) > 0 }
 
 // Uint reads a number.
 func (r *Reader) Uint() uint64 {
+	if b := r.B; len(b) > 0 && b[0] < 0x80 { // most are this small
+		r.B = b[1:]
+		return uint64(b[0])
+	}
 	v, n := binary.Uvarint(r.B)
 	if n <= 0 {
 		r.Fail()

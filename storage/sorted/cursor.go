@@ -22,44 +22,52 @@ type cursor func() (key, value []byte)
 
 type layer struct {
 	advance    cursor
+	age        int
 	key, value []byte
 }
 
-// merger reads layers, newest first, as one. There are few, so it needs no heap.
+// merger reads layers, added newest first, as one. There are few, so it needs no heap.
 type merger struct {
-	layers     []layer
-	key, value []byte
-	// shadows says that an older layer had the key too.
-	shadows bool
+	layers []*layer // by key, then age
+	taken  int      // how many of them stand at key
+
+	key, value []byte // valid until the next call of next
 }
 
 func (m *merger) add(c cursor) {
-	if key, value := c(); key != nil {
-		m.layers = append(m.layers, layer{c, key, value})
+	m.layers = slices.Insert(m.layers, 0, &layer{advance: c, age: len(m.layers)})
+	m.step(0)
+}
+
+// step advances a layer, and moves it back to its place.
+func (m *merger) step(i int) {
+	l := m.layers[i]
+	if l.key, l.value = l.advance(); l.key == nil {
+		m.layers = slices.Delete(m.layers, i, i+1)
+		return
+	}
+	for ; i+1 < len(m.layers); i++ {
+		next := m.layers[i+1]
+		if order := bytes.Compare(l.key, next.key); order < 0 || order == 0 && l.age < next.age {
+			return
+		}
+		m.layers[i], m.layers[i+1] = next, l
 	}
 }
 
 func (m *merger) next() bool {
+	for ; m.taken > 0; m.taken-- {
+		m.step(m.taken - 1)
+	}
 	if len(m.layers) == 0 {
 		return false
 	}
-	least := &m.layers[0]
-	for i := 1; i < len(m.layers); i++ {
-		if bytes.Compare(m.layers[i].key, least.key) < 0 {
-			least = &m.layers[i]
-		}
-	}
-	m.key, m.value, m.shadows = append(m.key[:0], least.key...), least.value, false
-	ended := false
-	for i := range m.layers {
-		if l := &m.layers[i]; l == least || bytes.Equal(l.key, m.key) {
-			m.shadows = m.shadows || l != least
-			l.key, l.value = l.advance()
-			ended = ended || l.key == nil
-		}
-	}
-	if ended {
-		m.layers = slices.DeleteFunc(m.layers, func(l layer) bool { return l.key == nil })
+	m.key, m.value, m.taken = m.layers[0].key, m.layers[0].value, 1
+	for m.taken < len(m.layers) && bytes.Equal(m.layers[m.taken].key, m.key) {
+		m.taken++
 	}
 	return true
 }
+
+// shadows reports whether an older layer has the key too.
+func (m *merger) shadows() bool { return m.taken > 1 }

@@ -1,6 +1,7 @@
 package sorted
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -14,8 +15,13 @@ import (
 // mergeWidth is the least number of runs worth merging.
 const mergeWidth = 4
 
-// Job writes one new run. One fold and one merge may be under way at a time.
+// Job writes one new run. One fold and any merges may be under way at a time.
 type Job struct {
+	// CanWait says that it merges the oldest runs, which takes long and makes look-ups little faster.
+	CanWait bool
+	// Breathe, if set, is called after every few milliseconds of work.
+	Breathe func()
+
 	files  files
 	id     RunID
 	memory memory
@@ -39,11 +45,16 @@ func (x *Index) Fold(live map[Part]bool) *Job {
 }
 
 // Merge returns a job if one is due: when the newest runs together outweigh the
-// next, or a quarter of the index belongs to parts that are no longer live.
+// next, or a quarter of the index belongs to parts that are no longer live. It
+// looks only at runs newer than those of the merges under way.
 func (x *Index) Merge(live map[Part]bool) *Job {
+	free := x.runs
+	if busy := slices.IndexFunc(free, func(r *run) bool { return r.merging }); busy >= 0 {
+		free = free[:busy]
+	}
 	var count int
 	var total, dead int64
-	for i, r := range x.runs {
+	for i, r := range free {
 		if i+1 >= mergeWidth && r.size <= total/2 || i+1 >= 2*mergeWidth && r.size <= total*2 {
 			count = i + 1
 		}
@@ -54,14 +65,24 @@ func (x *Index) Merge(live map[Part]bool) *Job {
 			}
 		}
 	}
-	if dead > total/4 {
-		count = len(x.runs)
+	wasteful := dead > total/4
+	if wasteful {
+		count = len(free)
 	}
 	if count == 0 {
 		return nil
 	}
 	j := x.newJob(live)
-	j.inputs, j.oldest = slices.Clone(x.runs[:count]), count == len(x.runs)
+	j.inputs, j.oldest = slices.Clone(free[:count]), count == len(x.runs)
+	if j.CanWait = j.oldest && !wasteful; j.CanWait {
+		// The newest runs are left to quicker merges.
+		for left := j.inputs[0].size; left < total/8; left += j.inputs[0].size {
+			j.inputs = j.inputs[1:]
+		}
+	}
+	for _, r := range j.inputs {
+		r.merging = true
+	}
 	return j
 }
 
@@ -82,23 +103,33 @@ func (j *Job) write(ctx context.Context, w *runWriter) error {
 	for _, r := range j.inputs {
 		m.add(r.cursor(nil))
 	}
-	for m.next() && ctx.Err() == nil {
-		spent := len(m.value) == 0 && (m.shadows || j.oldest)
-		if spent || !j.live[partOf(m.key)] {
+	live, read := j.live[w.part], 0
+	for m.next() {
+		if p := partOf(m.key); p != w.part {
+			w.begin(p)
+			live = j.live[p]
+		}
+		if spent := len(m.value) == 0 && (m.shadows() || j.oldest); live && !spent {
+			w.add(m.key, m.value)
+		}
+		if read += len(m.key) + len(m.value); read < transactionSize {
 			continue
 		}
-		if err := w.add(m.key, m.value); err != nil {
+		if err := cmp.Or(w.commit(), ctx.Err()); err != nil {
 			return err
 		}
-	}
-	if err := ctx.Err(); err != nil {
-		return err
+		if read = 0; j.Breathe != nil {
+			j.Breathe()
+		}
 	}
 	return w.finish()
 }
 
-// Failed takes note of a merge's error. Damage that it met will not go away, and becomes the index's Err.
-func (x *Index) Failed(err error) {
+// Failed gives up a merge. Damage that it met will not go away, and becomes the index's Err.
+func (x *Index) Failed(j *Job, err error) {
+	for _, r := range j.inputs {
+		r.merging = false
+	}
 	if errors.Is(err, boltfile.ErrDamaged) {
 		x.note(err)
 	}

@@ -31,8 +31,9 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
-func withChecksum(b []byte) []byte {
-	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli))
+// withChecksum appends the checksum of b[start:].
+func withChecksum(b []byte, start int) []byte {
+	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b[start:], castagnoli))
 }
 
 // verified panics on damage, as bbolt does; files.guard reports both alike.
@@ -83,6 +84,7 @@ type run struct {
 	filters []filter
 	parts   map[Part]int64
 	size    int64
+	merging bool
 	seeker  *bolt.Cursor // for get, which runs under the index's lock
 	scratch []byte
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	blockSize       = 768 // a look-up reads half a block, entry by entry
-	transactionSize = 2 << 20
+	blockSize       = 768     // a look-up reads half a block, entry by entry
+	transactionSize = 4 << 20 // of entries, before their keys are shortened
 )
 
 type pair struct{ bucket, key, value []byte }
@@ -21,58 +21,61 @@ type pair struct{ bucket, key, value []byte }
 // runWriter writes entries, given in key order, as a run.
 type runWriter struct {
 	db       *bolt.DB
-	block    codec.Writer
+	blocks   codec.Writer // of the next transaction
+	start    int          // of the open block
 	last     []byte
 	hashes   []uint64
+	part     Part
+	partSize int64
 	parts    map[Part]int64
 	pending  []pair
-	buffered int
 }
 
-func (w *runWriter) add(key, value []byte) error {
-	shared, before := 0, len(w.block.B)
-	if before > 0 {
-		shared = codec.SharedPrefix(w.last, key)
+// begin must come before the first key of each part.
+func (w *runWriter) begin(p Part) {
+	if w.partSize > 0 {
+		w.parts[w.part] = w.partSize
 	}
-	w.block.Int(shared)
-	w.block.Bytes(key[shared:])
-	w.block.Bytes(value)
-	w.parts[partOf(key)] += int64(len(w.block.B) - before)
-	w.last = append(w.last[:0], key...)
+	w.part, w.partSize = p, 0
+}
+
+func (w *runWriter) add(key, value []byte) {
+	shared, before := 0, len(w.blocks.B)
+	if before > w.start {
+		shared = codec.SharedPrefix(view(w.last), view(key))
+	}
+	w.blocks.Int(shared)
+	w.blocks.Bytes(key[shared:])
+	w.blocks.Bytes(value)
+	w.partSize += int64(len(w.blocks.B) - before)
+	w.last = append(w.last[:shared], key[shared:]...)
 	w.hashes = append(w.hashes, xxh3.Hash(key))
-	if len(w.block.B) >= blockSize {
+	if len(w.blocks.B)-w.start >= blockSize {
 		w.endBlock()
 	}
 	if len(w.hashes) == keysPerFilter {
 		w.endFilter()
 	}
-	if w.buffered < transactionSize {
-		return nil
-	}
-	return w.commit()
-}
-
-func (w *runWriter) queue(bucket, key, value []byte) {
-	w.pending = append(w.pending, pair{bucket, bytes.Clone(key), withChecksum(value)})
-	w.buffered += len(value)
 }
 
 func (w *runWriter) endBlock() {
-	if len(w.block.B) > 0 {
-		w.queue(blocksBucket, w.last, w.block.B)
-		w.block.B = make([]byte, 0, blockSize+blockSize/6)
+	if len(w.blocks.B) > w.start {
+		w.blocks.B = withChecksum(w.blocks.B, w.start)
+		w.pending = append(w.pending, pair{blocksBucket, bytes.Clone(w.last), w.blocks.B[w.start:]})
+		w.start = len(w.blocks.B)
 	}
 }
 
 func (w *runWriter) endFilter() {
 	if len(w.hashes) > 0 {
-		w.queue(filtersBucket, w.last, filterBits(w.hashes))
+		w.pending = append(w.pending, pair{filtersBucket, bytes.Clone(w.last), withChecksum(filterBits(w.hashes), 0)})
 		w.hashes = w.hashes[:0]
 	}
 }
 
 func (w *runWriter) commit() error {
-	defer func() { w.pending, w.buffered = w.pending[:0], 0 }()
+	w.endBlock()
+	defer func() { w.pending, w.blocks.B, w.start = w.pending[:0], w.blocks.B[:0], 0 }()
 	return w.db.Update(func(tx *bolt.Tx) error {
 		for _, name := range [][]byte{blocksBucket, filtersBucket, partsBucket} {
 			bucket, err := tx.CreateBucketIfNotExists(name)
@@ -94,9 +97,9 @@ func (w *runWriter) commit() error {
 }
 
 func (w *runWriter) finish() error {
-	w.endBlock()
+	w.begin(0)
 	w.endFilter()
 	sizes, err := json.Marshal(w.parts)
-	w.queue(partsBucket, partsKey, sizes)
+	w.pending = append(w.pending, pair{partsBucket, partsKey, withChecksum(sizes, 0)})
 	return errors.Join(err, w.commit())
 }
