@@ -33,6 +33,9 @@ func (f Filter) Normal() (Filter, error) {
 		if err != nil {
 			return f, fmt.Errorf("--host %q is no host name: give one such as example.org", f.Host)
 		}
+		if seed.URL.Target() != "/" { // taking only its host would pick, and delete, more than was meant
+			return f, fmt.Errorf("--host %q has a path: give it as --prefix %s, or give only the host", f.Host, seed.URL)
+		}
 		f.Host = seed.URL.Host()
 	}
 	if f.Prefix != "" {
