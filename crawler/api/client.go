@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"sync"
 
 	"crawler/crawler/lists"
 	"crawler/crawler/peer"
@@ -17,31 +16,16 @@ import (
 // Client is the Controls of a group, reached through one of its members.
 type Client struct {
 	query.Remote
-	mu        sync.Mutex
-	addresses []string
+	route *route
 }
 
 var _ Controls = (*Client)(nil)
 
-// NewClient returns a client that uses the first of the addresses that answers. A nil network is TCP.
+// NewClient returns a client that uses the first of the addresses that answers, and
+// from then on only nodes of that one's group. A nil network is TCP.
 func NewClient(network gcs.Network, token string, addresses ...string) *Client {
-	c := &Client{addresses: addresses}
-	c.Client = peer.NewClient(func(ctx context.Context, _ gcs.NodeID) (conn net.Conn, first error) {
-		c.mu.Lock()
-		addresses := c.addresses
-		c.mu.Unlock()
-		for _, address := range addresses {
-			conn, err := gcs.Dial(ctx, network, address, token, peer.Service)
-			if err == nil {
-				return conn, nil
-			}
-			if first == nil {
-				first = err
-			}
-		}
-		return nil, first
-	})
-	return c
+	r := &route{network: network, token: token, addresses: addresses}
+	return &Client{query.Remote{Client: peer.NewClient(r.dial)}, r}
 }
 
 // Close closes the client's connections.
@@ -50,9 +34,7 @@ func (c *Client) Close() { c.Client.Close() }
 // Spread lets the client turn to any member that is up, should its own go away.
 func (c *Client) Spread(ctx context.Context) error {
 	addresses, err := c.Addresses(ctx, None{})
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.addresses = append(c.addresses[:len(c.addresses):len(c.addresses)], addresses...)
+	c.route.add(addresses)
 	return err
 }
 
@@ -100,15 +82,19 @@ func (c *Client) Block(ctx context.Context, blocklist io.Reader) (lists.Summary,
 func (c *Client) Set(ctx context.Context, r SetRequest) (None, error) {
 	return call[None](ctx, c, "set", r)
 }
+
 func (c *Client) Pause(ctx context.Context, r None) (None, error) {
 	return call[None](ctx, c, "pause", r)
 }
+
 func (c *Client) Resume(ctx context.Context, r None) (None, error) {
 	return call[None](ctx, c, "resume", r)
 }
+
 func (c *Client) Wait(ctx context.Context, r None) (None, error) {
 	return call[None](ctx, c, "wait", r)
 }
+
 func (c *Client) Recover(ctx context.Context, r None) (None, error) {
 	return call[None](ctx, c, "recover", r)
 }

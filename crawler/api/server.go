@@ -34,8 +34,17 @@ type Controls interface {
 	Recover(context.Context, None) (None, error)
 }
 
+// Served is the Controls of a node, which knows what group it is in.
+type Served interface {
+	Controls
+	GroupID() string
+}
+
+const groupPath = "/api/group"
+
 // Serve adds the calls under /api/. Whoever serves the mux must first check who is calling.
-func Serve(mux *http.ServeMux, c Controls) {
+func Serve(mux *http.ServeMux, c Served) {
+	mux.Handle("POST "+groupPath, peer.Handler(func(context.Context, None) (string, error) { return c.GroupID(), nil }))
 	for name, handler := range map[string]http.HandlerFunc{
 		"status": peer.Handler(c.Status), "seeds": upload(c.Add), "blocklist": upload(c.Block), "set": peer.Handler(c.Set), "addresses": peer.Handler(c.Addresses),
 		"pause": peer.Handler(c.Pause), "resume": peer.Handler(c.Resume), "wait": peer.Handler(c.Wait),

@@ -117,7 +117,7 @@ func (d *declaration) set(owner any, values []string) error {
 		field.SetInt(n)
 		return err
 	case d.kind == reflect.Bool:
-		on, err := parseSwitch(strings.TrimSpace(text))
+		on, err := ParseSwitch(strings.TrimSpace(text))
 		field.SetBool(on)
 		return err
 	default:

@@ -17,7 +17,16 @@ func SetFlags(flags *pflag.FlagSet) {
 	addFlags(flags, append(declarations{nodeSettings.named("blocklist")}, crawlSettings...), false)
 }
 
+// Choices gives the words that a flag takes, if it is a setting's and they are few.
+func Choices(flag *pflag.Flag) []string {
+	if t, ours := flag.Value.(*typed); ours {
+		return t.declaration.form.choices
+	}
+	return nil
+}
+
 func addFlags(flags *pflag.FlagSet, accepted declarations, starting bool) {
+	flags.SortFlags = false // settings that belong together are declared together
 	flags.Var(&command{accepted: accepted, starting: starting}, configFlag, "read settings from this TOML file, whose keys are named as the flags")
 	node, crawl := DefaultNode(), Defaults()
 	for _, d := range accepted {

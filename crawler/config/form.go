@@ -19,6 +19,7 @@ type form struct {
 	placeholder string
 	clean       func(string) (string, error) // checks a value and makes it canonical; never echoes a secret
 	mask        func(string) string          // hides what must not be shown
+	choices     []string                     // the words that it may be, if they are few
 	commas      bool                         // a list may be written with commas
 	verbatim    bool                         // spaces at the ends count
 	path        bool                         // names a file or folder
@@ -35,18 +36,18 @@ var forms = map[string]form{
 	"cookies":      {placeholder: "FILE", clean: cleanCookies, mask: maskFile, contents: true, verbatim: true},
 	"certificates": {placeholder: "FILE", clean: cleanCertificates, mask: maskFile, contents: true, verbatim: true},
 	"proxy":        {placeholder: "URL", clean: cleanProxy, mask: maskProxy},
-	"dns server":   {placeholder: "HOST[:PORT]", clean: cleanServer},
+	"dns server":   {placeholder: "HOST[:PORT]", clean: ParseServer},
 	"name":         {placeholder: "NAME"},
 	"folder":       {placeholder: "DIR", path: true, verbatim: true},
 	"file":         {placeholder: "FILE", path: true, verbatim: true},
 	"list":         {placeholder: "FILE", clean: cleanListFile, path: true, verbatim: true},
 	"listen":       {placeholder: "[HOST]:PORT", clean: cleanListen},
 	"dashboard":    {placeholder: "[HOST]:PORT", clean: cleanDashboard},
-	"member":       {placeholder: "HOST[:PORT]", clean: cleanServer, commas: true},
+	"member":       {placeholder: "HOST[:PORT]", clean: ParseServer, commas: true},
 }
 
 func choiceOf(words []string) form {
-	return form{placeholder: "WORD", clean: func(text string) (string, error) {
+	return form{placeholder: "WORD", choices: words, clean: func(text string) (string, error) {
 		if word := strings.ToLower(text); slices.Contains(words, word) {
 			return word, nil
 		}
@@ -109,7 +110,8 @@ func cleanDashboard(text string) (string, error) {
 	return cleanListen(text)
 }
 
-func cleanServer(text string) (string, error) {
+// ParseServer checks an address that is written as HOST or HOST:PORT.
+func ParseServer(text string) (string, error) {
 	_, port, err := net.SplitHostPort(text)
 	if strings.ContainsAny(text, "/ ") || isPort(text) || err == nil && !isPort(port) {
 		return "", fmt.Errorf("%q is not a server's address; write HOST or HOST:PORT", text)

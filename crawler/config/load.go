@@ -38,7 +38,7 @@ func Load(flags *pflag.FlagSet, environ []string) (Loaded, error) {
 	if err := checkArguments(flags); err != nil {
 		return Loaded{}, err
 	}
-	sources, err := readFile(cmp.Or(command.file, lookUp(environ, variableName(configFlag))))
+	sources, err := readFile(cmp.Or(command.file, lookUp(environ, Variable(configFlag))))
 	if err != nil {
 		return Loaded{}, err
 	}
@@ -47,8 +47,8 @@ func Load(flags *pflag.FlagSet, environ []string) (Loaded, error) {
 		source, found := sources[d.name]
 		if flag := flags.Lookup(d.name); flag.Changed {
 			source = given{values: flag.Value.(*typed).values, where: "--" + d.name}
-		} else if value := lookUp(environ, variableName(d.name)); value != "" {
-			source = given{values: strings.FieldsFunc(value, isLineBreak), where: variableName(d.name)}
+		} else if value := lookUp(environ, Variable(d.name)); value != "" {
+			source = given{values: strings.FieldsFunc(value, isLineBreak), where: Variable(d.name)}
 		} else if !found {
 			continue
 		}
@@ -111,7 +111,7 @@ func resolvePath(folder, path string) (string, error) {
 // checkArguments catches "--sitemaps off", which would turn sitemaps on and crawl a host named off.
 func checkArguments(flags *pflag.FlagSet) (err error) {
 	for _, argument := range flags.Args() {
-		if _, notSwitch := parseSwitch(argument); notSwitch != nil {
+		if _, notSwitch := ParseSwitch(argument); notSwitch != nil {
 			continue
 		}
 		flags.Visit(func(flag *pflag.Flag) {
@@ -123,7 +123,8 @@ func checkArguments(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-func variableName(name string) string {
+// Variable names the environment variable that stands for a flag.
+func Variable(name string) string {
 	return "CRAWLER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 

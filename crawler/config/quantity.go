@@ -105,7 +105,8 @@ func formatDuration(n int64) string {
 	}
 }
 
-func parseSwitch(text string) (bool, error) {
+// ParseSwitch reads on or off, in any of the usual words for them.
+func ParseSwitch(text string) (bool, error) {
 	switch strings.ToLower(text) {
 	case "on", "true", "yes", "1":
 		return true, nil

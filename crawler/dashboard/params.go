@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -12,11 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"crawler/crawler/config"
 	"crawler/crawler/filter"
 	"crawler/crawler/grep"
 	"crawler/crawler/query"
-	"crawler/scheduler/weburl"
-	"crawler/storage"
 )
 
 // call is a read, as a URL's query describes it.
@@ -28,23 +28,9 @@ type call struct {
 	asText bool
 }
 
-// cursor is how far a list has come. It is small, as each node is inside only one slot at a time.
-type cursor struct {
-	After map[weburl.Slot]string
-	Done  storage.SlotSet
-}
-
-func (c *cursor) pass(row query.Row) {
-	if row.End {
-		c.Done.Add(row.Slot)
-		delete(c.After, row.Slot)
-	} else {
-		c.After[row.Slot] = row.Key
-	}
-}
-
-func (c *cursor) String() string {
-	text, _ := json.Marshal(c) // only numbers and strings
+// cursorOf says how far a list has come. It is short, as each node is inside only one slot at a time.
+func cursorOf(r query.Request) string {
+	text, _ := json.Marshal(query.Request{After: r.After, Done: r.Done}) // only numbers and strings
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
@@ -133,18 +119,14 @@ func (c *call) set(name, value string) (err error) {
 
 // parseSwitch takes a parameter with no value for true.
 func parseSwitch(value string) (bool, error) {
-	on, err := strconv.ParseBool(value)
-	if err != nil && value != "" {
-		return false, errors.New("give true or false")
-	}
-	return on || value == "", nil
+	return config.ParseSwitch(cmp.Or(value, "on"))
 }
 
 func (c *call) resume(text string) error {
 	if c.paged = true; text == "" {
 		return nil
 	}
-	var from cursor
+	var from query.Request
 	if plain, err := base64.RawURLEncoding.DecodeString(text); err != nil || json.Unmarshal(plain, &from) != nil {
 		return errors.New("give the one that ended the last answer, or an empty one to begin")
 	}

@@ -3,7 +3,6 @@ package dashboard
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"sync"
@@ -34,12 +33,10 @@ func troubleOf(h *query.Host) int64 { return h.Failed + int64(h.Failures) }
 // rank reads all hosts, in memory that does not grow with them.
 func rank(ctx context.Context, source query.Source) (ranking, error) {
 	r := ranking{At: time.Now(), Busiest: []query.Host{}, Failing: []query.Host{}}
-	err := source.Scan(ctx, query.Request{Kind: query.Hosts, Partial: true}, query.Results(func(row []byte) error {
-		var host query.Host
-		err := json.Unmarshal(row, &host)
+	err := source.Scan(ctx, query.Request{Kind: query.Hosts, Partial: true}, query.Decoded(func(host *query.Host) error {
 		r.Hosts++
-		r.Busiest, r.Failing = place(r.Busiest, &host, workOf), place(r.Failing, &host, troubleOf)
-		return err
+		r.Busiest, r.Failing = place(r.Busiest, host, workOf), place(r.Failing, host, troubleOf)
+		return nil
 	}))
 	return r, err
 }

@@ -16,11 +16,8 @@ import (
 	"crawler/crawler/peer"
 	"crawler/crawler/query"
 	"crawler/crawler/steer"
-	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
-
-var errEnough = errors.New("enough rows")
 
 // reads answers GET requests for the whole group.
 type reads struct{ *steer.Controls }
@@ -73,23 +70,22 @@ func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	out := query.NewBuffer(w, http.NewResponseController(w).Flush)
 	defer out.Close()
-	reached := cursor{map[weburl.Slot]string{}, c.Done}
-	maps.Copy(reached.After, c.After)
+	rest := c.Clone()
 	var rows uint64
 	err := s.Scan(ctx, c.Request, func(row query.Row) error {
-		if reached.pass(row); row.End || len(row.Data) == 0 {
+		if rest.Pass(row); !row.IsResult() {
 			return nil
 		}
 		_, err := out.Write(row.Data)
 		if rows++; err == nil && rows == c.limit {
-			return errEnough
+			return query.ErrEnough
 		}
 		return err
 	})
 	switch {
-	case errors.Is(err, errEnough) && c.paged:
-		_ = json.NewEncoder(out).Encode(map[string]string{"cursor": reached.String()})
-	case err == nil || errors.Is(err, errEnough):
+	case errors.Is(err, query.ErrEnough) && c.paged:
+		_ = json.NewEncoder(out).Encode(map[string]string{"cursor": cursorOf(rest)})
+	case err == nil || errors.Is(err, query.ErrEnough):
 	case rows == 0:
 		return err
 	default:
@@ -101,29 +97,25 @@ func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 }
 
 // one reads the only row of a call about a URL.
-func (s reads) one(ctx context.Context, c *call, row any) error {
-	found := false
-	err := s.Scan(ctx, c.Request, query.Results(func(data []byte) error {
-		found = true
-		return json.Unmarshal(data, row)
-	}))
-	if err == nil && !found {
-		return refusal(http.StatusNotFound, fmt.Sprintf("no such version of %s is stored: /api/why and /api/history say more", c.URLs[0]))
+func one[Result any](ctx context.Context, source query.Source, c *call) (*Result, error) {
+	result, err := query.One[Result](ctx, source, c.Request)
+	if err == nil && result == nil {
+		err = refusal(http.StatusNotFound, fmt.Sprintf("no such version of %s is stored: /api/why and /api/history say more", c.URLs[0]))
 	}
-	return err
+	return result, err
 }
 
 func (s reads) object(ctx context.Context, w http.ResponseWriter, c *call) error {
-	var row json.RawMessage
-	if err := s.one(ctx, c, &row); err != nil {
+	row, err := one[json.RawMessage](ctx, s, c)
+	if err != nil {
 		return err
 	}
 	return writeJSON(w, row)
 }
 
 func (s reads) headers(ctx context.Context, w http.ResponseWriter, c *call) error {
-	var page storage.Page
-	if err := s.one(ctx, c, &page); err != nil {
+	page, err := one[storage.Page](ctx, s, c)
+	if err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -133,11 +125,11 @@ func (s reads) headers(ctx context.Context, w http.ResponseWriter, c *call) erro
 
 // body never names the page's own type, so that no browser renders it.
 func (s reads) body(ctx context.Context, w http.ResponseWriter, c *call) error {
-	var page storage.Page
-	if err := s.one(ctx, c, &page); err != nil {
+	page, err := one[storage.Page](ctx, s, c)
+	if err != nil {
 		return err
 	}
-	body, damage := extract.Body(&page, int(s.Ledger.State().Settings.MaxDecoded))
+	body, damage := extract.Body(page, int(s.Ledger.State().Settings.MaxDecoded))
 	if damage != nil && !c.asText && page.Truncated == "" {
 		return fmt.Errorf("the body cannot be decoded in full (%w): `crawler pages get --raw` prints it as it was sent", damage)
 	}

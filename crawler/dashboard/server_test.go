@@ -98,6 +98,7 @@ func testReads(t *testing.T, g *group) {
 		{"hosts/top", 200, 1, `"busiest":[{"host":"site-`},
 		{"errors", 200, 1, "http-404"},
 		{"errors?cause=robots&host=127.0.0.1", 200, 1, "/private"},
+		{"errors?host=other.test&prefix=" + url.QueryEscape(g.site.URL), 200, 0, ""},
 		{"why?" + of("/private"), 200, 1, `"state":"skipped"`},
 		{"history?" + of("/"), 200, 1, `"status":200`},
 		{"page?" + of(hostilePath), 200, 1, `"kept_on"`},

@@ -37,9 +37,7 @@ const (
 func newArchive(stage *stage, o SinkOptions) (a *archive, err error) {
 	a = &archive{stage: stage, options: o}
 	if o.Path == "" {
-		if a.out, err = standardOutput(o.Stdout); err != nil {
-			return nil, err
-		}
+		a.out = standardOutput(o.Stdout)
 		return a, a.introduce("")
 	}
 	if !strings.HasSuffix(o.Path, ".gz") && !strings.HasSuffix(o.Path, plainWARC) && !exists(o.Path) {

@@ -13,7 +13,7 @@ import (
 func BenchmarkExport(b *testing.B) {
 	for _, sent := range []string{"gzip", "plain"} {
 		pages := samples.Web(b, sent == "plain")
-		for _, format := range []string{WARC, JSONL, Markdown, Files, Tianwang} {
+		for _, format := range Formats {
 			b.Run(format+"/"+sent, func(b *testing.B) {
 				o := SinkOptions{Options: Options{Format: format}, Path: filepath.Join(b.TempDir(), "out")}
 				renderer, sink := must(NewRenderer(o.Options)), must(NewSink(o))
@@ -22,7 +22,7 @@ func BenchmarkExport(b *testing.B) {
 				for i := range b.N {
 					p := *pages[i%len(pages)]
 					p.URL += weburl.URL("?" + strconv.Itoa(i))
-					row = must(renderer.Render(row[:0], Item{Latest: &p}))
+					row = must(renderer.Render(row[:0], onlyVersion(&p)))
 					if err := sink.Write(row); err != nil {
 						b.Fatal(err)
 					}

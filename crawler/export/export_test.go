@@ -17,15 +17,18 @@ import (
 	"crawler/crawler/coding"
 	"crawler/crawler/extract/samples"
 	"crawler/scheduler/weburl"
+	"crawler/storage"
 )
 
-var formats = []string{WARC, JSONL, Markdown, Files, Tianwang}
-
 func page(url weburl.URL, contentType, body string) Item {
-	return Item{Latest: samples.Page(url, contentType, body)}
+	return onlyVersion(samples.Page(url, contentType, body))
 }
 
-func fill(t *testing.T, o SinkOptions, items ...Item) Sink {
+func onlyVersion(p *storage.Page) Item {
+	return Item{Latest: p, History: func(yield func(*storage.Page, error) bool) { yield(p, nil) }}
+}
+
+func fill(t *testing.T, o SinkOptions, items ...Item) *Sink {
 	t.Helper()
 	renderer, sink := must(NewRenderer(o.Options)), must(NewSink(o))
 	t.Cleanup(sink.Abort)
@@ -86,6 +89,14 @@ func TestJSONL(t *testing.T) {
 	files := export(t, SinkOptions{Options: o, Path: filepath.Join(t.TempDir(), "p.jsonl.gz")}, item)
 	if got := must(coding.Decode(nil, must(os.ReadFile(files[0])), "gzip", 1000)); string(got) != want {
 		t.Errorf("compressed got %s", got)
+	}
+}
+
+func TestARedirectLeadsWhereTheCrawlWent(t *testing.T) {
+	item := page("http://site.test/", "", "")
+	item.Latest.Status, item.Latest.ResponseHead = 301, []byte("Location: /caf\xE9\r\n")
+	if got := toStdout(t, Options{Format: JSONL}, item); !bytes.Contains(got, []byte(`"location":"http://site.test/caf%E9"`)) {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -171,7 +182,7 @@ func TestUndecodablePagesAreExported(t *testing.T) {
 		item.Latest.Encoding = c[0]
 		items = append(items, item)
 	}
-	for _, format := range formats {
+	for _, format := range Formats {
 		folder := t.TempDir()
 		export(t, SinkOptions{Options: Options{Format: format, MaxDecoded: 100}, Path: folder}, items...)
 		if files := contents(folder); len(files) != map[string]int{WARC: 2, JSONL: 1, Markdown: 2, Files: 4, Tianwang: 1}[format] {
@@ -193,7 +204,7 @@ func TestUndecodablePagesAreExported(t *testing.T) {
 
 func TestOutputIsWholeOrAbsent(t *testing.T) {
 	item := page("http://site.test/", "text/html", "<p>x")
-	for _, format := range formats {
+	for _, format := range Formats {
 		folder := t.TempDir()
 		o := SinkOptions{Options: Options{Format: format}, Path: filepath.Join(folder, "new", "out.gz")}
 		sink := fill(t, o, item)

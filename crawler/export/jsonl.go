@@ -77,7 +77,7 @@ func (r *Renderer) jsonl(dst []byte, p *storage.Page) ([]byte, error) {
 		URL: p.URL, Status: p.Status, FetchedAt: p.FetchedAt.UTC(), ContentType: p.ContentType, Size: p.Size,
 		Depth: p.Depth, DuplicateOf: p.DuplicateOf, NoIndex: p.NoIndex, Truncated: truncated, Facts: document.Facts(),
 	}
-	if location := extract.Header(p.ResponseHead, "Location"); location != "" && p.Status/100 == 3 {
+	if location := p.FirstHeader("Location"); location != "" && p.Status/100 == 3 {
 		fixed.Location, _ = p.URL.Resolve(location) // one that is no web address is left out
 	}
 	row := bytes.NewBuffer(dst)

@@ -1,9 +1,9 @@
 package export
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 )
 
 // A writer puts the rows of one format on a stage.
@@ -13,19 +13,63 @@ type writer interface {
 	finish() ([]string, error)
 }
 
-var (
-	errEnded = errors.New("the export has ended")
-	errRow   = errors.New("a node sent a malformed row: check that all nodes run the same version")
-)
+var errEnded = errors.New("the export has ended")
 
-// sink remembers the first failure, so that output with a hole in it is never committed.
-type sink struct {
+// SinkOptions say where to write.
+type SinkOptions struct {
+	Options
+	// Path is a file, or a folder if it is one or ends in a separator. For markdown and files it is
+	// always a folder, new or empty. The other formats take "" to mean Stdout.
+	Path   string
+	Stdout io.Writer
+	// RotateAt is the size that a WARC file does not pass, unless one URL's records do. Zero means
+	// one file.
+	RotateAt int64
+}
+
+// Check reports what is wrong with the options themselves, without looking at the disk.
+func (o SinkOptions) Check() error {
+	if _, err := o.check(); err != nil {
+		return err
+	}
+	if o.Path == "" && (o.Format == Markdown || o.Format == Files) {
+		return fmt.Errorf("the format %s is a tree of files: name a folder for it with -o", o.Format)
+	}
+	return nil
+}
+
+// Sink writes rows. It remembers the first failure, so that output with a hole in it is never
+// committed. It is not safe for concurrent use.
+type Sink struct {
 	stage  stage
 	writer writer
 	err    error
 }
 
-func (s *sink) Write(row []byte) error {
+// NewSink starts an export.
+func NewSink(o SinkOptions) (*Sink, error) {
+	err := o.Check()
+	if err != nil {
+		return nil, err
+	}
+	s := new(Sink)
+	switch o.Format {
+	case Markdown, Files:
+		s.writer, err = newTree(&s.stage, o)
+	case WARC:
+		s.writer, err = newArchive(&s.stage, o)
+	default:
+		s.writer, err = newStream(&s.stage, o)
+	}
+	if err != nil {
+		s.stage.discard()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Write takes one row, and does not keep it. An empty row is ignored.
+func (s *Sink) Write(row []byte) error {
 	if s.err == nil && len(row) > 0 {
 		if err := s.writer.write(row); err != nil {
 			s.err = fmt.Errorf("writing the export: %w", err)
@@ -34,7 +78,9 @@ func (s *sink) Write(row []byte) error {
 	return s.err
 }
 
-func (s *sink) Commit() ([]string, error) {
+// Commit gives the output its final names and returns them: for a tree, only the folder.
+// If it fails, or a Write has, it removes the output.
+func (s *Sink) Commit() ([]string, error) {
 	defer s.Abort()
 	if s.err != nil {
 		return nil, s.err
@@ -46,24 +92,8 @@ func (s *sink) Commit() ([]string, error) {
 	return files, nil
 }
 
-func (s *sink) Abort() {
+// Abort removes the output. After Commit it does nothing.
+func (s *Sink) Abort() {
 	s.err = errEnded
 	s.stage.discard()
-}
-
-// appendPart appends a part of a row, after its length.
-func appendPart[Text string | []byte](row []byte, part Text) []byte {
-	return append(binary.AppendUvarint(row, uint64(len(part))), part...)
-}
-
-// cutParts fills parts from the start of row and returns the rest.
-func cutParts(row []byte, parts ...*[]byte) ([]byte, error) {
-	for _, part := range parts {
-		length, n := binary.Uvarint(row)
-		if n <= 0 || length > uint64(len(row)-n) {
-			return nil, errRow
-		}
-		*part, row = row[n:n+int(length)], row[n+int(length):]
-	}
-	return row, nil
 }

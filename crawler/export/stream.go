@@ -18,12 +18,7 @@ type output struct {
 
 const bufferSize = 256 << 10
 
-func standardOutput(w io.Writer) (output, error) {
-	if w == nil {
-		return output{}, errors.New("there is no standard output: name a file with -o")
-	}
-	return output{Writer: bufio.NewWriterSize(w, bufferSize)}, nil
-}
+func standardOutput(w io.Writer) output { return output{Writer: bufio.NewWriterSize(w, bufferSize)} }
 
 func (s *stage) create(name string) (output, error) {
 	file, err := os.OpenFile(s.path(name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
@@ -51,8 +46,7 @@ type stream struct {
 
 func newStream(stage *stage, o SinkOptions) (*stream, error) {
 	if o.Path == "" {
-		out, err := standardOutput(o.Stdout)
-		return &stream{stage: stage, out: out}, err
+		return &stream{stage: stage, out: standardOutput(o.Stdout)}, nil
 	}
 	name, err := stage.startFile(o.Path, "pages."+o.Format)
 	if err != nil {

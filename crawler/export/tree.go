@@ -33,9 +33,6 @@ type tree struct {
 }
 
 func newTree(stage *stage, o SinkOptions) (*tree, error) {
-	if o.Path == "" {
-		return nil, fmt.Errorf("the format %s is a tree of files: name a folder for it with -o", o.Format)
-	}
 	folder, name := filepath.Split(filepath.Clean(o.Path))
 	t := &tree{stage: stage, name: name, inside: exists(o.Path)}
 	if t.inside {

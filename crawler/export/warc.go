@@ -22,12 +22,8 @@ type capture struct {
 // warc appends three parts for each response: the start of its line in the index, its record, and
 // the record of its request.
 func (r *Renderer) warc(dst []byte, item Item) (row []byte, err error) {
-	history := item.History
-	if history == nil {
-		history = func(yield func(*storage.Page, error) bool) { _ = item.Latest != nil && yield(item.Latest, nil) }
-	}
 	row, originals := dst, map[storage.Seq]capture{}
-	for p, err := range history {
+	for p, err := range item.History {
 		if err == nil {
 			row, err = r.exchange(row, p, originals)
 		}

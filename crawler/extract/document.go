@@ -42,7 +42,7 @@ func (d *Document) Metadata() Facts {
 		readMetadata(&f, d.tree)
 	}
 	if d.tree != nil || d.isPlainText() {
-		readHeaders(&f, d.page.ResponseHead)
+		readHeaders(&f, d.page)
 	}
 	return f
 }

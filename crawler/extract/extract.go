@@ -8,19 +8,11 @@ package extract
 
 import (
 	"bytes"
-	"strings"
 
-	"crawler/crawler/coding"
 	"crawler/crawler/links"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
-
-// Body returns a page's body with its content coding undone, up to limit bytes. With an error it
-// also returns what could be decoded. The result may share memory with the page.
-func Body(p *storage.Page, limit int) ([]byte, error) {
-	return coding.Decode(nil, p.Body, p.StoredEncoding(), limit)
-}
 
 // Facts is what a page says about itself, and what it holds.
 type Facts struct {
@@ -48,14 +40,4 @@ func IsHTML(contentType string, body []byte) bool {
 		return bytes.HasPrefix(bytes.TrimLeft(body, "\ufeff \t\r\n"), []byte("<"))
 	}
 	return false
-}
-
-// Header returns the value of the first field with this name in a stored head.
-func Header(head []byte, name string) string {
-	for line := range bytes.Lines(head) {
-		if field, value, _ := bytes.Cut(line, []byte(":")); bytes.EqualFold(field, []byte(name)) {
-			return strings.ToValidUTF8(string(bytes.TrimSpace(value)), "\ufffd")
-		}
-	}
-	return ""
 }

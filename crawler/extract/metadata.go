@@ -11,6 +11,8 @@ import (
 	"github.com/itlightning/dateparse"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"crawler/storage"
 )
 
 const (
@@ -98,9 +100,9 @@ func asList(value any) []any {
 }
 
 // readHeaders adds what the server said and the page did not.
-func readHeaders(f *Facts, head []byte) {
-	f.Language = cmp.Or(f.Language, oneLine(Header(head, "Content-Language")))
-	f.Modified = cmp.Or(f.Modified, date(Header(head, "Last-Modified")))
+func readHeaders(f *Facts, p *storage.Page) {
+	f.Language = cmp.Or(f.Language, oneLine(strings.ToValidUTF8(p.FirstHeader("Content-Language"), "\ufffd")))
+	f.Modified = cmp.Or(f.Modified, date(p.FirstHeader("Last-Modified")))
 }
 
 // date returns a date in RFC 3339 and UTC, or "" if s is none.

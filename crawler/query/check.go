@@ -69,3 +69,14 @@ func (n *Node) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (C
 	}
 	return checked, err
 }
+
+func (s *scan) audit() error {
+	if s.After[s.slot] != "" {
+		return nil
+	}
+	checked, err := s.check(s.ctx, s.slot, s.upTo)
+	if err != nil {
+		return err
+	}
+	return s.sendJSON("checked", checked)
+}

@@ -25,17 +25,6 @@ func Chosen(cause string) bool {
 	return false
 }
 
-// withoutParams adds to the spellings of a URL those under which the crawl would have stored it.
-func withoutParams(urls []weburl.URL, names []string) []weburl.URL {
-	all, params := slices.Clip(urls), weburl.NewParams(names)
-	for _, u := range urls {
-		if stripped := params.Strip(u); stripped != u {
-			all = append(all, stripped)
-		}
-	}
-	return all
-}
-
 func fateOf(e *storage.Entry) Fate {
 	return Fate{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: e.VisitedAt}
 }
@@ -125,28 +114,10 @@ func (s *scan) errors() error {
 	within := s.Filter.Range()
 	within.From = weburl.URL(s.After[s.slot])
 	for e := range s.store.Entries(s.slot, within) {
-		if e.URL != within.From && s.wantsCause(e.Cause) {
+		if e.URL != within.From && s.wantsCause(e.Cause) && s.Filter.PicksURL(e.URL) {
 			if err := s.sendJSON(string(e.URL), fateOf(&e)); err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-func (s *scan) hosts() error {
-	after, only := s.After[s.slot], s.Filter.Range().Host
-	for row := range s.store.Hosts(s.slot, after) {
-		if row.Name == after || only != "" && row.Name != only {
-			continue
-		}
-		h := s.store.Host(s.slot, row.Name)
-		host := Host{Host: row.Name, Counts: row.Counts, Delay: h.Delay.Seconds(), Backoff: h.Backoff.Seconds(), Failures: h.Failures, Cause: h.Cause}
-		if row.Queued > 0 {
-			host.NextAt = h.ReadyAt
-		}
-		if err := s.sendJSON(row.Name, host); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -114,9 +114,6 @@ func (f *Folders) Scan(ctx context.Context, r Request, emit Emit) error {
 	if err := f.Complete(r.Slots()); err != nil && !r.Partial {
 		return err
 	}
-	if r.After == nil {
-		r.After = map[weburl.Slot]string{}
-	}
 	s, err := newScan(ctx, keeper{state: f.State, rules: f.rules, check: f.check}, r, emit)
 	if err != nil {
 		return err

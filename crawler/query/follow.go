@@ -36,7 +36,7 @@ func (s *scan) follow() error {
 	if key == s.After[s.slot] {
 		return nil
 	}
-	s.After[s.slot] = key
+	s.Pass(Row{Slot: s.slot, Key: key})
 	return s.send(key, nil)
 }
 

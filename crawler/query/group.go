@@ -102,12 +102,14 @@ func (g *gathering) next(state *ledger.State, assign bool, streams int) (fresh m
 	if g.failure != nil || g.left.Empty() || !assign {
 		return nil, g.left.Empty(), g.failure
 	}
-	following, stalled := g.request.Kind == Follow, streams == 0 && time.Since(g.heard) > patience
-	if stalled && g.request.Partial && !following {
-		return nil, true, nil
-	}
-	if trouble := g.node.Group.Trouble(); stalled && !following || trouble != "" && !g.request.Partial && !following && time.Since(g.heard) > patience/2 && streams == 0 {
-		return nil, false, fmt.Errorf("the group cannot answer in full (%s): see `crawler status`, or pass --partial", cmp.Or(trouble, "a member does not reply"))
+	following := g.request.Kind == Follow
+	if silence := time.Since(g.heard); streams == 0 && !following {
+		switch trouble := g.node.Group.Trouble(); {
+		case g.request.Partial && silence > patience:
+			return nil, true, nil
+		case !g.request.Partial && (silence > patience || trouble != "" && silence > patience/2):
+			return nil, false, fmt.Errorf("the group cannot answer in full (%s): see `crawler status`, or pass --partial", cmp.Or(trouble, "a member does not reply"))
+		}
 	}
 	fresh = map[gcs.NodeID]*assignment{}
 	missing := map[gcs.NodeID]int{}

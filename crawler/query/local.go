@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 
 	"crawler/crawler/ledger"
@@ -29,6 +28,9 @@ type Node struct {
 	Frontier *scheduler.Frontier
 	Peers    *peer.Client
 }
+
+// GroupID tells this group from others that have the same token.
+func (n *Node) GroupID() string { return n.Group.ID() }
 
 // Serve adds what other members call.
 func (n *Node) Serve(mux *http.ServeMux) {
@@ -60,14 +62,10 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
 	if !a.Request.Partial && (!n.Group.Leased() || !state.Knows(self)) {
 		return nil
 	}
-	a.Request.After = maps.Clone(a.Request.After)
-	if a.Request.After == nil {
-		a.Request.After = map[weburl.Slot]string{}
-	}
 	await := func(ctx context.Context, slot weburl.Slot, seq storage.Seq) bool {
 		return a.Request.Partial || n.awaitCommit(ctx, slot, pin{state.Table[slot].Epoch, seq, n.Store.Cuts(slot)})
 	}
-	s, err := newScan(ctx, keeper{self.Name, n.Store, state, n.rules, await, n.check}, a.Request, emit)
+	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, state: state, rules: n.rules, await: await, check: n.check}, a.Request, emit)
 	if err != nil {
 		return err
 	}

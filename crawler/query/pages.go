@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"crawler/crawler/coding"
 	"crawler/crawler/export"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -170,11 +169,7 @@ func (s *scan) grep() error {
 		if page == nil {
 			return err
 		}
-		// A body that is cut or corrupt is searched as far as it goes.
-		body, _ := coding.Decode(s.decoded, page.Body, page.StoredEncoding(), s.maxDecoded())
-		if page.StoredEncoding() != "" {
-			s.decoded = body
-		}
+		body, _ := s.decoder.Body(page, s.maxDecoded()) // one that is cut or corrupt is searched as far as it goes
 		count, lines := s.matcher.Search(page.ContentType, body)
 		if count == 0 {
 			return nil

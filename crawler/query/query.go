@@ -7,7 +7,7 @@
 package query
 
 import (
-	"context"
+	"maps"
 	"time"
 
 	"crawler/crawler/export"
@@ -58,6 +58,25 @@ type Request struct {
 	Done storage.SlotSet `json:",omitzero"`
 }
 
+// Clone returns a request that Pass can move on while r stays where it is.
+func (r Request) Clone() Request {
+	r.After = maps.Clone(r.After)
+	return r
+}
+
+// Pass makes the request ask only for what comes after a row.
+func (r *Request) Pass(row Row) {
+	if row.End {
+		r.Done.Add(row.Slot)
+		delete(r.After, row.Slot)
+		return
+	}
+	if r.After == nil {
+		r.After = map[weburl.Slot]string{}
+	}
+	r.After[row.Slot] = row.Key
+}
+
 // Spellings are the URLs that a user may mean by what they typed.
 func Spellings(typed string) ([]weburl.URL, error) {
 	seed, err := seeds.Parse(typed)
@@ -80,31 +99,4 @@ func (r *Request) Slots() storage.SlotSet {
 		slots.Remove(slot)
 	}
 	return slots
-}
-
-// Row is one result, or with no Data a mark of progress. It is valid only while it is being emitted.
-type Row struct {
-	Slot weburl.Slot
-	Key  string
-	Data []byte
-	// End says that the slot has no more rows. Data is then the name of the node that read it.
-	End bool
-}
-
-// Emit takes rows one at a time. Its error ends the scan.
-type Emit func(Row) error
-
-// Source answers for the whole group.
-type Source interface {
-	Scan(ctx context.Context, r Request, emit Emit) error
-}
-
-// Results passes on only the data of the rows that have results.
-func Results(take func([]byte) error) Emit {
-	return func(row Row) error {
-		if row.End || len(row.Data) == 0 {
-			return nil
-		}
-		return take(row.Data)
-	}
 }

@@ -3,12 +3,10 @@ package query
 import (
 	"context"
 	"errors"
-	"maps"
 	"time"
 
 	"crawler/crawler/pause"
 	"crawler/crawler/peer"
-	"crawler/scheduler/weburl"
 )
 
 // Path is where a node answers for the group.
@@ -20,19 +18,11 @@ type Remote struct{ Client *peer.Client }
 // Scan has the member gather the rows. If that member goes away, the scan goes
 // on from where it was with whichever node the client reaches next.
 func (r Remote) Scan(ctx context.Context, request Request, emit Emit) error {
-	request.After = maps.Clone(request.After)
-	if request.After == nil {
-		request.After = map[weburl.Slot]string{}
-	}
+	request = request.Clone()
 	for heard := time.Now(); ; {
 		var failure error
 		err := call(ctx, r.Client, 0, Path, request, func(row Row) error {
-			if row.End {
-				request.Done.Add(row.Slot)
-				delete(request.After, row.Slot)
-			} else {
-				request.After[row.Slot] = row.Key
-			}
+			request.Pass(row)
 			failure = emit(row)
 			heard = time.Now()
 			return failure

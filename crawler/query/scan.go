@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"crawler/crawler/export"
+	"crawler/crawler/extract"
 	"crawler/crawler/grep"
 	"crawler/crawler/ledger"
 	"crawler/scheduler/scope"
@@ -42,7 +43,7 @@ type scan struct {
 	upTo    storage.Seq
 	row     bytes.Buffer
 	json    *json.Encoder
-	decoded []byte
+	decoder extract.Decoder
 }
 
 // Validate reports what is wrong with a request, before any node is asked.
@@ -52,7 +53,7 @@ func (r *Request) Validate() error {
 }
 
 func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err error) {
-	s = &scan{keeper: k, Request: r, ctx: ctx, emit: emit}
+	s = &scan{keeper: k, Request: r.Clone(), ctx: ctx, emit: emit}
 	if k.state != nil {
 		s.URLs = withoutParams(r.URLs, k.state.Settings.DropParams)
 	}
@@ -108,15 +109,4 @@ func (s *scan) sendJSON(key string, v any) error {
 		return err
 	}
 	return s.send(key, s.row.Bytes())
-}
-
-func (s *scan) audit() error {
-	if s.After[s.slot] != "" {
-		return nil
-	}
-	checked, err := s.check(s.ctx, s.slot, s.upTo)
-	if err != nil {
-		return err
-	}
-	return s.sendJSON("checked", checked)
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"crawler/crawler/extract"
+	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
@@ -71,4 +72,15 @@ func (s *scan) show() error {
 		}
 		return shown
 	})
+}
+
+// withoutParams adds to the spellings of a URL those under which the crawl would have stored it.
+func withoutParams(urls []weburl.URL, names []string) []weburl.URL {
+	all, params := slices.Clip(urls), weburl.NewParams(names)
+	for _, u := range urls {
+		if stripped := params.Strip(u); stripped != u {
+			all = append(all, stripped)
+		}
+	}
+	return all
 }

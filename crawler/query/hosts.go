@@ -1,0 +1,19 @@
+package query
+
+func (s *scan) hosts() error {
+	after, only := s.After[s.slot], s.Filter.Range().Host
+	for row := range s.store.Hosts(s.slot, after) {
+		if row.Name == after || only != "" && row.Name != only {
+			continue
+		}
+		h := s.store.Host(s.slot, row.Name)
+		host := Host{Host: row.Name, Counts: row.Counts, Delay: h.Delay.Seconds(), Backoff: h.Backoff.Seconds(), Failures: h.Failures, Cause: h.Cause}
+		if row.Queued > 0 {
+			host.NextAt = h.ReadyAt
+		}
+		if err := s.sendJSON(row.Name, host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
