@@ -156,6 +156,18 @@ func TestAGroupNeedsNoFlags(t *testing.T) {
 	l.finish(0)
 }
 
+func TestABareStartResumesTheNodeThatIsLeft(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	const start = "start --listen 127.0.0.1:0 --dashboard off"
+	first := l.spawn(start + " --name one").awaitLog("is running")
+	l.spawn(start + " --name two --join " + l.status().Members[0].Address).awaitLog("is running")
+	l.run("leave one")
+	first.succeed()
+	l.run("stop")
+	l.spawn(start).awaitLog("node two is running")
+}
+
 func TestRecrawlFollowAndDelete(t *testing.T) {
 	t.Parallel()
 	l := newWebLab(t, testweb.Options{Hosts: 10, Pages: 10})
@@ -188,6 +200,13 @@ func TestRecrawlFollowAndDelete(t *testing.T) {
 	l.run("pages delete --prefix " + l.web.Seeds()[0])
 	if left := lines[query.Listed](l, "pages list"); len(left) != 90 || l.status().Pages != 90 {
 		t.Errorf("%d pages are left", len(left))
+	}
+	later := time.Now().UTC().Format(time.RFC3339Nano)
+	l.run("recrawl --prefix " + l.web.Seeds()[1])
+	l.run("wait")
+	l.run("pages delete --since " + later)
+	if left := lines[query.Listed](l, "pages list"); len(left) != 80 {
+		t.Errorf("%d pages are left of those that were not visited since", len(left))
 	}
 	l.run("check")
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,8 +13,8 @@ import (
 
 	"crawler/crawler"
 	"crawler/crawler/api"
-	"crawler/crawler/coding"
 	"crawler/crawler/config"
+	"crawler/crawler/extract"
 	"crawler/crawler/pause"
 	"crawler/crawler/query"
 	"crawler/crawler/testweb"
@@ -156,16 +155,15 @@ func (d *demo) await(ctx context.Context, pages int64, last bool) (api.Status, e
 func (d *demo) verify(ctx context.Context) error {
 	report, matching := d.web.Report(), 0
 	for url, want := range d.web.Manifest() {
-		err := d.nodes[1].Scan(ctx, query.Request{Kind: query.Get, URLs: []weburl.URL{weburl.URL(url)}}, query.Results(func(row []byte) error {
-			var page storage.Page
-			err := json.Unmarshal(row, &page)
-			if body, _ := coding.Decode(nil, page.Body, page.StoredEncoding(), maxPrinted); sha256.Sum256(body) == want {
-				matching++
-			}
-			return err
-		}))
+		page, err := query.One[storage.Page](ctx, d.nodes[1], query.Request{Kind: query.Get, URLs: []weburl.URL{weburl.URL(url)}})
 		if err != nil {
 			return err
+		}
+		if page == nil {
+			continue
+		}
+		if body, _ := extract.Body(page, maxPrinted); sha256.Sum256(body) == want {
+			matching++
 		}
 	}
 	fmt.Printf("\nDone in %.1f s. The sites report %d of %d pages fetched, %d twice, %d against robots.txt and %d before their delay was over.\n",

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +10,6 @@ import (
 	"crawler/crawler/export"
 	"crawler/crawler/query"
 	"crawler/storage"
-	"crawler/storage/sorted"
 )
 
 func exportCommand() *cobra.Command {
@@ -28,10 +25,10 @@ func exportCommand() *cobra.Command {
 		if sink.Path == "-" {
 			sink.Path = ""
 		}
-		if err := request.Validate(); err != nil {
+		if err := sink.Check(); err != nil {
 			return usageError{err}
 		}
-		if sink.Path == "" && sink.Format == "warc" && isTerminal(os.Stdout) {
+		if sink.Path == "" && sink.Format == export.WARC && isTerminal(os.Stdout) {
 			return usage("a WARC file is compressed, and not for a terminal: name a file with -o, or redirect the output")
 		}
 		return withOutput(func(out *query.Buffer) error {
@@ -46,7 +43,7 @@ func exportCommand() *cobra.Command {
 	flags.StringArrayVar(&sink.Select, "select", nil, "for jsonl, a further field, as name=CSS; repeatable")
 	flags.Var(sizeFlag{&sink.RotateAt}, "rotate", "for warc, begin a new file at this size (default 1GB; 0 never does)")
 	flags.BoolVar(&unique, "unique", false, "leave out pages whose body has been written already, from any host")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"warc", "jsonl", "markdown", "files", "tianwang"}, cobra.ShellCompDirectiveNoFileComp))
+	offer(cmd, "format", export.Formats)
 	return cmd
 }
 
@@ -81,42 +78,4 @@ func (t *target) export(ctx context.Context, request query.Request, options expo
 		say("left out %s", count(repeated, "duplicate"))
 	}
 	return t.confirm(nil, map[string]any{"urls": written, "duplicates": repeated, "files": files}, "wrote %s to %s", count(written, "URL"), joined(files))
-}
-
-// digestSet is a set that spills to a temporary folder, so that its memory stays bounded.
-type digestSet struct {
-	dir   string
-	index *sorted.Index
-}
-
-func (s *digestSet) add(ctx context.Context, d storage.Digest) (isNew bool, err error) {
-	const part, spillAt = 1, 32 << 20
-	if s.index == nil {
-		if s.dir, err = os.MkdirTemp("", "crawler-unique-"); err != nil {
-			return false, err
-		}
-		if s.index, err = sorted.Open(filepath.Join(s.dir, "index"), nil, sorted.Options{NoSync: true}); err != nil {
-			return false, err
-		}
-	}
-	if s.index.Get(part, d[:]) != nil {
-		return false, nil
-	}
-	if s.index.Put(part, d[:], []byte{1}); s.index.Unfolded() >= spillAt {
-		live := map[sorted.Part]bool{part: true}
-		for job := s.index.Fold(live); job != nil && err == nil; job = s.index.Merge(live) {
-			if err = job.Run(ctx); err == nil {
-				s.index.Install(job)
-				err = job.Discard(true)
-			}
-		}
-	}
-	return true, errors.Join(err, s.index.Err())
-}
-
-func (s *digestSet) close() {
-	if s.index != nil {
-		_ = s.index.Close()
-	}
-	_ = os.RemoveAll(s.dir)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,18 +53,22 @@ func before(cmd *cobra.Command, check func() error) {
 	}
 }
 
-func urlFilterFlags(cmd *cobra.Command, f *filter.Filter) {
+// hostFlag also has the whole filter checked, before the command runs.
+func hostFlag(cmd *cobra.Command, f *filter.Filter) {
 	cmd.Flags().StringVar(&f.Host, "host", "", "only this host")
-	cmd.Flags().StringVar(&f.Prefix, "prefix", "", "only URLs that start with this")
 	before(cmd, func() (err error) { *f, err = f.Normal(); return err })
+}
+
+func urlFilterFlags(cmd *cobra.Command, f *filter.Filter) {
+	hostFlag(cmd, f)
+	cmd.Flags().StringVar(&f.Prefix, "prefix", "", "only URLs that start with this")
 }
 
 func filterFlags(cmd *cobra.Command, f *filter.Filter) {
 	urlFilterFlags(cmd, f)
-	const forms = "a time, such as 2027-01-31 or 2027-01-31T09:30:00Z, or an age, such as 2h or 7d"
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Status, "status", nil, "only these statuses, such as 200 or 4xx")
 	flags.StringSliceVar(&f.Types, "type", nil, "only these media types, such as text/html, pdf or image/*")
-	flags.Var(timeFlag{&f.Since}, "since", fmt.Sprintf("only what was visited since %s", forms))
+	flags.Var(timeFlag{&f.Since}, "since", "only what was visited since a time, such as 2027-01-31 or 2027-01-31T09:30:00Z, or an age, such as 2h or 7d")
 	flags.Var(timeFlag{&f.ChangedSince}, "changed-since", "only what was new or had changed since then")
 }

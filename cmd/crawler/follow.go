@@ -35,26 +35,25 @@ With --cursor, a later run goes on where this one ended, with no gap; after a ki
 		Example: "  crawler pages follow --json --status 200\n  crawler pages follow --text --from-start --cursor indexer.cursor | ./indexer",
 	}, func(ctx context.Context, t *target, _ []string) error {
 		if text || len(selectors) > 0 {
-			request.Export, t.asJSON = &export.Options{Format: "jsonl", Select: selectors}, true
+			request.Export, t.asJSON = &export.Options{Format: export.JSONL, Select: selectors}, true
 		}
-		status, err := t.status(ctx, false)
+		status, err := t.status(ctx)
 		if err := errors.Join(err, c.load(status)); err != nil {
 			return err
 		}
-		request.After = c.Slots
+		request.After = maps.Clone(c.Slots)
 		return withOutput(func(out *query.Buffer) error { return t.follow(ctx, request, &c, out) })
 	})
 	filterFlags(cmd, &request.Filter)
 	flags := cmd.Flags()
 	flags.StringVar(&c.path, "cursor", "", "a file that remembers how far the output has come")
 	flags.BoolVar(&request.FromStart, "from-start", false, "begin with the pages that are stored already, unless the cursor is further")
-	flags.BoolVar(&text, "text", false, "print JSON with the fields of `export --format jsonl`: title, text, links and more")
+	flags.BoolVar(&text, "text", false, "print JSON with the fields of a jsonl export: title, text, links and more")
 	flags.StringArrayVar(&selectors, "select", nil, "as --text, with a further field, as name=CSS; repeatable")
 	return cmd
 }
 
 func (t *target) follow(ctx context.Context, request query.Request, c *cursor, out *query.Buffer) error {
-	request.After = maps.Clone(request.After)
 	saving, stopSaving := context.WithCancel(ctx)
 	var saver sync.WaitGroup
 	saver.Go(func() {
@@ -62,7 +61,7 @@ func (t *target) follow(ctx context.Context, request query.Request, c *cursor, o
 			_ = c.save(out) // the last save reports it
 		}
 	})
-	err := t.scan(ctx, request, func(row query.Row) (err error) {
+	err := t.Scan(ctx, request, func(row query.Row) (err error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		var listed query.Listed

@@ -19,6 +19,7 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
+	tuneMemory()
 	os.Exit(run(ctx))
 }
 
@@ -86,5 +87,6 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(versionCommand())
 	addBuiltIns(root)
+	guide(root)
 	return root
 }

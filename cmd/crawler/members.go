@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -22,11 +21,7 @@ const exitWait = 30 * time.Second
 // whom settles which member a leave or stop means, and which local folders that concerns.
 func (t *target) whom(ctx context.Context, c *api.Client, verb string, args []string) (name string, local []folder.Folder, err error) {
 	running := t.running()
-	names := make([]string, len(running))
-	for i, f := range running {
-		note, _ := f.Note()
-		names[i] = note.Name
-	}
+	names := namesOf(running)
 	switch {
 	case len(args) > 0:
 		name = args[0]
@@ -44,6 +39,22 @@ func (t *target) whom(ctx context.Context, c *api.Client, verb string, args []st
 	return name, local, nil
 }
 
+func namesOf(folders []folder.Folder) []string {
+	names := make([]string, len(folders))
+	for i, f := range folders {
+		note, _ := f.Note() // a damaged one is reported on connecting
+		names[i] = note.Name
+	}
+	return names
+}
+
+func completeLocalNames(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return namesOf(new(target).running()), cobra.ShellCompDirectiveNoFileComp
+}
+
 func awaitExit(ctx context.Context, folders []folder.Folder) error {
 	for began := time.Now(); slices.ContainsFunc(folders, folder.Folder.Running); {
 		if time.Since(began) > exitWait || !pause.For(ctx, 20*time.Millisecond) {
@@ -55,7 +66,7 @@ func awaitExit(ctx context.Context, folders []folder.Folder) error {
 
 func leaveCommand() *cobra.Command {
 	return steering(&cobra.Command{
-		Use: "leave [NAME]", Short: "Hand a node's pages to the others, and take it out of the group", Args: cobra.MaximumNArgs(1),
+		Use: "leave [NAME]", Short: "Hand a node's pages to the others, and take it out of the group", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeLocalNames,
 		Long:    "Hand a node's slots to the others and take it out of the group, with nothing lost or fetched twice. When this returns, the node's folder may be deleted.",
 		Example: "  crawler leave\n  crawler leave web-3 --node web-1",
 	}, func(ctx context.Context, t *target, c *api.Client, args []string) error {
@@ -92,7 +103,7 @@ func leaveCommand() *cobra.Command {
 func stopCommand() *cobra.Command {
 	var all bool
 	cmd := steering(&cobra.Command{
-		Use: "stop [NAME]", Short: "Stop a node cleanly; it keeps its data and its seat", Args: cobra.MaximumNArgs(1),
+		Use: "stop [NAME]", Short: "Stop a node cleanly; it keeps its data and its seat", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeLocalNames,
 		Example: "  crawler stop\n  crawler stop --all",
 	}, func(ctx context.Context, t *target, c *api.Client, args []string) (err error) {
 		request, local, whom := api.MemberRequest{All: all}, t.running(), "all nodes"
@@ -140,28 +151,4 @@ Run it only if they are really gone: if they are alive behind a broken network, 
 		none, err := c.Recover(ctx, api.None{})
 		return t.confirm(err, none, "the group is formed anew, and the crawl goes on")
 	})
-}
-
-func tokenCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "token", Short: "Print the group's secret, for nodes and commands on other machines",
-		Example: "  crawler token\n  CRAWLER_TOKEN=... crawler start --join host      # on the other machine",
-	}
-	t := newTarget(cmd)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		folders, err := t.folders()
-		if err != nil {
-			return err
-		}
-		token, err := t.token(append(t.running(), folders...))
-		if errors.Is(err, folder.ErrNoToken) {
-			return errors.New("there is no token on this machine yet: the first `crawler start` makes one")
-		}
-		if err != nil || t.asJSON {
-			return t.confirm(err, map[string]string{"token": token}, "")
-		}
-		_, err = fmt.Println(token)
-		return err
-	}
-	return cmd
 }

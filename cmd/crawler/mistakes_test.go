@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"crawler/crawler/testweb"
 )
@@ -55,11 +56,27 @@ func TestMistakesGetOneSentence(t *testing.T) {
 		{"pages export --format zip", 2, "warc"},
 		{"pages grep (", 2, "missing closing"},
 		{"pages lsit", 2, "lsit"},
+		{"crawl", 2, "start"},
+		{"export", 2, "pages"},
+		{"completion tcsh", 2, "tcsh"},
+		{"pages get", 2, "URL is missing"},
+		{"pages export warc", 2, `"warc" is an argument too many`},
+		{"pages export", 2, "--format"},
+		{"pages export --format files", 2, "with -o"},
+		{"status --node http://" + address, 2, "HOST:PORT"},
+		{"errors --cause 404", 0, "--all --summary"},
+		{"errors --summary", 0, "no errors"},
 	} {
 		l.fail(mistake.line, mistake.code, mistake.text)
 	}
 	if _, err := os.Stat(l.path("other")); err == nil {
 		t.Error("a join that failed left a folder behind")
+	}
+
+	for line, want := range map[string]string{"leave a": "a\n", "start --scope h": "host\n", "pages export --format w": "warc\n"} {
+		if got := l.run("__complete " + line); !strings.Contains(got, want) {
+			t.Errorf("%s is completed by %q", line, got)
+		}
 	}
 
 	sendJunk(l, address)
@@ -90,6 +107,11 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if strings.Contains(flag.Usage, "`") {
+				t.Errorf("the help of %s would show what --%s has in back quotes as its value", cmd.CommandPath(), flag.Name)
+			}
+		})
 		for _, sub := range cmd.Commands() {
 			visit(sub)
 		}

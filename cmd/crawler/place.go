@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -51,6 +53,28 @@ func claimForJoin(ctx context.Context, o *crawler.Options) (*folder.Claim, error
 		}
 		claim.Release()
 	}
+}
+
+// claimToResume takes the first default folder whose node is stopped and has its seat, so
+// that a bare `crawler start` also resumes a node that joined. With none, it takes the usual one.
+func claimToResume(o *crawler.Options) (*folder.Claim, error) {
+	for _, f := range folder.Local() {
+		n, _ := strconv.Atoi(strings.TrimPrefix(string(f), folder.DefaultName+"-"))
+		if f != folder.Numbered(max(n, 1)) {
+			continue // such as a backup, which must not run beside its original
+		}
+		claim, err := f.Claim()
+		if err != nil {
+			continue
+		}
+		identity, _, err := gcs.Inspect(string(f), nil)
+		seated := err == nil && !identity.Left && (o.Name == "" || o.Name == identity.Name)
+		if damaged := err != nil && !errors.Is(err, gcs.ErrNoGroup); seated || damaged { // the node says what the damage is
+			return claim, nil
+		}
+		claim.Release()
+	}
+	return folder.Folder(o.Data).Claim()
 }
 
 // isGroupOf reports whether the nodes to join are of the given group. If none

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,25 +15,38 @@ import (
 )
 
 // printRows prints a scan's rows: with --json as they are, otherwise by format. Limit 0 is all.
-func printRows[Row any](ctx context.Context, t *target, r query.Request, limit int64, format func(io.Writer, *Row)) (rows int64, err error) {
+func printRows[Row any](ctx context.Context, t *target, r query.Request, limit uint64, format func(io.Writer, *Row)) (rows uint64, err error) {
 	err = withOutput(func(out *query.Buffer) error {
-		return t.scanWithProgress(ctx, r, query.Results(func(data []byte) (err error) {
-			if t.asJSON {
-				_, err = out.Write(data)
-			} else if row := new(Row); json.Unmarshal(data, row) == nil {
-				format(out, row)
-				_, err = out.Write(nil) // reports a failed write
-			}
-			if rows++; rows == limit && err == nil {
-				return errEnough
-			}
+		write := query.Decoded(func(row *Row) error {
+			format(out, row)
+			_, err := out.Write(nil) // reports a failed write
 			return err
-		}))
+		})
+		if t.asJSON {
+			write = query.Results(func(data []byte) error { _, err := out.Write(data); return err })
+		}
+		return t.scanWithProgress(ctx, r, func(row query.Row) error {
+			if err := write(row); err != nil || !row.IsResult() {
+				return err
+			}
+			if rows++; rows == limit {
+				return query.ErrEnough
+			}
+			return nil
+		})
 	})
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, query.ErrEnough) {
 		err = nil
 	}
 	return rows, err
+}
+
+// printStored prints the rows about a page, or says why it is not stored.
+func printStored[Row any](ctx context.Context, t *target, r query.Request, format func(io.Writer, *Row)) error {
+	if rows, err := printRows(ctx, t, r, 0, format); err != nil || rows > 0 {
+		return err
+	}
+	return notStored(ctx, t, r)
 }
 
 // scanWithProgress shows a bar on the terminal for a scan that takes a while, with each node's part.
@@ -43,14 +55,14 @@ func (t *target) scanWithProgress(ctx context.Context, r query.Request, emit que
 	total := len(slices.Collect(r.Slots().All()))
 	var ended, rows int64
 	byNode, shownAt := map[string]int{}, time.Now()
-	return t.scan(ctx, r, func(row query.Row) error {
+	return t.Scan(ctx, r, func(row query.Row) error {
 		if row.End {
 			ended++
 			byNode[string(row.Data)]++
-		} else if len(row.Data) > 0 {
+		} else if row.IsResult() {
 			rows++
 		}
-		if (row.End || rows%64 == 0) && r.Kind != query.Follow && time.Since(shownAt) > progressGap/2 {
+		if (row.End || rows%64 == 0) && time.Since(shownAt) > progressGap/2 {
 			const width = 20
 			filled := int(ended) * width / total
 			line := fmt.Sprintf("[%s%s] %d/%d slots, %s", strings.Repeat("#", filled), strings.Repeat(".", width-filled), ended, total, count(rows, "result"))
@@ -64,21 +76,12 @@ func (t *target) scanWithProgress(ctx context.Context, r query.Request, emit que
 	})
 }
 
-// scanOne returns the one row of a request about a URL, or nil.
-func scanOne[Row any](ctx context.Context, t *target, r query.Request) (row *Row, err error) {
-	err = t.scan(ctx, r, query.Results(func(data []byte) error {
-		row = new(Row)
-		return json.Unmarshal(data, row)
-	}))
-	return row, err
-}
-
 // notStored says why there is no page for a URL.
 func notStored(ctx context.Context, t *target, r query.Request) error {
 	if !r.At.IsZero() {
 		return fmt.Errorf("no version of %s was stored by %s: `crawler pages history` lists those that are", r.URLs[0], r.At.Format(time.RFC3339))
 	}
-	fate, err := scanOne[query.Fate](ctx, t, query.Request{Kind: query.Why, URLs: r.URLs})
+	fate, err := query.One[query.Fate](ctx, t, query.Request{Kind: query.Why, URLs: r.URLs})
 	if fate == nil {
 		return cmp.Or(err, fmt.Errorf("%s is not stored on the nodes that could be read", r.URLs[0]))
 	}

@@ -17,7 +17,6 @@ const maxReportedLines = 100
 type spool struct {
 	*os.File
 	count int64
-	first seeds.Seed
 }
 
 // gatherSeeds reads the seeds of arguments and files. A bad argument is an error; a bad line is reported and left out.
@@ -38,9 +37,7 @@ func gatherSeeds(args, files []string) (*spool, error) {
 func (s *spool) fill(args, files []string) error {
 	out := bufio.NewWriter(s.File)
 	add := func(seed seeds.Seed) {
-		if s.count++; s.count == 1 {
-			s.first = seed
-		}
+		s.count++
 		text := string(seed.URL)
 		if seed.Bare {
 			text = strings.TrimPrefix(text, "https://")
@@ -98,18 +95,4 @@ func (s *spool) rewind() error {
 func (s *spool) discard() {
 	_ = s.Close()
 	_ = os.Remove(s.Name())
-}
-
-func openInput(name string) (io.ReadCloser, error) {
-	if name == "-" {
-		return io.NopCloser(os.Stdin), nil
-	}
-	return os.Open(name)
-}
-
-func inputName(name string) string {
-	if name == "-" {
-		return "standard input"
-	}
-	return name
 }

@@ -91,14 +91,6 @@ func joinCommand(address, where string) string {
 	return fmt.Sprintf("crawler start --join %s (on another machine, first set %s to what `crawler token%s` prints here)", address, folder.TokenVariable, where)
 }
 
-// shellWord quotes a path for a command that the user may paste.
-func shellWord(s string) string {
-	if strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./") == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
-
 func outcome(s api.Status) string {
 	text := count(s.Pages, "page")
 	if s.Failed > 0 {

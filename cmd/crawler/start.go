@@ -16,8 +16,9 @@ import (
 
 func startCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "start [URL...]",
-		Short: "Run a node: begin a crawl, join a group, or resume",
+		Use:        "start [URL...]",
+		SuggestFor: []string{"crawl", "run", "join"},
+		Short:      "Run a node: begin a crawl, join a group, or resume",
 		Long: `Run a node. With seeds it begins a crawl, with --join it joins a group, and on a folder that has a crawl it resumes.
 Ctrl-C stops it cleanly. Flags win over CRAWLER_* variables, which win over the --config file.`,
 		Example: `  crawler start https://example.org/docs/
@@ -37,7 +38,6 @@ Ctrl-C stops it cleanly. Flags win over CRAWLER_* variables, which win over the 
 }
 
 func start(ctx context.Context, loaded config.Loaded, args []string) error {
-	tuneMemory()
 	o := crawler.Options{Node: loaded.Node, Changes: loaded.Changes, Logger: newLogger(loaded.Node.LogFormat)}
 	var given *spool
 	if len(args)+len(o.Seeds) > 0 {
@@ -70,9 +70,12 @@ func start(ctx context.Context, loaded config.Loaded, args []string) error {
 // prepare settles the node's folder and token.
 func prepare(ctx context.Context, o *crawler.Options, dataGiven bool, given *spool) (claim *folder.Claim, err error) {
 	o.Hints = localHints(o)
-	if len(o.Join) > 0 && !dataGiven {
+	switch {
+	case !dataGiven && len(o.Join) > 0:
 		claim, err = claimForJoin(ctx, o)
-	} else {
+	case !dataGiven && given == nil:
+		claim, err = claimToResume(o)
+	default:
 		claim, err = folder.Folder(o.Data).Claim()
 	}
 	if err != nil {

@@ -27,7 +27,7 @@ func statusCommand() *cobra.Command {
 		Use: "status", Short: "Show progress, rate and members", Example: "  crawler status --watch\n  crawler status --json | jq .pages",
 	}, func(ctx context.Context, t *target, _ []string) error {
 		for {
-			status, err := t.status(ctx, false)
+			status, err := t.status(ctx)
 			switch {
 			case ctx.Err() != nil && watch:
 				return nil
@@ -50,7 +50,7 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func (t *target) status(ctx context.Context, detail bool) (api.Status, error) {
+func (t *target) status(ctx context.Context) (api.Status, error) {
 	client, stopped, err := t.open(ctx)
 	if err != nil {
 		return api.Status{}, err
@@ -60,10 +60,10 @@ func (t *target) status(ctx context.Context, detail bool) (api.Status, error) {
 		if err := stopped.Complete(storage.AllSlots()); err != nil && !t.partial {
 			return api.Status{}, err
 		}
-		return steer.Offline(stopped, detail), nil
+		return steer.Offline(stopped, false), nil
 	}
 	defer client.Close()
-	return client.Status(ctx, api.StatusRequest{Detail: detail})
+	return client.Status(ctx, api.StatusRequest{})
 }
 
 func writeStatus(out io.Writer, s api.Status, settings bool) error {

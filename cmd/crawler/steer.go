@@ -2,20 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/pause"
-	"crawler/crawler/query"
-	"crawler/storage"
 )
 
 // confirm reports a steering command's success: in words, or with --json as an object.
@@ -114,68 +108,4 @@ func resumeCommand() *cobra.Command {
 			none, err := c.Resume(ctx, api.None{})
 			return t.confirm(err, none, "resumed")
 		})
-}
-
-func recrawlCommand() *cobra.Command {
-	var request api.SweepRequest
-	cmd := steering(&cobra.Command{
-		Use: "recrawl", Short: "Visit the pages again, with conditional requests",
-		Long:    "Visit the stored pages again with conditional requests, and try again what failed. Changed pages get a new version, and their new links are followed.",
-		Example: "  crawler recrawl && crawler wait\n  crawler recrawl --older-than 7d --host example.org",
-	}, func(ctx context.Context, t *target, c *api.Client, _ []string) error {
-		none, err := c.Recrawl(ctx, request)
-		return t.confirm(err, none, "the pages are queued again; `crawler wait` returns when they are visited")
-	})
-	cmd.Flags().Var(durationFlag{&request.OlderThan}, "older-than", "only what was last visited longer ago than this, such as 12h or 7d")
-	urlFilterFlags(cmd, &request.Filter)
-	return cmd
-}
-
-func waitCommand() *cobra.Command {
-	var timeout time.Duration
-	cmd := &cobra.Command{Use: "wait", Short: "Return when the crawl is done", Example: "  crawler wait --timeout 1h && crawler pages export --format jsonl"}
-	t := newTarget(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx := cmd.Context()
-		if timeout > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, timeout)
-			defer cancel()
-		}
-		err := t.wait(ctx)
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return fmt.Errorf("the crawl is not done after %v: `crawler status` shows how far it is", timeout)
-		}
-		return t.confirm(err, map[string]string{"state": api.Done}, "the crawl is done")
-	}
-	cmd.Flags().Var(durationFlag{&timeout}, "timeout", "fail if the crawl is not done within this time")
-	return cmd
-}
-
-// wait outlasts the node that it asked, as long as another can be found.
-func (t *target) wait(ctx context.Context) error {
-	for {
-		client, stopped, err := t.open(ctx)
-		if err != nil {
-			return err
-		}
-		if stopped != nil {
-			defer stopped.Close()
-			if err := stopped.Complete(storage.SlotSet{}); err != nil {
-				return err
-			}
-			if !stopped.State.Done {
-				return errors.New("the crawl is not done, and no node of it is running: `crawler start` resumes it")
-			}
-			return nil
-		}
-		for range 2 { // the second call goes to another member
-			if _, err = client.Wait(ctx, api.None{}); err == nil {
-				break
-			}
-		}
-		if client.Close(); err == nil || t.node != "" && !errors.Is(err, query.ErrCutShort) || !pause.For(ctx, 100*time.Millisecond) {
-			return err
-		}
-	}
 }

@@ -1,17 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"crawler/crawler/api"
+	"crawler/crawler/config"
 	"crawler/crawler/folder"
 	"crawler/crawler/pause"
 	"crawler/crawler/port"
@@ -95,10 +96,7 @@ func (t *target) running() []folder.Folder {
 }
 
 func (t *target) token(folders []folder.Folder) (string, error) {
-	if t.tokenFile == "" {
-		return folder.Token(environment("token-file"), folders...)
-	}
-	return folder.Token(t.tokenFile, folders...)
+	return folder.Token(cmp.Or(t.tokenFile, environment("token-file")), folders...)
 }
 
 // errStopped means that there are folders, and none has a running node.
@@ -111,6 +109,9 @@ func (t *target) connect(ctx context.Context) (*api.Client, error) {
 		return nil, err
 	}
 	if t.node != "" {
+		if _, err := config.ParseServer(t.node); err != nil {
+			return nil, usage("--node: %w", err)
+		}
 		return t.dial(ctx, folders, port.WithDefault([]string{t.node}))
 	}
 	for began := time.Now(); ; {
@@ -176,8 +177,8 @@ func (t *target) open(ctx context.Context) (*api.Client, *query.Folders, error) 
 	return nil, stopped, err
 }
 
-// scan answers a request from wherever the group is.
-func (t *target) scan(ctx context.Context, r query.Request, emit query.Emit) error {
+// Scan answers a request from wherever the group is.
+func (t *target) Scan(ctx context.Context, r query.Request, emit query.Emit) error {
 	if err := r.Validate(); err != nil {
 		return usageError{err}
 	}
@@ -194,15 +195,5 @@ func (t *target) scan(ctx context.Context, r query.Request, emit query.Emit) err
 	return client.Scan(ctx, r, emit)
 }
 
-func joined[S ~string](items []S) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = string(item)
-	}
-	return strings.Join(texts, ", ")
-}
-
 // environment reads the variable that stands for a flag.
-func environment(flag string) string {
-	return os.Getenv("CRAWLER_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_")))
-}
+func environment(flag string) string { return os.Getenv(config.Variable(flag)) }
