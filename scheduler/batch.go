@@ -9,10 +9,11 @@ import (
 	"crawler/storage"
 )
 
-// parcelLength bounds a parcel, so that outboxes drain in small steps.
-const parcelLength = 256
-
 const (
+	// parcelLength bounds a parcel, so that outboxes drain in small steps.
+	parcelLength = 256
+	// keptEntries bounds what is reused, as clearing a map takes as long as it has ever been large.
+	keptEntries = 64
 	// maxReturnHops is how far along a chain of redirects that sets cookies a URL is still asked again.
 	maxReturnHops     = 5
 	causeRedirectLoop = "redirect-loop"
@@ -30,7 +31,16 @@ type batch struct {
 	under    map[string]int      // hosts let in by this record, by domain
 }
 
-func (f *Frontier) newBatch(s *slot, now time.Time) *batch { return &batch{f: f, slot: s, now: now} }
+// newBatch ends the last batch, and reuses its memory.
+func (f *Frontier) newBatch(s *slot, now time.Time) *batch {
+	b := &f.batch
+	if len(b.Entries) > keptEntries {
+		b.Entries, b.position = nil, nil
+	}
+	clear(b.position)
+	*b = batch{Change: storage.Change{Entries: b.Entries[:0]}, f: f, slot: s, now: now, position: b.position}
+	return b
+}
 
 // seq is the number that the record will have.
 func (b *batch) seq() storage.Seq { return b.f.store.Marks(b.slot.id).Head + 1 }

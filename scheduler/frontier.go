@@ -47,6 +47,7 @@ type Frontier struct {
 	freed     []*address // have room, and hosts that wait for it
 	slow      slowLane
 	open      int
+	batch     batch
 }
 
 // New returns a frontier with no slots.

@@ -181,7 +181,7 @@ func TestANewDelayAppliesToTheRestUnderWay(t *testing.T) {
 func TestHandoverKeepsThePace(t *testing.T) {
 	const crawlDelay = 20 * time.Second
 	seal := func(b *rig) {
-		if _, done := b.Seal(page0.Slot(), b.now); !done {
+		if done := b.Seal(page0.Slot(), b.now); !done {
 			t.Fatal("the slot is not sealed")
 		}
 		b.reopen()
@@ -221,11 +221,11 @@ func TestASealWaitsForOpenTasksAndAClosedSlotDropsThem(t *testing.T) {
 	b.fill("site.test", 2)
 	b.answer(b.await(), 200)
 	task := b.await()
-	if _, done := b.Seal(task.Slot, b.now); done || b.await() != nil {
+	if done := b.Seal(task.Slot, b.now); done || b.await() != nil {
 		t.Fatal("a draining slot was sealed, or gave out a task")
 	}
 	b.answer(task, 200)
-	if _, done := b.Seal(task.Slot, b.now); !done || b.entry(task.URL).State != storage.Stored {
+	if done := b.Seal(task.Slot, b.now); !done || b.entry(task.URL).State != storage.Stored {
 		t.Fatal("the last answer is not under the seal")
 	}
 	b.reopen()

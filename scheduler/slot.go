@@ -79,17 +79,17 @@ func (f *Frontier) stopTasks(s *slot) {
 }
 
 // Seal stops new tasks for a slot. Once the last has ended it writes the seal,
-// and returns the record that must be committed before the slot changes hands.
-func (f *Frontier) Seal(id weburl.Slot, now time.Time) (seal storage.Seq, done bool) {
+// which must be committed before the slot changes hands.
+func (f *Frontier) Seal(id weburl.Slot, now time.Time) (done bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := f.slots[id]
 	if s == nil {
-		return 0, false
+		return false
 	}
 	f.stopTasks(s)
 	if s.open > 0 {
-		return 0, false
+		return false
 	}
 	if s.phase != sealed {
 		// An owner whose hosts may still be waiting out a takeover has no times to vouch for.
@@ -100,7 +100,7 @@ func (f *Frontier) Seal(id weburl.Slot, now time.Time) (seal storage.Seq, done b
 		}
 		s.phase = sealed
 	}
-	return f.store.Marks(id).Head, true
+	return true
 }
 
 // writable returns the slot if this node may still record in it.

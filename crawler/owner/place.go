@@ -172,7 +172,7 @@ func (o *Owner) drain(slot weburl.Slot) bool {
 	if held.draining.IsZero() {
 		held.draining = now
 	}
-	_, sealed := o.Frontier.Seal(slot, now)
+	sealed := o.Frontier.Seal(slot, now)
 	if !sealed && now.Sub(held.draining) >= drainLimit {
 		o.Pool.Abort(slot)
 	}

@@ -31,9 +31,6 @@ func (b *block) add(tag uint16) {
 }
 
 func (b *block) reset(first Number) {
-	if cap(b.records) > 4*blockSize {
-		b.records = nil
-	}
 	*b = block{first: first, records: b.records[:0], directory: b.directory[:0]}
 }
 

@@ -6,6 +6,7 @@ package journal
 import (
 	"errors"
 	"os"
+	"slices"
 	"sync"
 
 	bolt "go.etcd.io/bbolt"
@@ -16,6 +17,8 @@ import (
 const (
 	segmentSize = 128 << 20
 	blockSize   = 4 << 20
+	// keptBlocks is how many written blocks stay in memory: backups are about to be sent their records.
+	keptBlocks = 2
 )
 
 // ErrGone means that the journal does not hold the record.
@@ -39,11 +42,12 @@ type Journal struct {
 	mu      sync.Mutex
 	filling *block   // takes new records
 	waiting []*block // full, or being written
-	spare   *block
+	written []*block // oldest first
 
 	writing    sync.Mutex
 	active     *bolt.DB
 	activeSize int
+	uncached   int // of the active segment
 }
 
 // Open opens the journal in dir, making it if need be.
@@ -80,7 +84,10 @@ func (j *Journal) closeBlock() {
 	j.filling.makeRoomForDirectory()
 	j.waiting = append(j.waiting, j.filling)
 	next := j.filling.end()
-	if j.filling, j.spare = j.spare, nil; j.filling == nil {
+	if len(j.written) == keptBlocks {
+		j.filling = j.written[0]
+		j.written = slices.Delete(j.written, 0, 1)
+	} else {
 		j.filling = new(block)
 	}
 	j.filling.reset(next)
@@ -109,7 +116,9 @@ func (j *Journal) Commit() error {
 			return err
 		}
 		j.mu.Lock()
-		j.waiting, j.spare = j.waiting[1:], b
+		if j.waiting = j.waiting[1:]; cap(b.records) <= 4*blockSize { // a huge page has not swollen it
+			j.written = append(slices.Delete(j.written, 0, max(0, len(j.written)+1-keptBlocks)), b)
+		}
 		j.mu.Unlock()
 	}
 	return nil
@@ -129,7 +138,12 @@ func (j *Journal) write(b *block) (err error) {
 	if err := boltfile.Guard(j.active.Path(), func() error { return b.write(j.active) }); err != nil {
 		return err
 	}
-	j.activeSize += len(b.records)
+	// Bodies are seldom read again soon. Left in the kernel's cache, they would
+	// take all memory, and push out the index.
+	if j.activeSize += len(b.records); j.activeSize >= j.uncached+2*blockSize {
+		j.uncached = j.activeSize - blockSize
+		boltfile.Uncache(j.active.Path(), j.uncached)
+	}
 	return nil
 }
 
@@ -144,7 +158,10 @@ func (j *Journal) endSegment() error {
 	if j.active == nil {
 		return nil
 	}
-	j.active, j.activeSize = nil, 0
+	j.active, j.activeSize, j.uncached = nil, 0, 0
+	j.mu.Lock()
+	j.written = nil // a rewrite may erase what they hold
+	j.mu.Unlock()
 	return j.files.end()
 }
 
@@ -160,8 +177,10 @@ func (j *Journal) Read(dst []byte, n Number) ([]byte, error) {
 	}
 	j.mu.Lock()
 	take(j.filling)
-	for _, b := range j.waiting {
-		take(b)
+	for _, blocks := range [...][]*block{j.waiting, j.written} {
+		for _, b := range blocks {
+			take(b)
+		}
 	}
 	j.mu.Unlock()
 	if !found {

@@ -35,8 +35,10 @@ type merger struct {
 }
 
 func (m *merger) add(c cursor) {
-	m.layers = slices.Insert(m.layers, 0, &layer{advance: c, age: len(m.layers)})
-	m.step(0)
+	if c != nil {
+		m.layers = slices.Insert(m.layers, 0, &layer{advance: c, age: len(m.layers)})
+		m.step(0)
+	}
 }
 
 // step advances a layer, and moves it back to its place.

@@ -44,7 +44,7 @@ type Options struct{ ReadOnly, NoSync bool }
 
 // Open opens the index made of the given runs, newest first, and deletes any others in dir.
 func Open(dir string, runs []RunID, o Options) (*Index, error) {
-	x := &Index{files: files{dir: dir, noSync: o.NoSync}, fresh: memory{}}
+	x := &Index{files: files{dir: dir, noSync: o.NoSync}, fresh: newMemory(0)}
 	for _, id := range runs {
 		r, err := x.files.open(id)
 		if err != nil {
@@ -73,25 +73,29 @@ func (x *Index) note(err error) {
 func (x *Index) Unfolded() int { return x.size }
 
 // Put sets a key to a value. Neither may be empty.
-func (x *Index) Put(p Part, key, value []byte) { x.size += x.fresh.put(p, key, value) }
+func (x *Index) Put(p Part, key, value []byte) {
+	x.key = withPart(x.key[:0], p, key)
+	x.size += x.fresh.put(x.key, value)
+}
 
 // Delete removes a key that is present.
 func (x *Index) Delete(p Part, key []byte) {
-	if freed := x.fresh.remove(p, key); freed > 0 {
+	x.key = withPart(x.key[:0], p, key)
+	if freed := x.fresh.remove(x.key); freed > 0 {
 		x.size -= freed
 	} else {
-		x.Put(p, key, nil)
+		x.size += x.fresh.put(x.key, nil)
 	}
 }
 
 // Get returns a key's value, or nil. It is read-only, and valid until the next call.
 func (x *Index) Get(p Part, key []byte) []byte {
+	x.key = withPart(x.key[:0], p, key)
 	for _, m := range [...]memory{x.fresh, x.frozen} {
-		if value, found := m.get(p, key); found {
+		if value, found := m.values[string(x.key)]; found {
 			return bytesOf(value)
 		}
 	}
-	x.key = withPart(x.key[:0], p, key)
 	hash := xxh3.Hash(x.key)
 	for _, r := range x.runs {
 		value, found, err := r.get(p, x.key, hash)
@@ -115,8 +119,8 @@ func (x *Index) Scan(p Part, prefix, from []byte, visit func(key, value []byte) 
 	start, within := withPart(nil, p, from), view(withPart(nil, p, prefix))
 	x.note(x.files.guard(func() error {
 		var m merger
-		m.add(x.fresh.cursor(p, from))
-		m.add(x.frozen.cursor(p, from))
+		m.add(x.fresh.cursor(start))
+		m.add(x.frozen.cursor(start))
 		for _, r := range x.runs {
 			if r.parts[p] > 0 {
 				m.add(r.cursor(start))
@@ -132,7 +136,7 @@ func (x *Index) Scan(p Part, prefix, from []byte, visit func(key, value []byte) 
 }
 
 // Revert forgets what was written to a part since the last Fold began.
-func (x *Index) Revert(p Part) { delete(x.fresh, p) }
+func (x *Index) Revert(p Part) { x.fresh.dropPart(p) }
 
 // Runs lists the runs, newest first.
 func (x *Index) Runs() []RunID {

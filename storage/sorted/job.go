@@ -38,7 +38,7 @@ func (x *Index) newJob(live map[Part]bool) *Job {
 
 // Fold sets the writes in memory aside for a new run.
 func (x *Index) Fold(live map[Part]bool) *Job {
-	x.frozen, x.fresh, x.size = x.fresh, memory{}, 0
+	x.frozen, x.fresh, x.size = x.fresh, newMemory(len(x.fresh.values)), 0
 	j := x.newJob(live)
 	j.memory = x.frozen
 	return j
@@ -88,7 +88,9 @@ func (x *Index) Merge(live map[Part]bool) *Job {
 
 // Run writes the run. It may be called again after an error.
 func (j *Job) Run(ctx context.Context) error {
-	err := boltfile.Create(j.files.path(j.id), j.files.options(), func(db *bolt.DB) error {
+	options := j.files.options()
+	options.MapSize = 32 << 20 // each growth copies the open transaction
+	err := boltfile.Create(j.files.path(j.id), options, func(db *bolt.DB) error {
 		return j.files.guard(func() error { return j.write(ctx, &runWriter{db: db, parts: map[Part]int64{}}) })
 	})
 	if err == nil {
@@ -138,8 +140,8 @@ func (x *Index) Failed(j *Job, err error) {
 // Install puts a job's run in the place of what it was made from.
 func (x *Index) Install(j *Job) {
 	at := 0
-	if j.memory != nil {
-		x.frozen = nil
+	if j.inputs == nil {
+		x.frozen = memory{}
 	} else {
 		at = slices.Index(x.runs, j.inputs[0])
 	}

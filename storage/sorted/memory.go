@@ -1,7 +1,6 @@
 package sorted
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -9,127 +8,124 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// memory holds recent writes.
-type memory map[Part]*tables
+// tableSize is how much of a key, with its part, names its table.
+const tableSize = partSize + 1
 
-// tables are a part's keys, by their first byte.
-type tables struct {
-	names []byte
-	each  []*table
+// memory holds recent writes, under keys that start with their part. It is one
+// hash map, as a tree of long keys costs a cache miss for every comparison.
+type memory struct {
+	values map[string]string // an empty one is a deletion
+	tables map[[tableSize]byte]*table
 }
 
-// table is a hash map that is put in order only when it is scanned. Most tables
-// seldom are, and a tree of long keys costs a cache miss for every comparison.
+// table lists the keys of a part that have the same first byte. It is put in
+// order only when it is scanned, which most tables seldom are.
 type table struct {
-	values   map[string]string // an empty one is a deletion
 	order    btree.Set[string]
-	unsorted []string
+	unsorted []string // may have keys that were removed since
+	removed  int      // how many
 }
 
-func (m memory) table(p Part, name byte) *table {
-	if t := m[p]; t != nil {
-		if i := bytes.IndexByte(t.names, name); i >= 0 {
-			return t.each[i]
-		}
-	}
-	return nil
-}
-
-func (m memory) get(p Part, key []byte) (string, bool) {
-	if t := m.table(p, key[0]); t != nil {
-		value, found := t.values[string(key)]
-		return value, found
-	}
-	return "", false
+func newMemory(room int) memory {
+	return memory{make(map[string]string, room), map[[tableSize]byte]*table{}}
 }
 
 // put returns by how much the memory has grown.
-func (m memory) put(p Part, key, value []byte) int {
-	t := m.table(p, key[0])
-	if t == nil {
-		if m[p] == nil {
-			m[p] = new(tables)
-		}
-		t = &table{values: map[string]string{}}
-		m[p].names, m[p].each = append(m[p].names, key[0]), append(m[p].each, t)
-	}
-	both, before := string(key)+string(value), len(t.values) // one allocation
-	if t.values[both[:len(key)]] = both[len(key):]; len(t.values) == before {
+func (m memory) put(key, value []byte) int {
+	both, before := string(key)+string(value), len(m.values) // one allocation
+	if m.values[both[:len(key)]] = both[len(key):]; len(m.values) == before {
 		return 0
+	}
+	t := m.tables[[tableSize]byte(key)]
+	if t == nil {
+		t = new(table)
+		m.tables[[tableSize]byte(key)] = t
 	}
 	t.unsorted = append(t.unsorted, both[:len(key)])
 	return len(both) + entryOverhead
 }
 
 // remove returns by how much the memory has shrunk, which is 0 if it lacks the key.
-func (m memory) remove(p Part, key []byte) int {
-	value, found := m.get(p, key)
+func (m memory) remove(key []byte) int {
+	value, found := m.values[string(key)]
 	if !found {
 		return 0
 	}
-	t := m.table(p, key[0])
-	delete(t.values, string(key))
-	if t.order.Delete(view(key)); len(t.unsorted) > 2*len(t.values)+16 {
-		t.sort() // or a table that is never scanned would keep its dead keys
+	delete(m.values, string(key))
+	t := m.tables[[tableSize]byte(key)]
+	if ordered := t.order.Len(); ordered > 0 {
+		if t.order.Delete(view(key)); t.order.Len() < ordered {
+			return len(key) + len(value) + entryOverhead
+		}
+	}
+	if t.removed++; 2*t.removed > len(t.unsorted)+16 {
+		m.weed(t) // or a table that is never scanned would keep its dead keys
 	}
 	return len(key) + len(value) + entryOverhead
 }
 
-func (t *table) sort() {
-	for _, key := range t.unsorted {
-		if _, present := t.values[key]; present {
-			t.order.Insert(key)
+func (m memory) weed(t *table) {
+	if t.removed > 0 {
+		t.unsorted, t.removed = slices.DeleteFunc(t.unsorted, func(key string) bool { _, present := m.values[key]; return !present }), 0
+	}
+}
+
+func (m memory) dropPart(p Part) {
+	name := [tableSize]byte(withPart(nil, p, []byte{0}))
+	for first := range 256 {
+		name[partSize] = byte(first)
+		if t := m.tables[name]; t != nil {
+			for _, key := range append(t.order.Keys(), t.unsorted...) {
+				delete(m.values, key)
+			}
+			delete(m.tables, name)
 		}
+	}
+}
+
+// cursor reads one table, from a key on. It is nil if there is no such table.
+func (m memory) cursor(from []byte) cursor {
+	t := m.tables[[tableSize]byte(from)]
+	if t == nil {
+		return nil
+	}
+	m.weed(t)
+	for _, key := range t.unsorted {
+		t.order.Insert(key)
 	}
 	clear(t.unsorted)
 	t.unsorted = t.unsorted[:0]
-}
-
-// cursor reads one table, from a key on.
-func (m memory) cursor(p Part, from []byte) cursor {
-	t := m.table(p, from[0])
-	if t == nil {
-		return func() ([]byte, []byte) { return nil, nil }
-	}
-	t.sort()
-	iter, key := t.order.Iter(), []byte(nil)
+	iter := t.order.Iter()
 	more := iter.Seek(view(from))
 	return func() ([]byte, []byte) {
 		if !more {
 			return nil, nil
 		}
-		at := iter.Key()
-		more, key = iter.Next(), withPart(key[:0], p, bytesOf(at))
-		return key, bytesOf(t.values[at])
+		key := iter.Key()
+		more = iter.Next()
+		return bytesOf(key), bytesOf(m.values[key])
 	}
 }
 
-// all reads everything. It leaves the tables' order alone, so scans may go on beside it.
+// all reads everything. It leaves the tables alone, so scans may go on beside it.
 func (m memory) all() cursor {
 	type entry struct{ key, value string }
-	var (
-		parts   = slices.Sorted(maps.Keys(m))
-		part    Part
-		entries []entry
-		next    int
-		key     []byte
-	)
+	tables := map[string][]entry{} // sorted one by one, each within the CPU's cache
+	for key, value := range m.values {
+		tables[key[:tableSize]] = append(tables[key[:tableSize]], entry{key, value})
+	}
+	names := slices.Sorted(maps.Keys(tables))
+	var entries []entry
 	return func() ([]byte, []byte) {
-		for next == len(entries) {
-			if len(parts) == 0 {
+		if len(entries) == 0 {
+			if len(names) == 0 {
 				return nil, nil
 			}
-			part, parts, entries, next = parts[0], parts[1:], entries[:0], 0
-			for _, name := range slices.Sorted(slices.Values(m[part].names)) {
-				start := len(entries)
-				for k, v := range m.table(part, name).values {
-					entries = append(entries, entry{k, v})
-				}
-				slices.SortFunc(entries[start:], func(a, b entry) int { return strings.Compare(a.key, b.key) })
-			}
+			entries, names = tables[names[0]], names[1:]
+			slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
 		}
-		e := entries[next]
-		next, key = next+1, withPart(key[:0], part, bytesOf(e.key))
-		return key, bytesOf(e.value)
+		e := entries[0]
+		entries = entries[1:]
+		return bytesOf(e.key), bytesOf(e.value)
 	}
 }
