@@ -2,14 +2,11 @@ package grep
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/coregx/ahocorasick"
 )
@@ -47,6 +44,7 @@ type finder struct {
 	folds     bool
 	only      []byte
 	automaton *ahocorasick.Automaton // nil if there is only one needle
+	sampler   *sampler
 }
 
 func newFinder(n needles) (*finder, error) {
@@ -58,7 +56,7 @@ func newFinder(n needles) (*finder, error) {
 		return nil, fmt.Errorf("the %d fixed strings need %d MiB, and the limit is %d: search for them in parts", len(texts), size>>20, maxTable>>20)
 	}
 	automaton, err := ahocorasick.NewBuilder().AddStrings(texts).Build()
-	return &finder{folds: n.folded, automaton: automaton}, err
+	return &finder{folds: n.folded, automaton: automaton, sampler: newSampler(texts)}, err
 }
 
 // tableSize returns the size of the automaton for sorted strings: a row for each distinct prefix,
@@ -90,55 +88,18 @@ func (f *finder) find(text []byte, start int) int {
 		}
 		return -1
 	}
-	// Find would first read all of the text, on every call.
-	if found := f.automaton.FindAll(text[start:], 1); len(found) > 0 {
-		return start + found[0].Start
+	for start < len(text) {
+		start = f.sampler.skip(text, start)
+		end := indexFrom(text, start, '\n')
+		// Find would first search the text for each byte that begins a needle.
+		if found := f.automaton.FindAll(text[start:end], 1); len(found) > 0 {
+			return start + found[0].Start
+		}
+		start = end + 1
 	}
 	return -1
 }
 
 func distinct(texts []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(texts)))
-}
-
-// fold appends text to dst[:0] with each letter in one case, and at the same index.
-func fold(dst, text []byte) []byte {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	dst = append(dst[:0], text...)
-	for i := 0; i < len(dst); {
-		if i+8 <= len(dst) {
-			if word := binary.LittleEndian.Uint64(dst[i:]); word&tops == 0 {
-				capitals := (word + ones*(0x80-'A')) &^ (word + ones*(0x7F-'Z')) & tops
-				binary.LittleEndian.PutUint64(dst[i:], word|capitals>>2)
-				i += 8
-				continue
-			}
-		}
-		r, size := utf8.DecodeRune(dst[i:])
-		if r != utf8.RuneError {
-			utf8.EncodeRune(dst[i:], foldRune(r))
-		}
-		i += size
-	}
-	return dst
-}
-
-// foldRune returns the last of a letter's cases that is as long as r in UTF-8.
-func foldRune(r rune) rune {
-	last := r
-	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
-		if other > last && utf8.RuneLen(other) == utf8.RuneLen(r) {
-			last = other
-		}
-	}
-	return last
-}
-
-// casesOf returns r and the other cases of the same letter.
-func casesOf(r rune) []rune {
-	cases := []rune{r}
-	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
-		cases = append(cases, other)
-	}
-	return cases
 }

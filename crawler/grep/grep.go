@@ -1,7 +1,7 @@
 // Package grep finds the lines of a page that match a regular expression or hold one of many
 // fixed strings.
 //
-// A search narrows in three steps: a sieve rejects most pages from their markup, a search for
+// A search narrows in three steps: sieves reject most pages from their markup, a search for
 // strings that every match must hold picks lines, and the expression decides. The first two only
 // save time. They never reject what the last would accept.
 package grep
@@ -44,8 +44,8 @@ type Line struct {
 // Matcher searches pages. It is not safe for concurrent use.
 type Matcher struct {
 	options    Options
-	sign       *sieve         // for one rare byte, such as the @ of an address; may be nil
-	sieve      *sieve         // nil if it would not pay
+	sign       sieves         // for one rare byte, such as the @ of an address
+	sieves     sieves         // none if they would not pay
 	finder     *finder        // nil if any line may match
 	expression *regexp.Regexp // nil if what the finder finds is a match
 	reader     textReader
@@ -69,7 +69,7 @@ func New(o Options) (*Matcher, error) {
 		return nil, err
 	}
 	if len(needles.texts) > 0 {
-		m.sieve = newSieve(needles)
+		m.sieves = newSieves(needles)
 		if m.finder, err = newFinder(needles); err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (m *Matcher) compile() (needles, error) {
 	}
 	required, sign, sufficient := requiredBy(tree)
 	if len(sign.texts) > 0 {
-		m.sign = newSieve(sign)
+		m.sign = newSieves(sign)
 	}
 	if sufficient {
 		m.expression = nil
@@ -120,7 +120,7 @@ func (m *Matcher) Search(contentType string, body []byte) (count int, lines []Li
 		}
 		end = indexFrom(text, at, '\n')
 		line := bytes.TrimSuffix(text[start:end], []byte("\r"))
-		if m.expression != nil && (m.sign.rejects(line, false) || !m.expression.Match(line)) {
+		if m.expression != nil && (m.sign.reject(line, false) || !m.expression.Match(line)) {
 			continue
 		}
 		if count++; m.options.CountOnly || count > maxLines {
@@ -149,7 +149,7 @@ func (m *Matcher) textOf(contentType string, body []byte) []byte {
 		return nil
 	}
 	// Finding and converting a page's charset costs more than the sieve.
-	early := (m.sieve == nil || m.sieve.ascii) && keepsASCII(contentType, body)
+	early := m.sieves.ascii() && keepsASCII(contentType, body)
 	if early && m.rejects(body, markup) {
 		return nil
 	}
@@ -164,7 +164,7 @@ func (m *Matcher) textOf(contentType string, body []byte) []byte {
 }
 
 func (m *Matcher) rejects(text []byte, markup bool) bool {
-	return m.sign.rejects(text, markup) || m.sieve.rejects(text, markup)
+	return m.sign.reject(text, markup) || m.sieves.reject(text, markup)
 }
 
 // keepsASCII reports whether a body spells ASCII as ASCII, which UTF-16 does not.

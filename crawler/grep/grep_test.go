@@ -166,6 +166,25 @@ func TestShortcutsLoseNoMatch(t *testing.T) {
 	}
 }
 
+func TestManyStringsAreFoundWhereverTheyStand(t *testing.T) {
+	r, matches := rand.New(rand.NewPCG(5, 6)), 0
+	for shortest := 1; shortest < 24; shortest++ {
+		words := make([]string, 2*maxNeedles)
+		for i := range words {
+			for length := shortest + r.IntN(3); len(words[i]) < length; {
+				words[i] += string(rune('a' + r.IntN(8)))
+			}
+		}
+		m, oracle := mustNew(t, Options{Fixed: words[:maxNeedles+1], Raw: true}), regexp.MustCompile(strings.Join(words[:maxNeedles+1], "|"))
+		for range 100 {
+			matches += agrees(t, m, oracle, pick(r, append(words[maxNeedles-3:maxNeedles+6:maxNeedles+6], "\n", "\n", "\n", "z", "zzzzzzz"), 12))
+		}
+	}
+	if matches < 2000 {
+		t.Errorf("only %d lines matched", matches)
+	}
+}
+
 func FuzzSearch(f *testing.F) {
 	f.Add(`(?i)zq[k-m]+|é@`, "<pre>Z<b>q</b>&#107;\r\n&Eacute@", false)
 	f.Add(`z{2}q`, "<a b='", true)

@@ -3,6 +3,7 @@ package grep
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -24,14 +25,37 @@ type surroundings struct{ before, after []byteSet }
 
 type byteSet [256]bool
 
-// newSieve returns nil if the needles are too many or too common.
-func newSieve(n needles) *sieve {
+// sieves reject what any of them does.
+type sieves []*sieve
+
+// newSieves returns up to two, with different anchors: a tag beside one anchor lets a page pass,
+// and seldom stands beside the other too.
+func newSieves(n needles) (all sieves) {
+	if first := newSieve(n, nil); first != nil {
+		all = append(all, first)
+		if second := newSieve(n, first.anchors); second != nil {
+			all = append(all, second)
+		}
+	}
+	return all
+}
+
+func (all sieves) reject(text []byte, markup bool) bool {
+	return slices.ContainsFunc(all, func(s *sieve) bool { return s.rejects(text, markup) })
+}
+
+func (all sieves) ascii() bool {
+	return !slices.ContainsFunc(all, func(s *sieve) bool { return !s.ascii })
+}
+
+// newSieve anchors at no byte that is taken. It returns nil if the needles are too many or too common.
+func newSieve(n needles, taken []byte) *sieve {
 	if len(n.texts) > maxNeedles {
 		return nil
 	}
 	s, hits := &sieve{ascii: true}, 0.0
 	for _, text := range n.texts {
-		word, at := bestAnchor(text, n.folded)
+		word, at := bestAnchor(text, n.folded, taken)
 		if word == nil {
 			return nil
 		}
@@ -69,7 +93,7 @@ func (s *surroundings) allow(word [][]byte, at int) {
 
 // bestAnchor picks a word of a needle, as a space may stand for any white space or markup, and a
 // position in it. The word is given as the bytes that each position can have.
-func bestAnchor(needle string, folded bool) (word [][]byte, at int) {
+func bestAnchor(needle string, folded bool, taken []byte) (word [][]byte, at int) {
 	least := math.Inf(1)
 	for text := range strings.FieldsSeq(needle) {
 		spelled := spell(text[:min(len(text), 64)], folded)
@@ -80,7 +104,7 @@ func bestAnchor(needle string, folded bool) (word [][]byte, at int) {
 			}
 			// Near a word's end one tag is enough to pass, and each page that passes is read whole.
 			cost *= [...]float64{1000, 10, 2, 1}[min(i, len(spelled)-1-i, 3)]
-			if cost < least {
+			if cost < least && !slices.Contains(taken, choices[0]) {
 				word, at, least = spelled, i, cost
 			}
 		}
@@ -105,11 +129,8 @@ func spell(word string, folded bool) [][]byte {
 	return spelled
 }
 
-// rejects reports whether text is sure to hold no needle. A nil sieve is never sure.
+// rejects reports whether text is sure to hold no needle.
 func (s *sieve) rejects(text []byte, markup bool) bool {
-	if s == nil {
-		return false
-	}
 	for _, anchor := range s.anchors {
 		around := s.around[anchor]
 		for i := indexFrom(text, 0, anchor); i < len(text); i = indexFrom(text, i+1, anchor) {

@@ -29,7 +29,11 @@ type knownName struct {
 	separator byte
 }
 
-const noBreakSpace = "\u00a0"
+const (
+	noBreakSpace = "\u00a0"
+	// golden is 2⁶⁴ over the golden ratio. A product with it has a hash in its top bits.
+	golden = 0x9E3779B97F4A7C15
+)
 
 // read returns the text, which is valid until the next call.
 func (r *textReader) read(b []byte, xml bool) []byte {
@@ -165,7 +169,7 @@ func (r *textReader) name(b []byte, start int) (known *knownName, end int) {
 	for end = start; end < len(b) && !endsName(b[end]); end++ {
 		key = bits.RotateLeft64(key, 7) ^ uint64(b[end])
 	}
-	known = &r.names[key*0x9E3779B97F4A7C15>>56]
+	known = &r.names[key*golden>>56]
 	if known.key != key {
 		tag := atom.Lookup(bytes.ToLower(b[start:end]))
 		*known = knownName{key, tag, extract.Separator(tag)}
