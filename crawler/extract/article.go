@@ -17,7 +17,7 @@ const (
 
 // findArticle returns the least element of page that holds all that readability keeps.
 func findArticle(page *html.Node) (article *html.Node) {
-	if b := measure(page); b.nodes > maxReadableNodes || b.work > maxReadableWork {
+	if b := measure(page); b.nodes > maxReadableNodes || b.work > maxReadableWork || !canNarrow(page, b) {
 		return page
 	}
 	defer func() {
@@ -29,7 +29,7 @@ func findArticle(page *html.Node) (article *html.Node) {
 	originals := slices.Collect(page.Descendants())
 	marked, i := copyOf(page, func(*html.Node) bool { return false }), 0
 	for n := range marked.Descendants() {
-		n.Attr = slices.Insert(n.Attr, 0, html.Attribute{Key: mark, Val: strconv.Itoa(i)})
+		n.Attr = slices.Concat([]html.Attribute{{Key: mark, Val: strconv.Itoa(i)}}, n.Attr)
 		i++
 	}
 	parser := readability.NewParser()
@@ -54,12 +54,38 @@ func findArticle(page *html.Node) (article *html.Node) {
 	return article
 }
 
-// widen returns the least element around article that has every landmark of the page and most of
-// its prose, and is not one section among others.
+// canNarrow reports whether an element that leaves out some of the page holds enough of it. If
+// none does, widen ends at the whole whatever readability says, and that need not be asked.
+func canNarrow(page *html.Node, all bulk) bool {
+	for n := page; ; {
+		var inner *html.Node
+		children := 0
+		for child := range n.ChildNodes() {
+			b := measure(child)
+			if child.Type == html.ElementNode && b.enoughOf(all) {
+				inner = child
+			}
+			if child.Type == html.ElementNode || b.text > 0 {
+				children++
+			}
+		}
+		if n = inner; inner == nil || children > 1 {
+			return inner != nil
+		}
+	}
+}
+
+// enoughOf reports whether b has every landmark of a page and most of its prose.
+func (b bulk) enoughOf(page bulk) bool {
+	return b.landmarks == page.landmarks && 3*b.prose >= 2*page.prose
+}
+
+// widen returns the least element around article that has enough of the page, and is not one
+// section among others.
 func widen(article, page *html.Node) *html.Node {
 	all := measure(page)
 	for ; article != page; article = article.Parent {
-		if b := measure(article); b.landmarks == all.landmarks && 3*b.prose >= 2*all.prose && !isPart(article) {
+		if measure(article).enoughOf(all) && !isPart(article) {
 			break
 		}
 	}

@@ -14,25 +14,25 @@ import (
 // to drop within it: it is made for news, and takes reference lists, short sections and code
 // comments for clutter.
 func (d *Document) mainContent() *html.Node {
+	if main := markedMain(d.tree.Get(0)); main != nil {
+		return main
+	}
 	page := copyOf(d.tree.Get(0), isUnseen)
 	page.Type = html.ElementNode
 	rename(page, atom.Div)
-	content := markedMain(page)
-	if content != nil {
-		return copyOf(content, isNavigation)
-	}
 	markHeadline(page, d.Metadata().Title)
-	content = copyOf(page, func(n *html.Node) bool { return isNavigation(n) || isSurrounding(n) })
+	content := copyOf(page, func(n *html.Node) bool { return isNavigation(n) || isSurrounding(n) })
 	if measure(content).text == 0 {
 		return page // a page of nothing but navigation is about that
 	}
 	return widen(findArticle(content), content)
 }
 
-// copyOf copies a tree without its comments and the elements that drop names.
+// copyOf copies a tree without its comments and the elements that drop names. The copies share
+// their attributes with the originals, so those are replaced and never edited.
 func copyOf(n *html.Node, drop func(*html.Node) bool) *html.Node {
-	clone := &html.Node{Type: n.Type, DataAtom: n.DataAtom, Data: n.Data, Attr: slices.Clone(n.Attr)}
-	var run []string // of texts that have become neighbours
+	clone := &html.Node{Type: n.Type, DataAtom: n.DataAtom, Data: n.Data, Attr: slices.Clip(n.Attr)}
+	run := make([]string, 0, 4) // of texts that have become neighbours
 	endRun := func() {
 		if len(run) > 0 {
 			clone.AppendChild(&html.Node{Type: html.TextNode, Data: strings.Join(run, "")})
@@ -91,20 +91,26 @@ func isSurrounding(n *html.Node) bool {
 	return class == "navheader" || class == "navfooter" || class == "docnav"
 }
 
-// markedMain returns the element that the page calls main, or the fullest of them.
-func markedMain(page *html.Node) (main *html.Node) {
+// markedMain returns a copy of the element that the page calls main, or of the fullest of them,
+// without its navigation.
+func markedMain(root *html.Node) (main *html.Node) {
 	most := 0
 	var search func(*html.Node)
-	search = func(n *html.Node) {
-		if n.DataAtom != atom.Main && attribute(n, "role") != "main" {
-			for child := range n.ChildNodes() {
-				search(child)
+	search = func(parent *html.Node) {
+		for n := range parent.ChildNodes() {
+			switch {
+			case n.Type != html.ElementNode || isUnseen(n):
+			case n.DataAtom != atom.Main && attribute(n, "role") != "main":
+				search(n)
+			default:
+				content := copyOf(n, func(n *html.Node) bool { return isUnseen(n) || isNavigation(n) })
+				if text := measure(content).text; text > most {
+					main, most = content, text
+				}
 			}
-		} else if text := measure(n).text; text > most {
-			main, most = n, text
 		}
 	}
-	search(page)
+	search(root)
 	return main
 }
 

@@ -39,7 +39,7 @@ func Parse(p *storage.Page, body []byte) *Document {
 func (d *Document) Metadata() Facts {
 	f := Facts{Keywords: []string{}, Links: []weburl.URL{}}
 	if d.tree != nil {
-		readMetadata(&f, d.tree)
+		readMetadata(&f, d.tree.Get(0))
 	}
 	if d.tree != nil || d.isPlainText() {
 		readHeaders(&f, d.page)

@@ -135,6 +135,7 @@ func TestCostlyMarkupKeepsItsText(t *testing.T) {
 	for name, body := range map[string]string{
 		"deep":     repeat("<div><span>", 2000),
 		"reopened": "<p>" + unclosed + repeat("<p>x", 2000),
+		"noscript": "<noscript>" + repeat("<div>", 600),
 		"lists":    repeat("<ul><li>", 200) + repeat("<p>x", 200),
 		"signs":    repeat("*_[`", 20_000),
 		"spans":    "<table>" + repeat("<tr><th colspan=999999 rowspan=999999>x<td>", 200) + "</table>",

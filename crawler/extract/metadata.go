@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/PuerkitoBio/goquery"
 	"github.com/itlightning/dateparse"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -22,16 +21,19 @@ const (
 
 // readMetadata takes each fact from the first of its usual places that has it: the standard
 // element, Open Graph, Dublin Core, JSON-LD.
-func readMetadata(f *Facts, tree *goquery.Document) {
+func readMetadata(f *Facts, root *html.Node) {
 	meta := map[string]string{}
 	note := func(name, value string) {
 		if meta[name] == "" {
 			meta[name] = oneLine(strings.ToValidUTF8(value[:min(len(value), maxField)], ""))
 		}
 	}
-	for _, n := range tree.Find("html, title, meta, script").Nodes {
+	var heading *html.Node
+	for n := range root.Descendants() {
 		switch {
-		case n.Namespace != "": // such as the title of an SVG icon
+		case n.Type != html.ElementNode || n.Namespace != "": // such as the title of an SVG icon
+		case n.DataAtom == atom.H1:
+			heading = cmp.Or(heading, n)
 		case n.DataAtom == atom.Html:
 			note("<lang>", cmp.Or(attribute(n, "lang"), attribute(n, "xml:lang")))
 		case n.DataAtom == atom.Title:
@@ -40,11 +42,13 @@ func readMetadata(f *Facts, tree *goquery.Document) {
 			for _, key := range []string{"name", "property", "itemprop", "http-equiv"} {
 				note(strings.ToLower(attribute(n, key)), attribute(n, "content"))
 			}
-		case strings.EqualFold(attribute(n, "type"), "application/ld+json"):
+		case n.DataAtom == atom.Script && strings.EqualFold(attribute(n, "type"), "application/ld+json"):
 			readLinkedData(n, note)
 		}
 	}
-	note("<h1>", tree.FindMatcher(goquery.Single("h1")).Text())
+	if heading != nil {
+		note("<h1>", textOf(heading))
+	}
 	first := func(names ...string) string {
 		for _, name := range names {
 			if meta[name] != "" {

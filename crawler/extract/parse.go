@@ -22,7 +22,7 @@ const (
 
 // parseHTML builds the tree of as much of text as the limits allow.
 func parseHTML(text []byte, xml bool, deadline time.Time) (root *html.Node, cut bool) {
-	length, reopened := survey(text)
+	length, costly := survey(text)
 	if cut = length < len(text); cut {
 		text = bytes.ToValidUTF8(text[:length], nil)
 	}
@@ -35,7 +35,7 @@ func parseHTML(text []byte, xml bool, deadline time.Time) (root *html.Node, cut 
 		cut = cut || err == nil && len(r.rest) > 0
 		return root, err
 	}
-	if reopened > maxReopened {
+	if costly {
 		text = rewrite(text, dropFormatting)
 	}
 	root, err := parse(text)
@@ -48,23 +48,26 @@ func parseHTML(text []byte, xml bool, deadline time.Time) (root *html.Node, cut 
 	return root, cut
 }
 
-// survey returns how much of text is within the limits, and at most how many bytes the parser
-// spends on opening unclosed formatting elements again in each block that follows them.
-func survey(text []byte) (length, reopened int) {
+// survey returns how much of text is within the limits, and whether the parser may spend too much
+// on opening unclosed formatting elements again in each block that follows them.
+func survey(text []byte) (length int, costly bool) {
+	// At worst half of the tags open an element, and each of the others copies them all.
+	if tags := int64(bytes.Count(text, []byte("<"))); len(text) <= maxMarkup && tags*(tags*nodeSize/4+int64(len(text))) <= maxReopened {
+		return len(text), false
+	}
 	z := html.NewTokenizer(bytes.NewReader(text[:min(len(text), maxMarkup)]))
-	unclosed, size := map[atom.Atom][]int{}, 0
+	unclosed, size, reopened := map[atom.Atom][]int{}, 0, 0
 	for tags := 0; tags < maxTags; {
 		kind := z.Next()
 		if kind == html.ErrorToken {
-			return min(len(text), maxMarkup), reopened
+			return min(len(text), maxMarkup), reopened > maxReopened
 		}
 		length += len(z.Raw())
 		if kind == html.TextToken {
 			continue
 		}
 		tags++
-		name, _ := z.TagName()
-		tag := atom.Lookup(name)
+		tag := tagOf(z)
 		if !isFormatting(tag) {
 			reopened = min(reopened+size, maxReopened+1)
 			continue
@@ -78,7 +81,18 @@ func survey(text []byte) (length, reopened int) {
 		}
 		unclosed[tag] = open
 	}
-	return length, reopened
+	return length, reopened > maxReopened
+}
+
+// tagOf names the tag that z is at. It has z read on as the parser does, which with scripts turned
+// off takes the content of noscript for markup.
+func tagOf(z *html.Tokenizer) atom.Atom {
+	name, _ := z.TagName()
+	tag := atom.Lookup(name)
+	if tag == atom.Noscript {
+		z.NextIsNotRawText()
+	}
+	return tag
 }
 
 func isFormatting(tag atom.Atom) bool {
@@ -101,8 +115,7 @@ func rewrite(text []byte, edit edit) []byte {
 		case html.ErrorToken:
 			return out
 		case html.StartTagToken, html.EndTagToken, html.SelfClosingTagToken:
-			name, _ := z.TagName()
-			out = append(out, edit(z, kind, atom.Lookup(name))...)
+			out = append(out, edit(z, kind, tagOf(z))...)
 		default:
 			out = append(out, z.Raw()...)
 		}

@@ -86,8 +86,9 @@ func (p *preparation) prepare(n *html.Node, in setting) bool {
 // extendLine reports whether the lines so far are within maxLineWork.
 func (p *preparation) extendLine(text string) bool {
 	p.lineWork -= p.lineLength * p.lineSigns
-	for _, r := range text {
-		if strings.ContainsRune("*_-+#=[!~`", r) {
+	for _, c := range []byte(text) {
+		switch c {
+		case '*', '_', '-', '+', '#', '=', '[', '!', '~', '`':
 			p.lineSigns++
 		}
 	}

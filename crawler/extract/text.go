@@ -60,15 +60,21 @@ func (w *textWriter) separate(with byte) {
 }
 
 func (w *textWriter) text(s string, verbatim bool) {
-	for i := range len(s) {
-		if s[i] <= ' ' && !verbatim {
+	for len(s) > 0 {
+		if s[0] <= ' ' && !verbatim {
 			w.separate(' ')
+			s = s[1:]
 			continue
 		}
 		if w.pending != 0 && len(w.out) > 0 && w.out[len(w.out)-1] != '\n' {
 			w.out = append(w.out, w.pending)
 		}
-		w.out, w.pending = append(w.out, s[i]), 0
+		// Words with single spaces between them are taken as they are.
+		end := 1
+		for end < len(s) && (s[end] > ' ' || verbatim || s[end] == ' ' && end+1 < len(s) && s[end+1] > ' ') {
+			end++
+		}
+		w.out, w.pending, s = append(w.out, s[:end]...), 0, s[end:]
 	}
 }
 
