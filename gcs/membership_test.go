@@ -220,6 +220,21 @@ func TestEveryAddressChanges(t *testing.T) {
 	})
 }
 
+// The sole voter is a majority by itself, and must still look for the other.
+func TestSoleVoterFindsAMovedMemberByItsHint(t *testing.T) {
+	inBubble(t, 1, func(c *cluster) {
+		nodes := c.form(2)
+		voter, other := nodes[0], nodes[1]
+		c.must(other.group().Stop(c.t.Context()))
+		c.must(voter.group().Stop(c.t.Context()))
+		voter.port, other.port = 1, 2
+		c.must(voter.resume(other))
+		c.settle(voter)
+		c.must(other.resume())
+		c.within(probeInterval+time.Second, "a group at the new addresses", func() bool { return agreed(nodes...) })
+	})
+}
+
 func TestManyJoinAtOnce(t *testing.T) {
 	inBubble(t, 1, func(c *cluster) {
 		first := c.form(1)[0]
