@@ -88,8 +88,9 @@ func (c *coordinator) hear(from NodeID, r renewal) {
 	if !slices.Equal(r.Unreachable, w.report.Unreachable) {
 		w.accusing = time.Now()
 	}
+	// A renewal with no news waits for the next tick, as its grant does anyway.
+	c.due = c.due || r.Urgent || !w.fresh() || !r.repeats(w.report)
 	w.report, w.heard, w.answered = r, time.Now(), false
-	c.due = true
 }
 
 // tick lets rounds coincide with the heartbeats that raft sends anyway.

@@ -2,6 +2,7 @@ package gcs
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -17,6 +18,12 @@ type renewal struct {
 	Departing       bool     `json:",omitzero"` // the lease has been given up
 	Unfit           string   `json:",omitzero"`
 	Unreachable     []NodeID `json:",omitzero"`
+}
+
+// repeats reports whether a renewal says the same as an earlier one.
+func (r renewal) repeats(earlier renewal) bool {
+	r.Seq = earlier.Seq
+	return reflect.DeepEqual(r, earlier)
 }
 
 // grant answers a renewal. It is good once the log is applied up to Index.

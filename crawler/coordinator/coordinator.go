@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	busyGap, doneGap = 50 * time.Millisecond, time.Second
+	busyGap, restGap = 50 * time.Millisecond, time.Second
 	roundWait        = 2 * time.Second
 	// New copies are made soon after a crash, but a reboot copies nothing.
 	writeOffCrashed, writeOffStopped = 10 * time.Second, 10 * time.Minute
@@ -27,7 +27,7 @@ const (
 	maxWidened = 1000
 )
 
-// Options wire a Coordinator to its node.
+// Options wire the coordinator to its node.
 type Options struct {
 	Group  *gcs.Group
 	Ledger *ledger.Ledger
@@ -61,13 +61,13 @@ func Run(ctx context.Context, o Options) {
 			c.conclude(attempt, state)
 			cancel()
 		}
-		if state.View.Coordinator() == self.ID && (!state.Done && len(state.Seeds) > 0 || !state.Sweep.Finished) {
+		if state.View.Coordinator() == self.ID && !atRest(state) {
 			pause.For(ctx, busyGap)
 			continue
 		}
 		select {
 		case <-outdated:
-		case <-time.After(doneGap):
+		case <-time.After(restGap):
 		case <-ctx.Done():
 		}
 	}
@@ -93,7 +93,7 @@ func (c *coordinator) writeOff(ctx context.Context, state *ledger.State) {
 			patience = writeOffStopped
 		}
 		switch {
-		case state.Members[m.ID].Leaving && state.Table.Held(m.ID) == 0 && away > doneGap: // it died with only its seat left to give up
+		case state.Members[m.ID].Leaving && state.Table.Held(m.ID) == 0 && away > restGap: // it died with only its seat left to give up
 			_ = c.Group.Remove(ctx, m.ID)
 		case !state.Members[m.ID].WrittenOff:
 			if away >= min(patience, state.Settings.ForgetAfter) {

@@ -42,9 +42,14 @@ func (r round) confirms(before round) bool {
 	return r.idle && before.idle && r.generation == before.generation && r.written == before.written
 }
 
+// atRest reports whether no answer of a member could change anything: the crawl is done or has yet to get seeds.
+func atRest(state *ledger.State) bool {
+	return (state.Done || len(state.Seeds) == 0) && state.Sweep.Finished
+}
+
 // conclude asks all members, and tells the group what follows from their answers.
 func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
-	if state.Done && state.Sweep.Finished {
+	if atRest(state) {
 		return
 	}
 	question := owner.Question{Loads: c.balance.due(state, time.Now())}
