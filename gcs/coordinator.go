@@ -158,9 +158,6 @@ func (c *coordinator) review(m Member, w *watch) {
 	}
 	next, deservesLease := c.judge(m, w)
 	if next != m {
-		if next.State != m.State || next.Boot != m.Boot {
-			next.Since = time.Now().UTC()
-		}
 		w.changing = c.propose(command{Kind: cmdUpdate, Member: next})
 		return
 	}

@@ -13,10 +13,10 @@ import (
 	"time"
 )
 
-// TestRandomFaults runs FAULT_SEEDS scenarios, from seed FAULT_FIRST_SEED on. A
+// TestRandomFaults runs FAULT_SEEDS scenarios, from seed FAULT_FIRST on. A
 // seed fixes the choice of faults, but not the scheduling of goroutines.
 func TestRandomFaults(t *testing.T) {
-	first, count := numberFromEnv(t, "FAULT_FIRST_SEED", 1), numberFromEnv(t, "FAULT_SEEDS", 4)
+	first, count := numberFromEnv(t, "FAULT_FIRST", 1), numberFromEnv(t, "FAULT_SEEDS", 4)
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			inBubble(t, seed, func(c *cluster) {

@@ -25,9 +25,13 @@ const (
 	maxFrameSize    = 1 << 30
 )
 
+func frameTooLarge(size int64) error {
+	return fmt.Errorf("a frame of %d bytes is over the limit of %d", size, maxFrameSize)
+}
+
 func writeFrame(w io.Writer, kind frameKind, data []byte) error {
 	if len(data) > maxFrameSize {
-		return fmt.Errorf("a frame of %d bytes is over the limit of %d", len(data), maxFrameSize)
+		return frameTooLarge(int64(len(data)))
 	}
 	frame := append(make([]byte, 0, frameHeaderSize+len(data)), byte(kind))
 	frame = binary.BigEndian.AppendUint32(frame, uint32(len(data)))
@@ -44,7 +48,7 @@ func readFrame(r io.Reader) (frameKind, []byte, error) {
 	}
 	size := int64(binary.BigEndian.Uint32(header[1:]))
 	if size > maxFrameSize {
-		return 0, nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", size, maxFrameSize)
+		return 0, nil, frameTooLarge(size)
 	}
 	var data bytes.Buffer
 	data.Grow(int(min(size, 1<<20)) + bytes.MinRead)

@@ -1,7 +1,10 @@
 package gcs
 
 import (
+	"context"
 	"io"
+	"math"
+	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
@@ -53,4 +56,35 @@ func readImage(r io.Reader) (image, error) {
 	im := imageAt(m.GetSnapshot())
 	im.entries = m.GetEntries()
 	return im, nil
+}
+
+// image includes the entries that are not known to be committed, since a lost
+// majority may have committed them.
+func (n *node) image() image {
+	im := imageAt(n.snapshot())
+	if last, _ := n.log.LastIndex(); last > n.index {
+		entries, _ := n.log.Entries(n.index+1, last+1, math.MaxUint64) // never compacted, as they are unapplied
+		im.entries = slices.Clone(entries)
+	}
+	return im
+}
+
+func (g *Group) serveImage(w io.Writer) error {
+	var im image
+	if err := g.do(g.ctx, func(n *node) { im = n.image() }); err != nil {
+		return err
+	}
+	return writeImage(w, im)
+}
+
+func (g *Group) fetchImage(ctx context.Context, address string) (image, greeting, error) {
+	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+	defer cancel()
+	conn, peer, err := g.dialAddress(ctx, address, 0, serviceImage)
+	if err != nil {
+		return image{}, peer, err
+	}
+	defer hold(ctx, conn)()
+	im, err := readImage(conn)
+	return im, peer, err
 }

@@ -12,59 +12,6 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
-// Identity says whose folder Inspect has read.
-type Identity struct {
-	Group   string
-	Node    NodeID
-	Name    string
-	Applied uint64 // the position in the group's log; compare it within one incarnation
-	Left    bool
-}
-
-// folder is the content of a stopped node's group file.
-type folder struct {
-	papers papers
-	image  image
-	state  machine
-}
-
-func loadFolder(dir string, app Application) (f folder, err error) {
-	if f.papers, f.image, err = readFolder(dir); err != nil {
-		return folder{}, err
-	}
-	// The application hears nothing of a join that never finished.
-	f.state.app = noApplication{}
-	if err = f.state.replay(f.image); err == nil && app != nil && !f.unfinished() {
-		f.state.app = app
-		err = f.state.replay(f.image)
-	}
-	return f, err
-}
-
-// unfinished reports whether the folder's node has never seen itself in a view.
-func (f *folder) unfinished() bool {
-	s := f.state.find(f.papers.Node)
-	return s != nil && s.State == joining
-}
-
-// Inspect replays the folder of a stopped node into the application, which may
-// be nil, and changes nothing.
-func Inspect(dir string, app Application) (Identity, View, error) {
-	f, err := loadFolder(dir, app)
-	if err != nil {
-		return Identity{}, View{}, err
-	}
-	if f.unfinished() {
-		return Identity{}, View{}, fmt.Errorf("%s: %w", dir, ErrNoGroup)
-	}
-	id := Identity{Group: f.papers.Group, Node: f.papers.Node, Applied: f.state.index}
-	id.Left = f.papers.Ended != nil && errors.Is(f.papers.Ended, ErrLeft)
-	if s := f.state.find(id.Node); s != nil {
-		id.Name = s.Name
-	}
-	return id, f.state.view(), nil
-}
-
 // Create founds a group of one. The application's present state becomes the
 // group's first snapshot.
 func Create(o Options, app Application) (*Group, error) {
@@ -76,7 +23,7 @@ func Create(o Options, app Application) (*Group, error) {
 		address, _ := g.book.ownAddress()
 		founder := Member{
 			ID: g.papers.Node, Name: cmp.Or(o.Name, hostName()), Address: address, Version: o.Version,
-			Boot: g.papers.Boot, State: Up, Since: time.Now().UTC(),
+			Boot: g.papers.Boot, State: Up,
 		}
 		first := incarnation{Number: 1}
 		empty := machine{roster: roster{Incarnation: first}, app: app, conf: &pb.ConfState{}, index: 1, term: 1}

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -64,19 +63,7 @@ type Options struct {
 	Request []byte
 }
 
-const (
-	tickInterval   = 100 * time.Millisecond
-	electionTicks  = 6 // raft waits one to two times this long
-	heartbeatTicks = 2
-	renewalTicks   = 3 // at most; a heartbeat usually prompts the renewal sooner
-	leaseTime      = 2500 * time.Millisecond
-	driftMargin    = 50 * time.Millisecond // allows clock rates to differ by 2%
-	freshness      = time.Second           // a peer heard this recently counts as alive
-	quorumPatience = 1500 * time.Millisecond
-	dialTimeout    = 2500 * time.Millisecond
-
-	maxNameLength = 100
-)
+const maxNameLength = 100
 
 func (o *Options) complete() error {
 	if o.Logger == nil {

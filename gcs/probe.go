@@ -112,25 +112,3 @@ func (g *Group) probe(ctx context.Context, address string) (sighting, error) {
 	g.book.hear(s.Addresses)
 	return s, nil
 }
-
-// followRecoveries asks each later incarnation that turns up for its state. If
-// this node has no seat in it, the refusal halts the node.
-func (g *Group) followRecoveries() {
-	for {
-		address, ok := receive(g.ctx, g.newer)
-		if !ok {
-			return
-		}
-		im, peer, err := g.fetchImage(g.ctx, address)
-		if err == nil {
-			err = g.do(g.ctx, func(n *node) {
-				if !n.installing && peer.Incarnation.compare(n.Incarnation) > 0 {
-					n.install(imageAt(im.snapshot), n.replay)
-				}
-			})
-		}
-		if err != nil && !errors.Is(err, ErrClosed) {
-			g.log.Debug("cannot follow the group's recovery", "address", address, "error", err)
-		}
-	}
-}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"slices"
 	"time"
 )
@@ -79,7 +77,7 @@ func (g *Group) reform(ctx context.Context) error {
 		return g.whyEnded(ctx)
 	}
 	founder := g.Self()
-	founder.State, founder.Reason, founder.Since = Up, "", time.Now().UTC()
+	founder.State, founder.Reason = Up, ""
 	next := incarnation{f.incarnation.Number + 1, randomID()}
 	im = im.concluded(command{Kind: cmdReform, Incarnation: next, Member: founder, Survivors: survivors})
 	return g.do(ctx, func(n *node) {
@@ -105,17 +103,6 @@ func (g *Group) survey(ctx context.Context, f *facts) []sighting {
 	}
 }
 
-// image includes the entries that are not known to be committed, since a lost
-// majority may have committed them.
-func (n *node) image() image {
-	im := imageAt(n.snapshot())
-	if last, _ := n.log.LastIndex(); last > n.index {
-		entries, _ := n.log.Entries(n.index+1, last+1, math.MaxUint64) // never compacted, as they are unapplied
-		im.entries = slices.Clone(entries)
-	}
-	return im
-}
-
 // install moves the node to the image of a later incarnation, on disk first.
 func (n *node) install(im image, load func(image) error) {
 	n.installing, n.changed = true, true
@@ -135,22 +122,24 @@ func (n *node) install(im image, load func(image) error) {
 	})
 }
 
-func (g *Group) serveImage(w io.Writer) error {
-	var im image
-	if err := g.do(g.ctx, func(n *node) { im = n.image() }); err != nil {
-		return err
+// followRecoveries asks each later incarnation that turns up for its state. If
+// this node has no seat in it, the refusal halts the node.
+func (g *Group) followRecoveries() {
+	for {
+		address, ok := receive(g.ctx, g.newer)
+		if !ok {
+			return
+		}
+		im, peer, err := g.fetchImage(g.ctx, address)
+		if err == nil {
+			err = g.do(g.ctx, func(n *node) {
+				if !n.installing && peer.Incarnation.compare(n.Incarnation) > 0 {
+					n.install(imageAt(im.snapshot), n.replay)
+				}
+			})
+		}
+		if err != nil && !errors.Is(err, ErrClosed) {
+			g.log.Debug("cannot follow the group's recovery", "address", address, "error", err)
+		}
 	}
-	return writeImage(w, im)
-}
-
-func (g *Group) fetchImage(ctx context.Context, address string) (image, greeting, error) {
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
-	defer cancel()
-	conn, peer, err := g.dialAddress(ctx, address, 0, serviceImage)
-	if err != nil {
-		return image{}, peer, err
-	}
-	defer hold(ctx, conn)()
-	im, err := readImage(conn)
-	return im, peer, err
 }

@@ -6,12 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"crawler/gcs/internal/durable"
 )
 
 const (
@@ -62,7 +63,7 @@ func readFolder(dir string) (p papers, im image, err error) {
 // makes sure that the papers are still those which readFolder returned.
 func openStore(dir string, seen papers, noSync bool) (*store, error) {
 	path := filepath.Join(dir, fileName)
-	if err := createFile(path, noSync); err != nil {
+	if err := createFile(path); err != nil {
 		return nil, fmt.Errorf("creating %s: %w", path, err)
 	}
 	s := &store{}
@@ -95,12 +96,11 @@ func openStore(dir string, seen papers, noSync bool) (*store, error) {
 
 // createFile makes an empty database appear all at once, so that a file which
 // is too short is always damage and never the trace of a crash.
-func createFile(path string, noSync bool) error {
+func createFile(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	draft := path + ".new"
@@ -109,15 +109,10 @@ func createFile(path string, noSync bool) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(db.Close(), os.Rename(draft, path)); err != nil || noSync || runtime.GOOS == "windows" {
+	if err := db.Close(); err != nil {
 		return err
 	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
+	return durable.Rename(draft, path)
 }
 
 // write commits the changes in one transaction.

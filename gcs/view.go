@@ -1,9 +1,6 @@
 package gcs
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 // NodeID names a node for as long as it has its seat. IDs are random, nonzero,
 // never reused and below 2^53, so they survive JSON.
@@ -33,8 +30,7 @@ type Member struct {
 	Version string
 	Boot    uint64 // grows with each run of the node
 	State   State
-	Reason  string    // why it is Down
-	Since   time.Time // when State or Boot last changed, by the coordinator's clock
+	Reason  string // why it is Down
 	Voter   bool
 }
 

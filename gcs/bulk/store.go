@@ -15,11 +15,11 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 
 	"crawler/gcs"
+	"crawler/gcs/internal/durable"
 )
 
 const (
@@ -118,15 +118,7 @@ func (s *Store) keep(draft *os.File, m manifest) error {
 	if err := errors.Join(os.WriteFile(path+sumsSuffix, m, 0o600), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), path); err != nil || runtime.GOOS == "windows" {
-		return err
-	}
-	folder, err := os.Open(s.dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
+	return durable.Rename(draft.Name(), path)
 }
 
 // manifest returns the sums of a file that this node has.

@@ -1,0 +1,59 @@
+package gcs
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Identity says whose folder Inspect has read.
+type Identity struct {
+	Group   string
+	Node    NodeID
+	Name    string
+	Applied uint64 // the position in the group's log; compare it within one incarnation
+	Left    bool
+}
+
+// folder is the content of a stopped node's group file.
+type folder struct {
+	papers papers
+	image  image
+	state  machine
+}
+
+func loadFolder(dir string, app Application) (f folder, err error) {
+	if f.papers, f.image, err = readFolder(dir); err != nil {
+		return folder{}, err
+	}
+	// The application hears nothing of a join that never finished.
+	f.state.app = noApplication{}
+	if err = f.state.replay(f.image); err == nil && app != nil && !f.unfinished() {
+		f.state.app = app
+		err = f.state.replay(f.image)
+	}
+	return f, err
+}
+
+// unfinished reports whether the folder's node has never seen itself in a view.
+func (f *folder) unfinished() bool {
+	s := f.state.find(f.papers.Node)
+	return s != nil && s.State == joining
+}
+
+// Inspect replays the folder of a stopped node into the application, which may
+// be nil, and changes nothing.
+func Inspect(dir string, app Application) (Identity, View, error) {
+	f, err := loadFolder(dir, app)
+	if err != nil {
+		return Identity{}, View{}, err
+	}
+	if f.unfinished() {
+		return Identity{}, View{}, fmt.Errorf("%s: %w", dir, ErrNoGroup)
+	}
+	id := Identity{Group: f.papers.Group, Node: f.papers.Node, Applied: f.state.index}
+	id.Left = f.papers.Ended != nil && errors.Is(f.papers.Ended, ErrLeft)
+	if s := f.state.find(id.Node); s != nil {
+		id.Name = s.Name
+	}
+	return id, f.state.view(), nil
+}
