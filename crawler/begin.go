@@ -2,51 +2,34 @@ package crawler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"crawler/crawler/ledger"
 	"crawler/crawler/lists"
+	"crawler/gcs"
+	"crawler/gcs/bulk"
 )
 
 // begin gives the group what the node was started with. The node fetches nothing until that is in force.
+// Unlike a command, it waits for a majority as long as it takes.
 func (n *Node) begin(ctx context.Context) error {
-	o := &n.options
-	// Unlike a command, this waits for a majority as long as it takes.
-	if err := n.order(ctx, ledger.Order{Set: o.Changes.Since(n.note.Changes), Relink: n.rebuilt}); err != nil {
-		return nil // the node has ended
-	}
 	note := n.note
-	note.Changes = o.Changes
-	if o.BlockList != nil {
-		list, summary, err := n.lists.PutBlocklist(o.BlockList)
-		if err != nil {
-			return fmt.Errorf("cannot read the blocklist: %w", err)
-		}
-		if n.warn("blocklist", summary); list != note.Blocklist && list != n.ledger.State().Blocklist && n.joined {
-			n.log.Warn("this node's --blocklist is not the group's, which stays in force: `crawler set --blocklist` changes it")
-		} else if list != note.Blocklist {
-			if n.lists.Spread(ctx, list) != nil || n.order(ctx, ledger.Order{Blocklist: &list}) != nil {
-				return ctx.Err()
-			}
-		}
-		note.Blocklist = list
+	err := n.order(ctx, ledger.Order{Set: n.options.Changes.Since(note.Changes), Relink: n.rebuilt})
+	if err == nil && n.options.BlockList != nil {
+		note.Blocklist, err = n.giveBlocklist(ctx, note.Blocklist)
 	}
-	if o.SeedList != nil {
-		order, summary, err := n.controls.Prepare(ctx, o.SeedList)
-		if err != nil {
-			return fmt.Errorf("cannot read the seeds: %w", err)
-		}
-		// Resuming with the same command adds nothing.
-		if n.warn("seeds", summary); summary.Entries > 0 && !slices.Contains(n.ledger.State().Seeds, *order.Seeds) {
-			if err := n.lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
-				return err
-			}
-			if err := n.order(ctx, order); err != nil {
-				return nil
-			}
-		}
+	if err == nil && n.options.SeedList != nil {
+		err = n.giveSeeds(ctx)
 	}
+	if errors.Is(err, gcs.ErrClosed) || n.group.Err() != nil {
+		return nil // live tells why the node has ended
+	}
+	if err != nil {
+		return err
+	}
+	note.Changes = n.options.Changes
 	if err := n.claim.SaveNote(note); err != nil {
 		n.log.Warn("cannot note what this node was started with, so its next start will apply it again", "cause", err)
 	}
@@ -54,6 +37,36 @@ func (n *Node) begin(ctx context.Context) error {
 	close(n.ready)
 	n.pool.Wake()
 	return nil
+}
+
+// giveBlocklist leaves the group's list alone if the node was last started with the same as now.
+func (n *Node) giveBlocklist(ctx context.Context, last bulk.Hash) (bulk.Hash, error) {
+	list, summary, err := n.lists.PutBlocklist(n.options.BlockList)
+	if err != nil {
+		return "", err
+	}
+	if n.warn("blocklist", summary); list == last {
+		return list, nil
+	}
+	if err := n.lists.SpreadBlocklist(ctx, list); err != nil {
+		return "", fmt.Errorf("cannot give the group the blocklist: %w", err)
+	}
+	return list, n.order(ctx, ledger.Order{Blocklist: &list})
+}
+
+// giveSeeds adds nothing if the group has this very list, as after a resume with the same command.
+func (n *Node) giveSeeds(ctx context.Context) error {
+	order, summary, err := n.controls.Prepare(ctx, n.options.SeedList)
+	if err != nil {
+		return fmt.Errorf("cannot read the seeds: %w", err)
+	}
+	if n.warn("seeds", summary); summary.Entries == 0 || slices.Contains(n.ledger.State().Seeds, *order.Seeds) {
+		return nil
+	}
+	if err := n.lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
+		return fmt.Errorf("cannot give the group the seeds: %w", err)
+	}
+	return n.order(ctx, order)
 }
 
 func (n *Node) warn(list string, summary lists.Summary) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -33,6 +34,7 @@ type cluster struct {
 	sites   *memnet.Network
 	web     *testweb.Web
 	changes config.Changes
+	seeds   []string // that the first node is started with
 	dir     string
 	members []*member
 	started int
@@ -53,6 +55,7 @@ func newCluster(t *testing.T, seed uint64, web testweb.Options, changes config.C
 	var err error
 	c.web, err = testweb.Start(web)
 	c.must(err)
+	c.seeds = c.web.Seeds()
 	t.Cleanup(func() {
 		for _, m := range c.running() {
 			m.Kill()
@@ -79,32 +82,37 @@ func (c *cluster) options(m *member) crawler.Options {
 	return o
 }
 
-// tryJoin starts a new node. The first founds the group, with the web's seeds.
-func (c *cluster) tryJoin() (m *member, err error) {
+func listOf(lines ...string) io.Reader { return strings.NewReader(strings.Join(lines, "\n")) }
+
+// newMember returns the options of a new node. The first founds the group, and the others join it.
+func (c *cluster) newMember() (*member, crawler.Options) {
 	c.started++
-	m = &member{name: fmt.Sprintf("n%d", c.started), ip: fmt.Sprintf("10.0.0.%d", c.started)}
+	m := &member{name: fmt.Sprintf("n%d", c.started), ip: fmt.Sprintf("10.0.0.%d", c.started)}
 	m.dir = filepath.Join(c.dir, m.name)
 	o := c.options(m)
 	for _, other := range c.running() {
 		o.Join = append(o.Join, other.Address())
 	}
 	if c.started == 1 {
-		o.Changes, o.SeedList = c.changes, strings.NewReader(strings.Join(c.web.Seeds(), "\n"))
+		o.Changes, o.SeedList = c.changes, listOf(c.seeds...)
 	}
-	if m.Node, err = crawler.Start(c.t.Context(), o); err != nil {
-		return nil, err
+	return m, o
+}
+
+func (c *cluster) start(m *member, o crawler.Options) (err error) {
+	if m.Node, err = crawler.Start(c.t.Context(), o); err == nil && !slices.Contains(c.members, m) {
+		c.members = append(c.members, m)
 	}
-	c.members = append(c.members, m)
-	if c.started == 1 {
-		<-m.Ready()
-	}
-	return m, nil
+	return err
 }
 
 func (c *cluster) join() *member {
 	c.t.Helper()
-	m, err := c.tryJoin()
-	c.must(err)
+	m, o := c.newMember()
+	c.must(c.start(m, o))
+	if c.started == 1 {
+		<-m.Ready()
+	}
 	return m
 }
 
@@ -117,10 +125,7 @@ func (c *cluster) form(n int) {
 	c.settle()
 }
 
-func (c *cluster) tryResume(m *member) (err error) {
-	m.Node, err = crawler.Start(c.t.Context(), c.options(m))
-	return err
-}
+func (c *cluster) tryResume(m *member) error { return c.start(m, c.options(m)) }
 
 func (c *cluster) resume(m *member) { c.t.Helper(); c.must(c.tryResume(m)) }
 

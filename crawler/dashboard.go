@@ -22,8 +22,7 @@ func (n *Node) serveDashboard() error {
 	if n.note.Dashboard = ""; address == "off" || address == "" {
 		return nil
 	}
-	listen := func(address string) (net.Listener, error) { return net.Listen("tcp", address) }
-	listener, err := port.Listen(listen, address, address == config.DefaultNode().Dashboard, lastAddress)
+	listener, err := port.Listen(port.TCP, address, address == config.DefaultNode().Dashboard, lastAddress)
 	if err != nil {
 		return fmt.Errorf("cannot serve the dashboard on %s (%w): choose another address with --dashboard, or give it \"off\"", address, err)
 	}

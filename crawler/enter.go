@@ -1,14 +1,10 @@
 package crawler
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-	"strings"
 
 	"crawler/crawler/config"
 	"crawler/crawler/folder"
@@ -43,8 +39,11 @@ func (n *Node) enter(ctx context.Context) error {
 		return err
 	}
 	if o.Token == "" {
-		o.Token, _ = folder.Token("", n.claim.Folder)
-		o.Token = cmp.Or(o.Token, gcs.NewToken())
+		if o.Token, err = folder.Token("", n.claim.Folder); errors.Is(err, folder.ErrNoToken) {
+			o.Token = gcs.NewToken()
+		} else if err != nil {
+			return err
+		}
 	}
 	settings, err := config.Defaults().With(o.Changes)
 	if err != nil {
@@ -56,16 +55,23 @@ func (n *Node) enter(ctx context.Context) error {
 		}
 		n.rebuilt = n.store.Rebuilt()
 	}
-	group, err := n.groupOptions()
+	var request []byte
+	joining := !member && len(o.Join) > 0
+	if joining {
+		if request, err = n.joinRequest(); err != nil {
+			return err
+		}
+	}
+	group, err := n.groupOptions(request)
 	if err != nil {
 		return err
 	}
 	n.ledger = ledger.New(settings)
-	switch {
+	switch peers := slices.Concat(port.WithDefault(o.Join), o.Hints); {
 	case member:
-		n.group, err = gcs.Resume(group, slices.Concat(port.WithDefault(o.Join), o.Hints), n.ledger)
-	case len(o.Join) > 0:
-		n.group, err = gcs.Join(ctx, group, slices.Concat(port.WithDefault(o.Join), o.Hints), n.ledger)
+		n.group, err = gcs.Resume(group, peers, n.ledger)
+	case joining:
+		n.group, err = gcs.Join(ctx, group, peers, n.ledger)
 	default:
 		n.group, err = gcs.Create(group, n.ledger)
 	}
@@ -73,7 +79,7 @@ func (n *Node) enter(ctx context.Context) error {
 		return explain(err, o.Data)
 	}
 	if !member {
-		n.note.Changes, n.note.Joined, n.joined = o.Changes, o.Join, len(o.Join) > 0
+		n.note.Changes, n.note.Joined = o.Changes, o.Join
 		if err := n.openStore(); err != nil {
 			return err
 		}
@@ -90,9 +96,9 @@ func (n *Node) openStore() (err error) {
 	return err
 }
 
-func (n *Node) groupOptions() (gcs.Options, error) {
+func (n *Node) groupOptions(request []byte) (gcs.Options, error) {
 	o := &n.options
-	listen := func(address string) (net.Listener, error) { return net.Listen("tcp", address) }
+	listen := port.TCP
 	if o.Network != nil {
 		listen = o.Network.Listen
 	}
@@ -100,21 +106,8 @@ func (n *Node) groupOptions() (gcs.Options, error) {
 	if err != nil {
 		return gcs.Options{}, fmt.Errorf("cannot listen on %s (%w): choose another address with --listen", o.Listen, err)
 	}
-	request, _ := json.Marshal(o.Changes) // only strings
-	return gcs.Options{Dir: o.Data, Token: o.Token, Name: o.Name, Listener: listener, Advertise: port.WithPortOf(o.Advertise, listener.Addr()),
+	return gcs.Options{Dir: o.Data, Token: o.Token, Name: o.Name, Listener: listener, Advertise: o.Advertise,
 		Version: config.Version, Protocol: protocol, Network: o.Network, Logger: n.log, NoSync: o.NoSync, Admit: n.admit, Request: request}, nil
-}
-
-// admit turns away a joiner that was given other settings than the group's.
-func (n *Node) admit(request []byte) error {
-	var changes config.Changes
-	if err := json.Unmarshal(request, &changes); err != nil {
-		return err
-	}
-	if differences := n.ledger.State().Settings.Differences(changes); len(differences) > 0 {
-		return fmt.Errorf("%s: join without that setting, or change the group's with `crawler set`", strings.Join(differences, "; "))
-	}
-	return nil
 }
 
 // explain adds what to do to the error that ends a membership.

@@ -42,7 +42,6 @@ type Node struct {
 	log     *slog.Logger
 	claim   *folder.Claim
 	note    folder.Note
-	joined  bool // this run is its first, in a group that was there
 	rebuilt bool // its store may have lost records
 
 	group         *gcs.Group
@@ -183,8 +182,8 @@ func (n *Node) report(ctx context.Context, id gcs.NodeID, q owner.Question) (r o
 // Name is the node's name in its group.
 func (n *Node) Name() string { return n.group.Self().Name }
 
-// Address is where other nodes reach this one, and Token what they need to be let in.
+// Address is where other nodes reach this one.
 func (n *Node) Address() string { return n.group.Self().Address }
 
-// Token is the group's secret.
+// Token is the group's secret, which another node needs to be let in.
 func (n *Node) Token() string { return n.options.Token }

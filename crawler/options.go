@@ -21,7 +21,7 @@ type Options struct {
 	Changes config.Changes
 	// SeedList and BlockList, if given, are files in any form that users write.
 	SeedList, BlockList io.Reader
-	// Token is the group's secret. Empty means the folder's, or a new one.
+	// Token is the group's secret. Empty means the one that commands would find, or else a new one.
 	Token string
 	// Hints are addresses at which a member that resumes also looks for the others.
 	Hints  []string

@@ -14,7 +14,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"crawler/crawler"
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/export"
@@ -219,33 +218,6 @@ func TestAFolderPutBackFromAnOlderCopyLosesNothing(t *testing.T) {
 		c.must(errors.Join(os.RemoveAll(m.dir+"/store"), os.CopyFS(m.dir+"/store", os.DirFS(older))))
 		c.resume(m)
 		c.finish(aSecondsWork)
-	})
-}
-
-func TestAJoinerMustAgreeWithTheSettings(t *testing.T) {
-	scenario(t, nil, func(c *cluster) {
-		o := c.options(&member{name: "other", ip: "10.0.0.9", dir: c.t.TempDir()})
-		o.Join, o.Changes = []string{c.join().Address()}, config.Changes{"delay": {"1s"}}
-		_, err := crawler.Start(c.t.Context(), o)
-		c.wantError(err, "crawler set")
-	})
-}
-
-func TestARestartDoesNotUndoASet(t *testing.T) {
-	scenario(t, nil, func(c *cluster) {
-		m := c.join()
-		_, err := m.Set(c.t.Context(), api.SetRequest{Changes: config.Changes{"delay": {"2s"}}})
-		c.must(err)
-		for _, step := range []struct{ given, want string }{{scenarioGap.String(), "2s"}, {"3s", "3s"}} {
-			c.stop(m)
-			o := c.options(m)
-			o.Changes = config.Changes{"delay": {step.given}}
-			m.Node, err = crawler.Start(c.t.Context(), o)
-			c.must(err)
-			if <-m.Ready(); c.status().Settings["delay"] != step.want {
-				c.t.Errorf("started with %s, the delay is %s, want %s", step.given, c.status().Settings["delay"], step.want)
-			}
-		}
 	})
 }
 

@@ -25,8 +25,8 @@ func (g *Group) admit(joiner greeting, request joinRequest) (image, error) {
 	ctx, cancel := context.WithTimeout(g.ctx, admissionTime)
 	defer cancel()
 	if g.options.Admit != nil {
-		if err := g.options.Admit(request.Request); err != nil {
-			return image{}, errors.New(err.Error())
+		if err := g.options.Admit(ctx, request.Request); err != nil {
+			return image{}, errors.New(err.Error()) // lest the joiner take it for an error of the group
 		}
 	}
 	conn, _, err := g.dialAddress(ctx, joiner.Address, joiner.Node, serviceEcho)

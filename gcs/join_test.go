@@ -13,7 +13,7 @@ func TestJoinErrors(t *testing.T) {
 	inBubble(t, 1, func(c *cluster) {
 		a := c.newNode()
 		a.adjust = func(o *Options) {
-			o.Admit = func(request []byte) error {
+			o.Admit = func(_ context.Context, request []byte) error {
 				if len(request) > 0 {
 					return errors.New("will not have " + string(request))
 				}

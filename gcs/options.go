@@ -58,8 +58,9 @@ type Options struct {
 	NoSync bool
 
 	// Admit decides on the Request of a node that joins through this member. Its
-	// error goes to the joiner. It runs on a goroutine of its own.
-	Admit   func(request []byte) error
+	// error goes to the joiner. It may wait until its context ends.
+	Admit func(ctx context.Context, request []byte) error
+	// Request is what this node shows to Admit if it joins.
 	Request []byte
 }
 

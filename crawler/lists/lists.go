@@ -1,20 +1,22 @@
 // Package lists keeps the group's seed lists and blocklist, and builds the
 // scope from them. A list is kept in a normal form, one entry a line, so that
 // only the node that a user gave it to has to parse it.
+//
+// The invariant: a list is named by the hash of that form and never changes, so
+// all members build the same rules from one state of the ledger.
 package lists
 
 import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"os"
 
 	"crawler/crawler/ledger"
 	"crawler/crawler/seeds"
 	"crawler/gcs/bulk"
 	"crawler/scheduler/scope"
-	"crawler/scheduler/weburl"
 )
 
 // maxBadLines is how many bad lines of a file are reported one by one.
@@ -43,8 +45,11 @@ func (s *Summary) Note(line int, err error) {
 // Store is the lists on this node.
 type Store struct{ *bulk.Store }
 
-// put stores what write produces.
-func (s Store) put(write func(*bufio.Writer) error) (bulk.Hash, error) {
+// sink takes in a list, and returns its hash.
+type sink func(io.Reader) (bulk.Hash, error)
+
+// pour gives a sink what write produces.
+func pour(into sink, write func(*bufio.Writer) error) (bulk.Hash, error) {
 	r, w := io.Pipe()
 	written := make(chan struct{})
 	go func() {
@@ -52,7 +57,7 @@ func (s Store) put(write func(*bufio.Writer) error) (bulk.Hash, error) {
 		out := bufio.NewWriterSize(w, 64<<10)
 		w.CloseWithError(errors.Join(write(out), out.Flush()))
 	}()
-	hash, err := s.Put(r)
+	hash, err := into(r)
 	_ = r.Close()
 	<-written
 	return hash, err
@@ -60,7 +65,7 @@ func (s Store) put(write func(*bufio.Writer) error) (bulk.Hash, error) {
 
 // PutSeeds stores the seeds that read yields.
 func (s Store) PutSeeds(read func(yield func(seeds.Seed)) error) (bulk.Hash, error) {
-	return s.put(func(out *bufio.Writer) error {
+	return pour(s.Put, func(out *bufio.Writer) error {
 		return read(func(seed seeds.Seed) { _, _ = out.Write(seed.AppendLine(out.AvailableBuffer())) })
 	})
 }
@@ -97,39 +102,39 @@ func (s Store) SpreadSeeds(ctx context.Context, list ledger.SeedList) error {
 	return s.Spread(ctx, list.All)
 }
 
-// PutBlocklist stores a blocklist as a user wrote it.
-func (s Store) PutBlocklist(r io.Reader) (hash bulk.Hash, summary Summary, err error) {
-	hash, err = s.put(func(out *bufio.Writer) error {
-		return seeds.ReadBlocklist(r, func(host, prefix string) {
+// PutBlocklist stores a blocklist as a user wrote it. One with no entries has the hash "".
+func (s Store) PutBlocklist(file io.Reader) (bulk.Hash, Summary, error) {
+	return pourBlocklist(s.Put, file)
+}
+
+// HashBlocklist returns what PutBlocklist would, and stores nothing.
+func HashBlocklist(file io.Reader) (bulk.Hash, Summary, error) {
+	return pourBlocklist(bulk.HashOf, file)
+}
+
+func pourBlocklist(into sink, file io.Reader) (hash bulk.Hash, summary Summary, err error) {
+	hash, err = pour(into, func(out *bufio.Writer) error {
+		return seeds.ReadBlocklist(file, func(host, prefix string) {
 			summary.Entries++
 			_, _ = out.Write(append(append(append(out.AvailableBuffer(), host...), prefix...), '\n'))
 		}, summary.Note)
 	})
-	return hash, summary, err
+	switch {
+	case err != nil:
+		return "", summary, fmt.Errorf("cannot read the blocklist: %w", err)
+	case summary.Entries > 0:
+		return hash, summary, nil
+	case summary.Bad > 0:
+		first := summary.BadLines[0]
+		return "", summary, fmt.Errorf("no line of the blocklist is a host or a URL prefix (line %d: %s)", first.Line, first.Error)
+	}
+	return "", summary, nil
 }
 
-// Locator returns the file of a list. On a running node it first fetches one that is missing.
-type Locator func(context.Context, bulk.Hash) (string, error)
-
-// EachSeed visits the seeds of a list.
-func (locate Locator) EachSeed(ctx context.Context, list bulk.Hash, visit func(seeds.Seed)) error {
-	return locate.eachLine(ctx, list, func(line []byte) { visit(seeds.ParseLine(line)) })
-}
-
-func (locate Locator) eachLine(ctx context.Context, list bulk.Hash, visit func([]byte)) error {
-	path, err := locate(ctx, list)
-	if err != nil {
-		return err
+// SpreadBlocklist returns once every member has a blocklist.
+func (s Store) SpreadBlocklist(ctx context.Context, list bulk.Hash) error {
+	if list == "" {
+		return nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 64<<10), 2*weburl.MaxLength)
-	for ctx.Err() == nil && lines.Scan() {
-		visit(lines.Bytes())
-	}
-	return errors.Join(lines.Err(), ctx.Err())
+	return s.Spread(ctx, list)
 }

@@ -1,4 +1,5 @@
 // Package port picks and completes network addresses, so that several nodes run on one machine with no flags.
+// An address that the user chose is never replaced by another.
 package port
 
 import (
@@ -12,6 +13,9 @@ const Default = "7447"
 
 // tries is how many ports after a taken default are tried.
 const tries = 200
+
+// TCP listens on the real network.
+func TCP(address string) (net.Listener, error) { return net.Listen("tcp", address) }
 
 // Listen listens on address. If the user did not choose it, the port of the last
 // run is tried first, if there was one, and then each from the address's on.
@@ -48,25 +52,15 @@ func listenAlone(listen func(string) (net.Listener, error), host, port string) (
 	return listen(net.JoinHostPort(host, port))
 }
 
-func withPort(address, port string) string {
-	if _, _, err := net.SplitHostPort(address); err == nil || address == "" {
-		return address
-	}
-	return net.JoinHostPort(strings.Trim(address, "[]"), port)
-}
-
 // WithDefault gives the group's port to the addresses that have none.
 func WithDefault(addresses []string) (complete []string) {
 	for _, address := range addresses {
-		complete = append(complete, withPort(address, Default))
+		if _, _, err := net.SplitHostPort(address); err != nil && address != "" {
+			address = net.JoinHostPort(strings.Trim(address, "[]"), Default)
+		}
+		complete = append(complete, address)
 	}
 	return complete
-}
-
-// WithPortOf gives a listener's port to an address that has none.
-func WithPortOf(address string, listener net.Addr) string {
-	_, port, _ := net.SplitHostPort(listener.String())
-	return withPort(address, port)
 }
 
 // Local is the address at which this machine reaches one of its listeners.

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -28,12 +25,18 @@ func (c *Controls) member(state *ledger.State, name string) (gcs.Member, error) 
 	return gcs.Member{}, fmt.Errorf("no member is named %q: the group has %s", name, strings.Join(names, ", "))
 }
 
-func (c *Controls) Leave(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
+// currentMember finds a member in the current state.
+func (c *Controls) currentMember(ctx context.Context, name string) (*ledger.State, gcs.Member, error) {
 	state, err := c.current(ctx)
 	if err != nil {
-		return none, err
+		return nil, gcs.Member{}, err
 	}
-	m, err := c.member(state, r.Name)
+	m, err := c.member(state, name)
+	return state, m, err
+}
+
+func (c *Controls) Leave(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
+	state, m, err := c.currentMember(ctx, r.Name)
 	if err != nil {
 		return none, err
 	}
@@ -93,58 +96,11 @@ func (c *Controls) awaitLeave(ctx context.Context, m gcs.Member) error {
 	}
 }
 
-func (c *Controls) Stop(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
-	state := c.Ledger.State()
-	members := state.View.Members
-	if !r.All {
-		m, err := c.member(state, r.Name)
-		if err != nil {
-			return none, err
-		}
-		members = []gcs.Member{m}
-	}
-	// Stopping by one order spares nodes handing slots to others that are about to stop.
-	if r.All && c.Group.HasQuorum() {
-		var order ledger.Order
-		for _, m := range members {
-			order.Stop = append(order.Stop, ledger.Run{ID: m.ID, Boot: m.Boot})
-		}
-		if c.order(ctx, order) == nil {
-			members = nil
-		}
-	}
-	if r.All { // a node may be running though it is out of the view
-		defer c.StopNode()
-		members = slices.Concat(members, slices.DeleteFunc(slices.Clone(state.View.Absent), func(m gcs.Member) bool { return m.State != gcs.Down }))
-	}
-	asking, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	failures := make([]error, len(members))
-	var calls sync.WaitGroup
-	for i, m := range members {
-		if m.ID == c.Group.Self().ID {
-			defer c.StopNode()
-			continue
-		}
-		calls.Go(func() {
-			if c.Peers.Call(asking, m.ID, "/api/stop", api.MemberRequest{}, &api.None{}) != nil && !r.All {
-				failures[i] = fmt.Errorf("%s does not answer, so it may be stopped already", m.Name)
-			}
-		})
-	}
-	calls.Wait()
-	return none, errors.Join(failures...)
-}
-
 func (c *Controls) Remove(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
 	if r.Name == "" {
 		return none, errors.New("name the member to remove")
 	}
-	state, err := c.current(ctx)
-	if err != nil {
-		return none, err
-	}
-	m, err := c.member(state, r.Name)
+	state, m, err := c.currentMember(ctx, r.Name)
 	if err != nil {
 		return none, err
 	}

@@ -12,9 +12,7 @@ import (
 	"crawler/crawler/ledger"
 	"crawler/crawler/owner"
 	"crawler/crawler/peer"
-	"crawler/crawler/query"
 	"crawler/gcs"
-	"crawler/storage"
 )
 
 const (
@@ -95,43 +93,4 @@ func (c *Controls) NoLease() string {
 		trouble += "; start the missing nodes, or if they are gone for good run `crawler recover`"
 	}
 	return trouble
-}
-
-// Offline is the status of a group whose nodes are stopped.
-func Offline(f *query.Folders, detail bool) api.Status {
-	readings := map[gcs.NodeID]reading{}
-	lacking := 0
-	for slot := range storage.AllSlots().All() {
-		id, store := f.Reader(slot, true)
-		if id == 0 {
-			lacking++
-			continue
-		}
-		r, summary := readings[id], store.Summary(slot)
-		if r.Report.Causes == nil {
-			r.Report.Causes = map[string]int64{}
-		}
-		r.Report.Add(summary.Counts)
-		r.Report.OwnedBytes += summary.Bytes
-		store.Causes(slot, r.Report.Causes)
-		readings[id] = r
-	}
-	s := describe(f.State, readings, detail)
-	s.Group, s.Moving, s.Unavailable, s.UnderReplicated = f.Group, 0, lacking, 0
-	s.Notes = []string{"no node of these folders is running: `crawler start` resumes"}
-	if err := f.Complete(storage.AllSlots()); err != nil {
-		s.Notes = append(s.Notes, err.Error())
-	}
-	for i := range f.State.Table {
-		if 1+len(f.State.Table[i].Backups) < min(f.State.Settings.Replicas, len(s.Members)) {
-			s.UnderReplicated++
-		}
-	}
-	for i := range s.Members {
-		s.Members[i].State, s.Members[i].Reason, s.Members[i].Coordinator = string(gcs.Stopped), "", false
-	}
-	if s.State == api.Crawling {
-		s.State = api.Waiting
-	}
-	return s
 }

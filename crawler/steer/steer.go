@@ -1,6 +1,9 @@
 // Package steer carries out what users ask of a running group. It checks each
 // request against the ledger, so that a mistake gets a sentence that says what
 // to do, and then gives the group the order.
+//
+// It keeps no state, so every member gives the same answer. The checks are a
+// courtesy: what keeps the group safe is checked again when an order is applied.
 package steer
 
 import (
@@ -84,17 +87,11 @@ func (c *Controls) Block(ctx context.Context, file io.Reader) (lists.Summary, er
 		return lists.Summary{}, err
 	}
 	list, summary, err := c.Lists.PutBlocklist(file)
-	switch {
-	case err != nil:
+	if err != nil {
 		return summary, err
-	case summary.Entries == 0 && summary.Bad > 0:
-		return summary, fmt.Errorf("no line of the blocklist is a host or a URL prefix (line %d: %s)", summary.BadLines[0].Line, summary.BadLines[0].Error)
-	case summary.Entries == 0:
-		list = ""
-	default:
-		if err := c.Lists.Spread(ctx, list); err != nil {
-			return summary, err
-		}
+	}
+	if err := c.Lists.SpreadBlocklist(ctx, list); err != nil {
+		return summary, err
 	}
 	return summary, c.order(ctx, ledger.Order{Blocklist: &list})
 }

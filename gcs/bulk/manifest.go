@@ -24,6 +24,12 @@ func (h Hash) check() error {
 	return nil
 }
 
+// HashOf returns the hash under which a store would keep what r holds.
+func HashOf(r io.Reader) (Hash, error) {
+	m, err := measure(r)
+	return m.hash(), err
+}
+
 // manifest is a file's size followed by the SHA-256 of each of its chunks.
 type manifest []byte
 
