@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	defaultSize   = 1 << 16
+	cacheSize     = 1 << 16 // names
 	lookupTimeout = 20 * time.Second
 
 	// The system's resolver does not tell a record's own lifetime.
@@ -33,7 +33,6 @@ const (
 // Options configures a Resolver.
 type Options struct {
 	Server string // HOST[:PORT] to ask; "" for the system's name servers
-	Size   int    // names to remember; 0 for 65,536
 }
 
 // Resolver is a caching resolver, safe for concurrent use.
@@ -54,10 +53,7 @@ type answer struct {
 
 // New returns a Resolver. The hosts file counts with any server.
 func New(o Options) *Resolver {
-	if o.Size <= 0 {
-		o.Size = defaultSize
-	}
-	cache, _ := simplelru.NewLRU[string, answer](o.Size, nil) // fails only for a size below 1
+	cache, _ := simplelru.NewLRU[string, answer](cacheSize, nil) // fails only for a size below 1
 	system := new(net.Resolver)
 	r := &Resolver{ask: system.LookupNetIP, cache: cache, pending: map[string]chan struct{}{}}
 	if o.Server != "" {

@@ -17,8 +17,8 @@ import (
 )
 
 // scripted returns a resolver whose look-ups take a second, and their count.
-func scripted(size int, err error) (*Resolver, *atomic.Int32) {
-	r, asked := New(Options{Size: size}), new(atomic.Int32)
+func scripted(err error) (*Resolver, *atomic.Int32) {
+	r, asked := New(Options{}), new(atomic.Int32)
 	r.ask = func(ctx context.Context, _, _ string) ([]netip.Addr, error) {
 		asked.Add(1)
 		select {
@@ -36,7 +36,7 @@ func scripted(size int, err error) (*Resolver, *atomic.Int32) {
 
 func TestConcurrentLookupsAreShared(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, asked := scripted(0, nil)
+		r, asked := scripted(nil)
 		var callers sync.WaitGroup
 		for range 50 {
 			callers.Go(func() {
@@ -54,7 +54,7 @@ func TestConcurrentLookupsAreShared(t *testing.T) {
 
 func TestAWaiterTakesOverFromACancelledLeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, _ := scripted(0, nil)
+		r, _ := scripted(nil)
 		short, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
 		go func() {
@@ -76,7 +76,7 @@ func TestHowLongOutcomesAreKept(t *testing.T) {
 		keepFailed:  &net.DNSError{IsTimeout: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r, asked := scripted(0, failure)
+			r, asked := scripted(failure)
 			for i, step := range []struct {
 				wait  time.Duration
 				asked int32
@@ -92,7 +92,7 @@ func TestHowLongOutcomesAreKept(t *testing.T) {
 
 func TestLackOfDescriptorsIsToldApartAndForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, _ := scripted(0, &net.DNSError{Err: "dial udp: socket: " + syscall.EMFILE.Error()})
+		r, _ := scripted(&net.DNSError{Err: "dial udp: socket: " + syscall.EMFILE.Error()})
 		if _, err := r.Lookup(t.Context(), "a.test"); !errors.Is(err, syscall.EMFILE) || r.cache.Len() != 0 {
 			t.Errorf("got %v with %d cached", err, r.cache.Len())
 		}
@@ -101,7 +101,8 @@ func TestLackOfDescriptorsIsToldApartAndForgotten(t *testing.T) {
 
 func TestCacheIsBoundedAndLiteralsAreFree(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, asked := scripted(2, nil)
+		r, asked := scripted(nil)
+		r.cache.Resize(2)
 		for _, host := range []string{"a.test", "b.test", "c.test", "192.0.2.1", "[::1]", "localhost", "app.localhost."} {
 			if got, err := r.Lookup(t.Context(), host); len(got) == 0 {
 				t.Errorf("%s: %v", host, err)

@@ -251,7 +251,7 @@ func TestFailingWritesAreRetried(t *testing.T) {
 		limitFile(1)
 		c.must(nodes[1].group().Multicast(c.t.Context(), append([]byte("too large for the file"), make([]byte, 400<<10)...)))
 		c.within(5*time.Second, "a view without it", func() bool { return agreed(nodes[1:]...) })
-		c.wantTrouble(nodes[0], "writing", fileName)
+		c.wantTrouble(nodes[0], "writing", FileName)
 		tx, err := g.store.db.Begin(true) // keeps the writer out
 		c.must(err)
 		g.store.db.MaxSize = 0

@@ -45,7 +45,7 @@ func TestDamagedFileIsAnError(t *testing.T) {
 			c.must(n.group().Multicast(c.t.Context(), fmt.Appendf(nil, "%-2000d", i)))
 		}
 		n.crash()
-		path := filepath.Join(n.dir, fileName)
+		path := filepath.Join(n.dir, FileName)
 		whole, err := os.ReadFile(path)
 		c.must(err)
 
@@ -85,7 +85,7 @@ func TestDamagedFileIsAnError(t *testing.T) {
 func TestOldCopyOfAFolderHalts(t *testing.T) {
 	inBubble(t, 1, func(c *cluster) {
 		nodes := c.form(2)
-		path := filepath.Join(nodes[1].dir, fileName)
+		path := filepath.Join(nodes[1].dir, FileName)
 		backup, err := os.ReadFile(path)
 		c.must(err)
 		c.must(nodes[1].group().Multicast(c.t.Context(), []byte("after the backup")))

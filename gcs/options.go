@@ -35,7 +35,7 @@ type Network interface {
 
 // Options configure one run of a node.
 type Options struct {
-	// Dir is the node's folder, in which the group keeps group.db.
+	// Dir is the node's folder, in which the group keeps FileName.
 	Dir string
 	// Token is the group's secret; see NewToken.
 	Token string

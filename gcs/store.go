@@ -15,8 +15,10 @@ import (
 	"crawler/gcs/internal/durable"
 )
 
+// FileName is the file that a group keeps in its node's folder.
+const FileName = "group.db"
+
 const (
-	fileName    = "group.db"
 	lockTimeout = 300 * time.Millisecond
 	// reserveSize is how much unused but allocated space the file keeps at its
 	// end, so that the group goes on working on a full disk.
@@ -32,7 +34,7 @@ type store struct {
 
 // readFolder returns what a stopped node's folder holds.
 func readFolder(dir string) (p papers, im image, err error) {
-	path := filepath.Join(dir, fileName)
+	path := filepath.Join(dir, FileName)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -62,7 +64,7 @@ func readFolder(dir string) (p papers, im image, err error) {
 // openStore opens the folder's file for writing, creating it if need be. It
 // makes sure that the papers are still those which readFolder returned.
 func openStore(dir string, seen papers, noSync bool) (*store, error) {
-	path := filepath.Join(dir, fileName)
+	path := filepath.Join(dir, FileName)
 	if err := createFile(path); err != nil {
 		return nil, fmt.Errorf("creating %s: %w", path, err)
 	}

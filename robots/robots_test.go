@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/temoto/robotstxt"
 )
@@ -55,7 +56,7 @@ func TestRefusalNamesTheRuleInPlainText(t *testing.T) {
 
 func TestNilRules(t *testing.T) {
 	var none *Rules
-	if ok, _ := none.Allows("/"); !ok || none.CrawlDelay() != 0 || none.Sitemaps() != nil || none.Size() != 0 {
+	if ok, _ := none.Allows("/"); !ok || none.CrawlDelay() != 0 || none.Sitemaps() != nil {
 		t.Error("nil rules ask for something")
 	}
 }
@@ -100,9 +101,18 @@ func TestToken(t *testing.T) {
 	}
 }
 
+// sizeOf is roughly the number of bytes that rules hold.
+func sizeOf(r *Rules) int {
+	size := int(unsafe.Sizeof(*r)) + len(r.patterns) + len(r.rules)*int(unsafe.Sizeof(rule{}))
+	for _, sitemap := range r.sitemaps {
+		size += int(unsafe.Sizeof(sitemap)) + len(sitemap)
+	}
+	return size
+}
+
 func TestSizeIsThatOfOurOwnRules(t *testing.T) {
 	file := "User-agent: z\n" + numbered("Disallow: /other%d\n", 1000) + "User-agent: *\n" + numbered("Disallow: /%03d\n", 100)
-	if size := Parse([]byte(file), "a").Size(); size < 400 || size > 1400 {
+	if size := sizeOf(Parse([]byte(file), "a")); size < 400 || size > 1400 {
 		t.Errorf("100 rules of 4 bytes take %d", size)
 	}
 }
@@ -191,8 +201,8 @@ func FuzzParse(f *testing.F) {
 		if delay := rules.CrawlDelay(); delay < 0 || delay > maxDelay {
 			t.Errorf("delay %v", delay)
 		}
-		if rules.Size() > 16*len(body)+200 {
-			t.Errorf("%d bytes of rules from %d", rules.Size(), len(body))
+		if sizeOf(rules) > 16*len(body)+200 {
+			t.Errorf("%d bytes of rules from %d", sizeOf(rules), len(body))
 		}
 	})
 }

@@ -8,7 +8,6 @@ package robots
 import (
 	"strings"
 	"time"
-	"unsafe"
 )
 
 // maxScan bounds the bytes that wildcard rules may search for one URL. It is
@@ -84,16 +83,4 @@ func (r *Rules) Sitemaps() []string {
 		return nil
 	}
 	return r.sitemaps
-}
-
-// Size is roughly the number of bytes that r holds.
-func (r *Rules) Size() int {
-	if r == nil {
-		return 0
-	}
-	size := int(unsafe.Sizeof(*r)) + len(r.patterns) + len(r.rules)*int(unsafe.Sizeof(rule{}))
-	for _, sitemap := range r.sitemaps {
-		size += int(unsafe.Sizeof(sitemap)) + len(sitemap)
-	}
-	return size
 }

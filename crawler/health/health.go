@@ -1,4 +1,7 @@
 // Package health watches a node's disk, and measures its rate and CPU.
+//
+// A node is unfit exactly while its disk is short of room or refuses writes, and
+// becomes fit again with no restart.
 package health
 
 import (
@@ -18,8 +21,8 @@ import (
 
 const (
 	checkGap = 250 * time.Millisecond
-	// History is how many seconds of rates a node remembers.
-	History = 300
+	// rateHistory is how many seconds of rates a node remembers.
+	rateHistory = 300
 )
 
 // Vitals are a node's readings.
@@ -99,7 +102,7 @@ func (m *Monitor) note(rate, cpu float64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	v := &m.vitals
-	v.Rates = append(v.Rates[max(0, len(v.Rates)+1-History):], int64(rate+0.5))
+	v.Rates = append(v.Rates[max(0, len(v.Rates)+1-rateHistory):], int64(rate+0.5))
 	lately := v.Rates[max(0, len(v.Rates)-3):]
 	v.CPU, v.Rate = cpu, 0
 	for _, r := range lately {

@@ -11,21 +11,21 @@ import (
 // Report is what the sites saw since the last reset. It shows what was asked
 // for; only the Manifest can show that it was stored. Times are in seconds.
 type Report struct {
-	Expected     int     `json:"expected"`          // distinct pages of the web
-	Fetched      int     `json:"fetched"`           // of those, answered in full or with 304
-	Missing      int     `json:"missing"`           // the others
-	Repeats      int     `json:"repeats"`           // full answers for a page already sent
-	NotModified  int     `json:"not_modified"`      // answers with 304
-	Aborted      int     `json:"aborted"`           // requests given up during the latency
-	Robots       int     `json:"robots"`            // answers for robots.txt
-	BeforeRobots int     `json:"before_robots"`     // requests before the site's robots.txt was answered
-	Forbidden    int     `json:"forbidden"`         // requests that robots.txt disallows
-	Stray        int     `json:"stray"`             // requests for what nothing links to
-	TooSoon      int     `json:"too_soon"`          // requests less than MinGap after the site's last answer
-	MaxParallel  int     `json:"max_parallel"`      // most requests open at one site; needs a latency
-	Seconds      float64 `json:"seconds"`           // first request to last
-	LongestStall float64 `json:"longest_stall"`     // longest time with no request to any site
-	LongestWait  float64 `json:"longest_site_wait"` // longest time that one site was left alone
+	Expected     int     // distinct pages of the web
+	Fetched      int     // of those, answered in full or with 304
+	Missing      int     // the others
+	Repeats      int     // full answers for a page already sent
+	NotModified  int     // answers with 304
+	Aborted      int     // requests given up during the latency
+	Robots       int     // answers for robots.txt
+	BeforeRobots int     // requests before the site's robots.txt was answered
+	Forbidden    int     // requests that robots.txt disallows
+	Stray        int     // requests for what nothing links to
+	TooSoon      int     // requests less than MinGap after the site's last answer
+	MaxParallel  int     // most requests open at one site; needs a latency
+	Seconds      float64 // first request to last
+	LongestStall float64 // longest time with no request to any site
+	LongestWait  float64 // longest time that one site was left alone
 }
 
 // Faults names, with its count, each thing that a complete and polite crawl

@@ -42,14 +42,12 @@ func newGraph(o Options) *graph {
 		g.blocks = textBlocks(o.Seed)
 	}
 	var menu []byte
-	for page := range g.menuSize() {
+	for page := range min(menuLinks, g.hubs) {
 		menu = appendAnchor(menu, path(page))
 	}
 	g.menu = newBlock(menu)
 	return g
 }
-
-func (g *graph) menuSize() int { return min(menuLinks, g.hubs) }
 
 // walk reports a page's text, and then its links outside the menu.
 func (g *graph) walk(at place, text func(block), visit func(link)) {
@@ -81,30 +79,6 @@ func (g *graph) walk(at place, text func(block), visit func(link)) {
 	if leaf := g.hubs + at.page; leaf < g.pages {
 		visit(link{place: place{(at.host + at.page%2*at.page) % g.hosts, leaf}, absolute: true})
 	}
-}
-
-// depths gives the least number of links from any of starts to each page that they lead to.
-func (g *graph) depths(starts []place) map[place]int {
-	depths := make(map[place]int)
-	var queue []place
-	reach := func(at place, depth int) {
-		if _, known := depths[at]; !known {
-			depths[at] = depth
-			queue = append(queue, at)
-		}
-	}
-	for _, at := range starts {
-		reach(at, 0)
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		at := queue[0]
-		next := depths[at] + 1
-		for page := range g.menuSize() {
-			reach(place{at.host, page}, next)
-		}
-		g.walk(at, func(block) {}, func(l link) { reach(l.place, next) })
-	}
-	return depths
 }
 
 // edition changes for one page in ten at each edit.

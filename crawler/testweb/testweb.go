@@ -8,7 +8,6 @@
 package testweb
 
 import (
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -40,7 +39,6 @@ type Options struct {
 	Latency time.Duration // wait before each answer
 	MinGap  time.Duration // a request that follows a site's last answer sooner is too soon
 	TLS     bool          // serve https, with HTTP/2, under CACert
-	Port    int           // of every listener; 0 gives each any free one, or 8099 under Listen
 
 	// Listen stands in for TCP. The web then opens no socket at all, not even
 	// its DNS server, so it can run in a testing/synctest bubble.
@@ -118,10 +116,10 @@ func (w *Web) listen() (listeners []net.Listener, err error) {
 	o := w.options
 	for _, ip := range o.listenerIPs() {
 		var l net.Listener
-		address := netip.AddrPortFrom(ip, uint16(cmp.Or(o.Port, inMemoryPort)))
+		address := netip.AddrPortFrom(ip, inMemoryPort)
 		if o.Listen != nil {
 			l, err = o.Listen(address.String())
-		} else if l, err = net.Listen("tcp", net.JoinHostPort(ip.String(), strconv.Itoa(o.Port))); err == nil {
+		} else if l, err = net.Listen("tcp", net.JoinHostPort(ip.String(), "0")); err == nil {
 			address = netip.AddrPortFrom(ip, l.Addr().(*net.TCPAddr).AddrPort().Port())
 		}
 		if err != nil {
@@ -153,18 +151,14 @@ func (o Options) listenerIPs() []netip.Addr {
 
 func (w *Web) address(host int) netip.AddrPort { return w.addresses[host%len(w.addresses)] }
 
-// origin is in normal form, so that the web's URLs equal those that a crawler stores.
 func (w *Web) origin(host int) string {
 	address := w.address(host)
-	scheme, defaultPort, name := "http://", uint16(80), address.Addr().String()
+	scheme, name := "http://", address.Addr().String()
 	if w.options.TLS {
-		scheme, defaultPort = "https://", 443
+		scheme = "https://"
 	}
 	if w.options.Names {
 		name = siteName(host)
-	}
-	if address.Port() == defaultPort {
-		return scheme + name
 	}
 	return scheme + name + ":" + strconv.Itoa(int(address.Port()))
 }

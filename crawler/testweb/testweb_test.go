@@ -5,17 +5,13 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,6 +19,8 @@ import (
 	"time"
 
 	"golang.org/x/net/html"
+
+	"crawler/gcs/memnet"
 )
 
 func start(t *testing.T, o Options) *Web {
@@ -88,8 +86,8 @@ func (v visitor) get(address, etag string) answer {
 }
 
 // crawl is a correct, breadth-first crawl.
-func (v visitor) crawl(seed string) (pages map[string]answer, depths map[string]int) {
-	pages, depths = map[string]answer{}, map[string]int{seed: 0}
+func (v visitor) crawl(seed string) map[string]answer {
+	pages, known := map[string]answer{}, map[string]bool{seed: true}
 	disallowed := map[string]string{}
 	for queue := []string{seed}; len(queue) > 0; queue = queue[1:] {
 		page, _ := url.Parse(queue[0])
@@ -97,7 +95,6 @@ func (v visitor) crawl(seed string) (pages map[string]answer, depths map[string]
 			_, disallowed[page.Host], _ = strings.Cut(v.get(page.Scheme+"://"+page.Host+"/robots.txt", "").body, "Disallow: ")
 		}
 		if strings.HasPrefix(page.Path, strings.TrimSpace(disallowed[page.Host])) {
-			delete(depths, queue[0])
 			continue
 		}
 		pages[queue[0]] = v.get(queue[0], "")
@@ -108,13 +105,13 @@ func (v visitor) crawl(seed string) (pages map[string]answer, depths map[string]
 			}
 			href, _, _ := strings.Cut(node.Attr[1].Val, "#")
 			target, _ := page.Parse(href)
-			if _, known := depths[target.String()]; !known {
-				depths[target.String()] = depths[queue[0]] + 1
+			if !known[target.String()] {
+				known[target.String()] = true
 				queue = append(queue, target.String())
 			}
 		}
 	}
-	return pages, depths
+	return pages
 }
 
 func TestACorrectCrawlFindsTheManifestWithNoFaults(t *testing.T) {
@@ -127,8 +124,7 @@ func TestACorrectCrawlFindsTheManifestWithNoFaults(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := start(t, o)
-			seeds := w.Seeds()[:1]
-			pages, depths := visitorOf(t, w).crawl(seeds[0])
+			pages := visitorOf(t, w).crawl(w.Seeds()[0])
 			if r := w.Report(); r.Faults() != nil || r.Fetched != o.Hosts*o.Pages || r.Robots != o.Hosts || r.MaxParallel != 1 {
 				t.Errorf("faults %v in %+v", r.Faults(), r)
 			}
@@ -142,9 +138,6 @@ func TestACorrectCrawlFindsTheManifestWithNoFaults(t *testing.T) {
 			if !maps.Equal(digests, w.Manifest()) {
 				t.Error("the pages differ from the manifest")
 			}
-			if want := w.Depths(append(seeds, "http://other.test/")); !maps.Equal(depths, want) {
-				t.Errorf("found depths %v, want %v", depths, want)
-			}
 		})
 	}
 }
@@ -152,32 +145,22 @@ func TestACorrectCrawlFindsTheManifestWithNoFaults(t *testing.T) {
 func TestAnEditChangesOnePageInTen(t *testing.T) {
 	w := start(t, Options{Hosts: 2, Pages: 20, OneAddress: true})
 	v := visitorOf(t, w)
-	pages, _ := v.crawl(w.Seeds()[0])
-	control(w, "/reset?recrawl")
-	control(w, "/edit")
-	manifest := control(w, "/manifest")
+	pages := v.crawl(w.Seeds()[0])
+	w.Reset(true)
+	w.Edit()
+	manifest := w.Manifest()
 	for address, before := range pages {
 		after := v.get(address, before.etag)
 		if after.status == http.StatusNotModified {
 			after = before
 		}
-		if line := fmt.Sprintf("%s %x\n", address, sha256.Sum256([]byte(after.body))); !strings.Contains(manifest, line) {
-			t.Errorf("the manifest lacks %q", line)
+		if manifest[address] != sha256.Sum256([]byte(after.body)) {
+			t.Errorf("the manifest has another %s", address)
 		}
 	}
-	var r Report
-	if err := json.Unmarshal([]byte(control(w, "/report")), &r); err != nil || r.NotModified != 36 || r.Fetched != 40 || r.Faults() != nil {
-		t.Errorf("got %+v, %v", r, err)
+	if r := w.Report(); r.NotModified != 36 || r.Fetched != 40 || r.Faults() != nil {
+		t.Errorf("got %+v", r)
 	}
-	if got := strings.Fields(control(w, "/seeds")); !slices.Equal(got, w.Seeds()) {
-		t.Errorf("got seeds %v", got)
-	}
-}
-
-func control(w *Web, target string) string {
-	out := httptest.NewRecorder()
-	w.Control().ServeHTTP(out, httptest.NewRequest(http.MethodGet, target, nil))
-	return out.Body.String()
 }
 
 func TestNamesReachAMillionHosts(t *testing.T) {
@@ -197,40 +180,14 @@ func TestNamesReachAMillionHosts(t *testing.T) {
 	}
 }
 
-// pipeListener is an in-memory network of one address.
-type pipeListener struct {
-	net.Listener
-	conns  chan net.Conn
-	closed context.Context
-	close  func()
-}
-
-func (l pipeListener) Close() error { l.close(); return nil }
-
-func (l pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed.Done():
-		return nil, net.ErrClosed
-	}
-}
-
-func (l pipeListener) dial(context.Context, string, string) (net.Conn, error) {
-	client, server := net.Pipe()
-	l.conns <- server
-	return client, nil
-}
-
 func TestTheReportShowsEachFault(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		network := pipeListener{conns: make(chan net.Conn)}
-		network.closed, network.close = context.WithCancel(context.Background())
-		w := start(t, Options{Hosts: 1, Pages: 4, Names: true, Port: 80, Latency: time.Second, MinGap: 2 * time.Second,
-			Listen: func(string) (net.Listener, error) { return network, nil }})
+		const address = "127.77.0.1:8099"
+		host := memnet.New(1).Host("127.77.0.1")
+		w := start(t, Options{Hosts: 1, Pages: 4, Names: true, Latency: time.Second, MinGap: 2 * time.Second, Listen: host.Listen})
 		v := visitorOf(t, w)
-		v.transport.DialContext = network.dial
-		const site = "http://site-0.test/"
+		v.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return host.Dial(ctx, address) }
+		const site = "http://site-0.test:8099/"
 		for _, target := range []string{"", "robots.txt", "", "private-0/draft-0.html", "stray/script"} {
 			time.Sleep(2 * time.Second)
 			v.get(site+target, "")
@@ -263,10 +220,10 @@ func TestTheReportShowsEachFault(t *testing.T) {
 }
 
 func TestStartRefusesWhatItCannotServe(t *testing.T) {
-	taken := int(start(t, Options{Hosts: 1, Pages: 4, OneAddress: true}).addresses[0].Port())
+	taken := func(string) (net.Listener, error) { return nil, errors.New("the address is in use") }
 	for _, o := range []Options{
 		{Pages: 4}, {Hosts: 1, Pages: 3}, {Hosts: maxAddressedHosts + 1, Pages: 4}, {Hosts: 1, Pages: 4, KiB: -1},
-		{Hosts: maxNamedHosts, Pages: maxPages, Names: true}, {Hosts: 1, Pages: 4, OneAddress: true, Port: taken},
+		{Hosts: maxNamedHosts, Pages: maxPages, Names: true}, {Hosts: 1, Pages: 4, OneAddress: true, Listen: taken},
 	} {
 		if w, err := Start(o); err == nil {
 			w.Close()

@@ -100,23 +100,3 @@ func (e *Entry) takeBestLeft(nodes Nodes) {
 	e.Epoch++
 	e.Takeover = e.Epoch
 }
-
-// OnlyOn counts the slots whose only in-sync copies are on nodes that gone picks.
-func (t *Table) OnlyOn(gone func(NodeID) bool) (n int) {
-	for i := range t {
-		if gone(t[i].Owner) && len(without(t[i].Backups, gone)) == 0 {
-			n++
-		}
-	}
-	return n
-}
-
-// Held counts the slots of which a node has an in-sync copy.
-func (t *Table) Held(id NodeID) (n int) {
-	for i := range t {
-		if t[i].InSync(id) {
-			n++
-		}
-	}
-	return n
-}

@@ -90,6 +90,26 @@ func (e *Entry) Copies(nodes Nodes) (n int) {
 	return n
 }
 
+// OnlyOn counts the slots whose only in-sync copies are on nodes that gone picks.
+func (t *Table) OnlyOn(gone func(NodeID) bool) (n int) {
+	for i := range t {
+		if gone(t[i].Owner) && len(without(t[i].Backups, gone)) == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// Held counts the slots of which a node has an in-sync copy.
+func (t *Table) Held(id NodeID) (n int) {
+	for i := range t {
+		if t[i].InSync(id) {
+			n++
+		}
+	}
+	return n
+}
+
 func without(ids []NodeID, drop func(NodeID) bool) []NodeID {
 	if !slices.ContainsFunc(ids, drop) {
 		return ids

@@ -21,16 +21,16 @@ const (
 // Area is the part of the web that the seeds span. It only grows, is safe for
 // concurrent use, and keeps hashes alone: some 30 bytes for a seed.
 type Area struct {
-	mode   string
-	seed   maphash.Seed // secret, so that no URL can be made to pass for a seed
-	mu     sync.RWMutex
-	spans  map[uint64]struct{}
-	origin map[uint64]struct{} // that the user named
+	mode    string
+	seed    maphash.Seed // secret, so that no URL can be made to pass for a seed
+	mu      sync.RWMutex
+	spans   map[uint64]struct{}
+	origins map[uint64]struct{} // that the user named
 }
 
 // NewArea returns an area with no seeds.
 func NewArea(mode string) *Area {
-	return &Area{mode: mode, seed: maphash.MakeSeed(), spans: map[uint64]struct{}{}, origin: map[uint64]struct{}{}}
+	return &Area{mode: mode, seed: maphash.MakeSeed(), spans: map[uint64]struct{}{}, origins: map[uint64]struct{}{}}
 }
 
 // Mode is the way in which this area's seeds span it.
@@ -51,10 +51,10 @@ func (a *Area) AddSeed(u weburl.URL, bare bool) {
 	a.Widen(u)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.origin[a.hash(u.Origin())] = struct{}{}
+	a.origins[a.hash(u.Origin())] = struct{}{}
 	// Falling back must not send the user's secrets over the open network in the clear.
 	if bare && isLocal(u.Host()) {
-		a.origin[a.hash(WithHTTP(u).Origin())] = struct{}{}
+		a.origins[a.hash(WithHTTP(u).Origin())] = struct{}{}
 	}
 }
 
@@ -122,6 +122,6 @@ func (a *Area) NamedAddress(host string, port int) bool {
 func (a *Area) named(origin string) bool {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	_, found := a.origin[a.hash(origin)]
+	_, found := a.origins[a.hash(origin)]
 	return found
 }

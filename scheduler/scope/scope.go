@@ -5,7 +5,6 @@ package scope
 import (
 	"fmt"
 	"regexp"
-	"strings"
 
 	"crawler/scheduler/trap"
 	"crawler/scheduler/weburl"
@@ -46,7 +45,7 @@ type Verdict struct{ Cause, Detail string }
 func (r *Rules) Judge(l *storage.Link) Verdict {
 	anywhere := l.Flags&(storage.AsAsset|storage.AsSitemap) != 0
 	if !anywhere {
-		if v := r.JudgeAsPage(l); v.Cause != "" {
+		if v := r.judgeAsPage(l); v.Cause != "" {
 			return v
 		}
 	}
@@ -70,8 +69,8 @@ func (r *Rules) Judge(l *storage.Link) Verdict {
 	return Verdict{}
 }
 
-// JudgeAsPage applies the rules that hold for pages alone.
-func (r *Rules) JudgeAsPage(l *storage.Link) Verdict {
+// judgeAsPage applies the rules that hold for pages alone.
+func (r *Rules) judgeAsPage(l *storage.Link) Verdict {
 	switch {
 	case l.Flags&storage.AsSeed != 0:
 	case !r.Area.Contains(l.URL):
@@ -86,7 +85,7 @@ func (r *Rules) JudgeAsPage(l *storage.Link) Verdict {
 
 // Expands reports whether the page links of a fetched URL are followed.
 func (r *Rules) Expands(l *storage.Link) bool {
-	return l.Flags&storage.AsPage != 0 && r.JudgeAsPage(l).Cause == ""
+	return l.Flags&storage.AsPage != 0 && r.judgeAsPage(l).Cause == ""
 }
 
 // Maps reports whether a link is cause to read the sitemaps that its robots.txt names.
@@ -117,27 +116,6 @@ func firstMatch(patterns []*regexp.Regexp, u weburl.URL) *regexp.Regexp {
 		}
 	}
 	return nil
-}
-
-// MaxMentions is the count of repeated links beyond which a URL rises no more.
-const MaxMentions = 3
-
-// Rank orders a host's queue. From the weightiest: retries go last; revisits
-// first; then preferred, shallow, much linked and short URLs.
-func (r *Rules) Rank(e *storage.Entry) (rank uint32) {
-	field := func(bits, value int) { rank = rank<<bits | uint32(min(value, 1<<bits-1)) }
-	flag := func(late bool) {
-		if rank <<= 1; late {
-			rank |= 1
-		}
-	}
-	field(3, e.Tries)
-	flag(e.Page == 0)
-	flag(firstMatch(r.Prefer, e.URL) == nil)
-	field(16, e.Depth)
-	field(2, MaxMentions-min(e.Mentions, MaxMentions))
-	field(5, strings.Count(e.URL.Path(), "/")+min(1, len(e.URL.Query())))
-	return rank
 }
 
 // DepthThatCounts is a link's depth under a depth limit. With none, finding a URL nearer changes nothing.

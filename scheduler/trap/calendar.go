@@ -69,7 +69,7 @@ func mayBeDated(target string) bool {
 }
 
 func yearIn(date string) int {
-	for number := range strings.FieldsFuncSeq(date, func(r rune) bool { return r < '0' || r > '9' }) {
+	for number := range strings.FieldsFuncSeq(date, notDigit) {
 		if year := yearOf(number); year != 0 {
 			return year
 		}
@@ -103,12 +103,11 @@ func (d *dated) numbered() bool {
 
 // leafsTo reports whether to is another leaf of the same calendar, rather than a thing in it.
 func (d *dated) leafsTo(to *dated) bool {
-	numbers := func(s string) []string { return strings.FieldsFunc(s, func(r rune) bool { return r < '0' || r > '9' }) }
 	last := to.rest[strings.LastIndexByte(strings.TrimSuffix(to.rest, "/"), '/')+1:]
 	if slug, _, _ := strings.Cut(last, "?"); to.rest != d.rest && strings.Count(slug, "-") > 1 {
 		return false
 	}
-	return !to.numbered() || slices.Equal(numbers(d.rest), numbers(to.rest))
+	return !to.numbered() || slices.Equal(strings.FieldsFunc(d.rest, notDigit), strings.FieldsFunc(to.rest, notDigit))
 }
 
 // calendarWords change from leaf to leaf, and are no news.

@@ -8,6 +8,7 @@ import (
 const digits = "0123456789"
 
 func isDigit(c byte) bool  { return c-'0' < 10 }
+func notDigit(r rune) bool { return r < '0' || r > '9' }
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 
 func isNumber(s string) bool { return leadingDigits(s) == s }
