@@ -60,7 +60,9 @@ func (n *Node) giveSeeds(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the seeds: %w", err)
 	}
-	if n.warn("seeds", summary); summary.Entries == 0 || slices.Contains(n.ledger.State().Seeds, *order.Seeds) {
+	// Which of its seeds add to the scope depends on when a list is given, so only All tells it.
+	same := func(known ledger.SeedList) bool { return known.All == order.Seeds.All }
+	if n.warn("seeds", summary); summary.Entries == 0 || slices.ContainsFunc(n.ledger.State().Seeds, same) {
 		return nil
 	}
 	if err := n.lists.SpreadSeeds(ctx, *order.Seeds); err != nil {

@@ -10,6 +10,8 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/folder"
+	"crawler/crawler/ledger"
+	"crawler/gcs"
 )
 
 // awaitEnd returns the error with which a node ends by itself.
@@ -103,6 +105,25 @@ func TestARestartDoesNotUndoASet(t *testing.T) {
 			if <-m.Ready(); c.status().Settings["delay"] != step.want {
 				c.t.Errorf("started with %s, the delay is %s, want %s", step.given, c.status().Settings["delay"], step.want)
 			}
+		}
+	})
+}
+
+func TestAResumeWithTheSameSeedsAddsNothing(t *testing.T) {
+	scenario(t, nil, func(c *cluster) {
+		c.network.SetDelay(time.Millisecond, time.Millisecond) // so that the scope is loaded before the seeds are read
+		c.form(2)
+		m := c.members[0]
+		c.stop(m)
+		o := c.options(m)
+		o.SeedList = listOf(c.seeds...)
+		c.must(c.start(m, o))
+		<-m.Ready()
+		c.stop(m)
+		kept := ledger.New(config.Defaults())
+		_, _, err := gcs.Inspect(m.dir, kept)
+		if lists := kept.State().Seeds; err != nil || len(lists) != 1 {
+			c.t.Errorf("the group has the seed lists %v: %v", lists, err)
 		}
 	})
 }
