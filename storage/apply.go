@@ -57,9 +57,9 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size
 		}
 	}
 	for _, v := range change.Erased {
-		if at, size, ok := s.locate(c, v.Seq); ok && (s.remove(c, s.key.version(KindPage, v)) || s.remove(c, s.key.version(KindRobots, v))) {
-			s.waste[s.journal.SegmentOf(at)] += int64(size)
-			c.Bytes -= int64(size)
+		if l, ok := s.locate(c, v.Seq); ok && (s.remove(c, s.key.version(KindPage, v)) || s.remove(c, s.key.version(KindRobots, v))) {
+			s.discard(l)
+			c.Bytes -= int64(l.size)
 			c.LastErase = seq
 		}
 	}
@@ -178,10 +178,4 @@ func decodeEntry(u weburl.URL, value []byte) (e Entry) {
 	}
 	e.URL = u
 	return e
-}
-
-func (s *Store) locate(c *slotCopy, seq Seq) (at journal.Number, size int, ok bool) {
-	r := codec.Reader{B: s.index.Get(c.Part, s.key.table(tableRecords).number(uint64(seq)))}
-	at, size = journal.Number(r.Uint()), r.Int()
-	return at, size, r.Err == nil
 }

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 
 	"crawler/storage/journal"
 )
@@ -10,6 +11,9 @@ import (
 // keeps dying. While slots move away one by one, waiting saves rewriting a
 // segment several times over.
 const maxUnsettled = 30
+
+// discard counts a record among the dead bytes of its segment.
+func (s *Store) discard(l location) { s.waste[s.journal.SegmentOf(l.at)] += int64(l.size) }
 
 func (s *Store) compactWhenSettled(ctx context.Context) error {
 	s.mu.Lock()
@@ -24,9 +28,15 @@ func (s *Store) compactWhenSettled(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 	if !settled || total == 0 {
-		return nil
+		return s.repack(ctx)
 	}
-	return s.Compact(ctx)
+	return errors.Join(s.Compact(ctx), s.repack(ctx))
+}
+
+func (s *Store) repack(ctx context.Context) error {
+	s.rewriting.Lock()
+	defer s.rewriting.Unlock()
+	return s.journal.Repack(ctx)
 }
 
 // Compact rewrites each segment of which a tenth is dead.
@@ -87,7 +97,7 @@ func (s *Store) whatLives(n journal.Number, _ uint16, raw []byte) []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := &s.copies[r.slot]
-	if at, _, ok := s.locate(c, r.seq); s.index.Err() == nil && (!ok || at != n) {
+	if l, ok := s.locate(c, r.seq); s.index.Err() == nil && (!ok || l.at != n) {
 		return nil
 	}
 	if len(r.bulk) == 0 || c.LastErase == 0 {
@@ -98,7 +108,7 @@ func (s *Store) whatLives(n journal.Number, _ uint16, raw []byte) []byte {
 		return raw
 	}
 	if c.LastErase > max(c.committed, c.atFold.Head) { // the erasure may yet be cut
-		s.waste[s.journal.SegmentOf(n)] += int64(len(raw))
+		s.discard(location{r.seq, n, len(raw)})
 		return raw
 	}
 	return r.appendWithoutBulk(nil)

@@ -62,9 +62,9 @@ func (s *Store) readHealed(ctx context.Context, dst []byte, slot weburl.Slot, l 
 func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
 	s.mu.Lock()
 	heal, epoch := s.heal, s.copies[slot].EpochOf(l.seq)
-	at, _, held := s.locate(&s.copies[slot], l.seq)
+	now, held := s.locate(&s.copies[slot], l.seq)
 	s.mu.Unlock()
-	if heal == nil || !held || at != l.at {
+	if heal == nil || !held || now.at != l.at {
 		return nil
 	}
 	sound, err := heal(ctx, slot, l.seq)
@@ -101,55 +101,7 @@ func (s *Store) Record(slot weburl.Slot, seq Seq) ([]byte, error) {
 	return raw, err
 }
 
-// readForCheck is read, but judges a record's bulk by whether its page is kept:
-// damage to an erased page is of no account, and a kept one with no bulk was copied from a damaged one.
-func (s *Store) readForCheck(dst []byte, slot weburl.Slot, l location) ([]byte, record, error) {
-	dst, r, err := s.read(dst, slot, l)
-	if r.raw != nil && (err != nil || len(r.bulk) == 0) {
-		if err = nil; s.keeps(&r) {
-			err = ErrDamaged
-		}
-	}
-	return dst, r, err
-}
-
 func (s *Store) keeps(r *record) bool {
 	change, err := r.decode()
 	return err == nil && change.Page != nil && s.Kept(r.slot, &change.Page.PageInfo)
-}
-
-// Audit is the result of verifying a copy.
-type Audit struct {
-	Records int    `json:"records"`
-	Healed  int    `json:"healed"`
-	Damaged int    `json:"damaged"` // and not healed
-	Sum     uint64 `json:"sum"`     // equal for copies with the same records
-}
-
-// Check verifies a copy's records up to the given one, and heals what it can.
-func (s *Store) Check(ctx context.Context, slot weburl.Slot, upTo Seq) (a Audit, err error) {
-	var buffer []byte
-	for seq := Seq(1); seq <= upTo && ctx.Err() == nil; seq++ {
-		a.Records++
-		found := s.locations(slot, seq-1, seq, 1)
-		if len(found) == 0 {
-			a.Damaged++
-			continue
-		}
-		var r record
-		if buffer, r, err = s.readForCheck(buffer[:0], slot, found[0]); errors.Is(err, ErrDamaged) {
-			s.mend(ctx, slot, found[0])
-			if buffer, r, err = s.readForCheck(buffer[:0], slot, found[0]); err == nil {
-				a.Healed++
-			}
-		}
-		if err != nil && !errors.Is(err, ErrDamaged) {
-			return a, err
-		}
-		if err != nil {
-			a.Damaged++
-		}
-		a.Sum = a.Sum*1099511628211 + uint64(r.sum)
-	}
-	return a, ctx.Err()
 }

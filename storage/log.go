@@ -65,12 +65,23 @@ type location struct {
 	size int
 }
 
-// eachLocation visits the records after the given one, until visit returns false.
-func (s *Store) eachLocation(c *slotCopy, after Seq, visit func(location) bool) {
+func decodeLocation(k, value []byte) location {
+	r := codec.Reader{B: value}
+	return location{Seq(binary.BigEndian.Uint64(k[1:])), journal.Number(r.Uint()), r.Int()}
+}
+
+// eachLocation visits the records after the given one.
+func (s *Store) eachLocation(c *slotCopy, after Seq, visit func(location)) {
 	s.index.Scan(c.Part, []byte{tableRecords}, key{tableRecords}.number(uint64(after+1)), func(k, value []byte) bool {
-		r := codec.Reader{B: value}
-		return visit(location{Seq(binary.BigEndian.Uint64(k[1:])), journal.Number(r.Uint()), r.Int()})
+		visit(decodeLocation(k, value))
+		return true
 	})
+}
+
+func (s *Store) locate(c *slotCopy, seq Seq) (l location, found bool) {
+	k := s.key.table(tableRecords).number(uint64(seq))
+	value := s.index.Get(c.Part, k)
+	return decodeLocation(k, value), value != nil
 }
 
 // locations lists the records in (after, upTo], stopping once they fill room.
@@ -79,8 +90,8 @@ func (s *Store) locations(slot weburl.Slot, after, upTo Seq, room int) (found []
 	defer s.mu.Unlock()
 	c := &s.copies[slot]
 	for seq := after + 1; seq <= min(upTo, c.Head) && room > 0; seq++ {
-		if at, size, ok := s.locate(c, seq); ok {
-			found, room = append(found, location{seq, at, size}), room-size
+		if l, ok := s.locate(c, seq); ok {
+			found, room = append(found, l), room-l.size
 		}
 	}
 	return found
@@ -107,82 +118,4 @@ func (s *Store) ReadLog(ctx context.Context, dst []byte, slot weburl.Slot, after
 		after = l.seq
 	}
 	return dst, after, nil
-}
-
-// EpochOf is the epoch in which a record was written.
-func (h History) EpochOf(seq Seq) (epoch Epoch) {
-	for _, e := range h.Epochs {
-		if e.First <= seq {
-			epoch = e.Epoch
-		}
-	}
-	return epoch
-}
-
-// CanCut reports whether Cut can keep the records up to the given one.
-func (s *Store) CanCut(slot weburl.Slot, to Seq) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := &s.copies[slot]
-	return !c.Damaged && to >= c.atFold.Head
-}
-
-// Cut voids a copy's records after to. If some of them are folded already, or
-// the copy is damaged, it voids them all. It returns the new head.
-func (s *Store) Cut(slot weburl.Slot, to Seq) Seq {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := &s.copies[slot]
-	if to >= c.Head && !c.Damaged {
-		return c.Head
-	}
-	if c.Damaged || to < c.atFold.Head || to == 0 || !s.rewind(slot, to) {
-		to = 0
-		s.empty(c)
-	}
-	c.synced, c.committed = min(c.synced, to), min(c.committed, to)
-	c.cuts++
-	s.write(slot, uint16(slot)|cutTag, func(dst []byte) []byte { return appendRecord(dst, slot, 0, to, &Change{}) })
-	return to
-}
-
-// rewind goes back to the last fold, and applies the records up to the given one again.
-func (s *Store) rewind(slot weburl.Slot, to Seq) bool {
-	c := &s.copies[slot]
-	var kept []location
-	s.eachLocation(c, c.atFold.Head, func(l location) bool {
-		if l.seq <= to {
-			kept = append(kept, l)
-		} else {
-			s.waste[s.journal.SegmentOf(l.at)] += int64(l.size)
-		}
-		return true
-	})
-	s.index.Revert(c.Part)
-	c.derived = c.atFold.clone()
-	for _, l := range kept {
-		_, r, _ := s.read(nil, slot, l)
-		change, err := r.decode()
-		if r.raw == nil || err != nil {
-			return false
-		}
-		s.apply(c, r.epoch, r.seq, l.at, l.size, change)
-	}
-	return true
-}
-
-func (s *Store) empty(c *slotCopy) {
-	s.eachLocation(c, 0, func(l location) bool {
-		s.waste[s.journal.SegmentOf(l.at)] += int64(l.size)
-		return true
-	})
-	s.index.Revert(c.Part)
-	c.derived, c.atFold = derived{}, derived{}
-}
-
-// AcceptDamage declares a damaged copy to be the best there is.
-func (s *Store) AcceptDamage(slot weburl.Slot) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.copies[slot].Damaged = false
 }

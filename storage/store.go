@@ -109,8 +109,11 @@ func (s *Store) load() (err error) {
 	return s.replay()
 }
 
-// Checkpoint syncs the journal and folds it, so that the next Open has nothing to replay.
-func (s *Store) Checkpoint() error { return s.fold(context.Background()) }
+// Checkpoint readies the store for a rest: the next Open has nothing to replay, and the journal wastes little.
+func (s *Store) Checkpoint() error {
+	ctx := context.Background()
+	return cmp.Or(s.fold(ctx), s.journal.EndSegment(), s.repack(ctx))
+}
 
 // Close closes the store at once, as a crash would: what is not synced is lost.
 func (s *Store) Close() error {

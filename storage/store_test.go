@@ -239,6 +239,22 @@ func TestErasedAndDroppedPagesLeaveTheDisk(t *testing.T) {
 	}
 }
 
+func TestASlowCrawlLeavesNoPadding(t *testing.T) {
+	s := newStore(t)
+	for n := range 200 {
+		s.crawl(1, 10_000+n, 10_001+n) // each record a little over three pages
+		must(t, s.Sync())
+	}
+	before := s.content()
+	must(t, s.Checkpoint())
+	if records, disk := s.Summary(siteSlot).Bytes, len(s.journalBytes()); int64(disk) > records*21/20 {
+		t.Errorf("%d bytes of records take %d on disk", records, disk)
+	}
+	if s.restart(); s.content() != before {
+		t.Error("the content has changed")
+	}
+}
+
 func (s *testStore) spoil(old, spoiled string) func() {
 	return func() {
 		for _, path := range s.segments() {

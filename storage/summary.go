@@ -48,6 +48,16 @@ func (h History) Resume(epoch Epoch, seq Seq) (from Seq) {
 	return from
 }
 
+// EpochOf is the epoch in which a record was written.
+func (h History) EpochOf(seq Seq) (epoch Epoch) {
+	for _, e := range h.Epochs {
+		if e.First <= seq {
+			epoch = e.Epoch
+		}
+	}
+	return epoch
+}
+
 // LastEpoch is the epoch of the last record.
 func (h History) LastEpoch() Epoch {
 	if len(h.Epochs) == 0 {

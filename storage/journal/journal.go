@@ -19,6 +19,8 @@ const (
 	blockSize   = 4 << 20
 	// keptBlocks is how many written blocks stay in memory: backups are about to be sent their records.
 	keptBlocks = 2
+	// leastPadding is what is worth a rewrite.
+	leastPadding = 128 << 10
 )
 
 // ErrGone means that the journal does not hold the record.
@@ -47,7 +49,8 @@ type Journal struct {
 	writing    sync.Mutex
 	active     *bolt.DB
 	activeSize int
-	uncached   int // of the active segment
+	uncached   int      // of the active segment
+	loose      []Number // ended segments with much padding
 }
 
 // Open opens the journal in dir, making it if need be.
@@ -158,11 +161,16 @@ func (j *Journal) endSegment() error {
 	if j.active == nil {
 		return nil
 	}
+	content := int64(j.activeSize)
 	j.active, j.activeSize, j.uncached = nil, 0, 0
 	j.mu.Lock()
 	j.written = nil // a rewrite may erase what they hold
 	j.mu.Unlock()
-	return j.files.end()
+	segment, err := j.files.end()
+	if padding := j.SegmentSize(segment) - content; padding > max(content/10, leastPadding) {
+		j.loose = append(j.loose, segment)
+	}
+	return err
 }
 
 // Read appends record n to dst.

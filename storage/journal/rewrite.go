@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 
@@ -53,6 +54,22 @@ func (j *Journal) Rewrite(ctx context.Context, segment Number, keep func(n Numbe
 	}
 	s.all = slices.DeleteFunc(s.all, func(first Number) bool { return first == segment })
 	return os.Remove(s.path(segment))
+}
+
+// Repack rewrites the segments that have ended with much padding. Each commit
+// takes whole pages of its file, and those of a slow crawl hold little.
+func (j *Journal) Repack(ctx context.Context) error {
+	j.writing.Lock()
+	loose := j.loose
+	j.loose = nil
+	j.writing.Unlock()
+	for _, segment := range loose {
+		err := j.Rewrite(ctx, segment, func(_ Number, _ uint16, record []byte) []byte { return record })
+		if err != nil && !errors.Is(err, ErrGone) {
+			return err
+		}
+	}
+	return nil
 }
 
 // copyOut joins adjoining blocks into one in memory. That saves the padding of

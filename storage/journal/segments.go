@@ -131,13 +131,13 @@ func (s *segments) begin(first Number) (*bolt.DB, error) {
 	return db, nil
 }
 
-func (s *segments) end() error {
+func (s *segments) end() (Number, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	db := s.active
+	db, last := s.active, s.all[len(s.all)-1]
 	s.active = nil
-	delete(s.open, s.all[len(s.all)-1])
-	return boltfile.Close(db)
+	delete(s.open, last)
+	return last, boltfile.Close(db)
 }
 
 func (s *segments) close() (err error) {
