@@ -84,3 +84,13 @@ func (r *Rules) Sitemaps() []string {
 	}
 	return r.sitemaps
 }
+
+// Size is roughly the number of bytes that r holds.
+func (r *Rules) Size() int {
+	const fixed, perRule, perSitemap = 80, 8, 16
+	size := fixed + len(r.patterns) + perRule*len(r.rules)
+	for _, sitemap := range r.sitemaps {
+		size += perSitemap + len(sitemap)
+	}
+	return size
+}

@@ -91,16 +91,19 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 		return false
 	}
 	h, o := t.host, t.origin
-	defer f.resume(h)
 	if t.Kind != FetchPage {
 		f.putBack(t)
 	}
 	if t.Kind == LoadRobots {
-		if o.rules, o.known = r.Robots, true; r.Failure != nil {
+		if f.setRules(o, r.Robots); r.Failure != nil {
 			o.RobotsAt = time.Time{} // so it is fetched again
+		}
+		if h.place == idle || h.place == resting { // it comes first, so that unused rules do not pile up
+			f.rest(h, time.Time{})
 		}
 		return false
 	}
+	defer f.resume(h)
 
 	b := f.newBatch(h.slot, now)
 	b.Host = &h.Host
@@ -148,11 +151,13 @@ func (b *batch) finishRobots(o *origin, r *Result) {
 		o.hops++
 		return
 	}
-	o.redirect, o.hops, o.rules, o.known, o.RobotsAt, o.Robots = "", 0, r.Robots, true, r.At, 0
+	o.redirect, o.hops, o.RobotsAt, o.Robots = "", 0, r.At, 0
+	b.f.setRules(o, r.Robots)
+	b.f.shelf.use(o)
 	if r.Robots != nil {
 		o.Robots = b.seq()
 	}
-	if delay := o.rules.CrawlDelay(); delay > b.f.policy.Patience() && delay > time.Minute {
+	if delay := o.crawlDelay; delay > b.f.policy.Patience() && delay > time.Minute {
 		o.GaveUp, o.Detail = causeCrawlDelay, fmt.Sprintf("robots.txt asks for %v between requests, longer than --give-up-after", delay)
 	}
 	b.addLinks(r.Links)

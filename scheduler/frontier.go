@@ -15,6 +15,8 @@ import (
 type Options struct {
 	// MaxHosts is how many hosts are held in memory. The rest wait on disk. Zero means 32,768.
 	MaxHosts int
+	// MaxRules is how many bytes their parsed robots.txt files may take. Zero means 64 MiB.
+	MaxRules int
 	// Workers is how many tasks the caller runs at once. Slow hosts are kept from taking them all.
 	Workers int
 }
@@ -46,15 +48,18 @@ type Frontier struct {
 	addresses map[netip.Addr]*address
 	freed     []*address // have room, and hosts that wait for it
 	slow      slowLane
+	shelf     shelf
 	open      int
 	batch     batch
 }
 
 // New returns a frontier with no slots.
 func New(store *storage.Store, o Options) *Frontier {
-	return &Frontier{store: store, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{}, slow: newSlowLane(o.Workers),
-		Crowded: storage.NewSignal(),
-		Work:    storage.NewSignal(), Stale: storage.NewSignal(), Wishing: storage.NewSignal(), Drained: storage.NewSignal()}
+	return &Frontier{
+		Work: storage.NewSignal(), Stale: storage.NewSignal(), Wishing: storage.NewSignal(), Drained: storage.NewSignal(), Crowded: storage.NewSignal(),
+		store: store, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{},
+		slow: newSlowLane(o.Workers), shelf: shelf{room: cmp.Or(o.MaxRules, 64<<20)},
+	}
 }
 
 // SetPolicy puts a policy in force. It must be called before a slot is opened.
@@ -75,7 +80,7 @@ func (f *Frontier) SetPolicy(p *Policy, now time.Time) {
 		}
 		for _, h := range s.hosts {
 			if p.Agent != old.Agent {
-				h.origins = nil
+				f.dropOrigins(h, len(h.origins))
 			}
 			if p.Delay != old.Delay {
 				f.changeDelay(h, old.Delay)

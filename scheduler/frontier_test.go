@@ -131,6 +131,36 @@ func TestRobotsIsReadAgainAfterADay(t *testing.T) {
 	}
 }
 
+func TestRulesThatDoNotFitAreReadAgainAndStillObeyed(t *testing.T) {
+	const hosts, room = 20, 4000
+	b := newRig(t, Options{MaxRules: room}, nil)
+	b.robots = "User-agent: *\nCrawl-delay: 5\nDisallow: /2\nDisallow: /" + strings.Repeat("x", 1000)
+	for n := range hosts {
+		b.fill(fmt.Sprint("site-", n, ".test"), 4)
+	}
+	last := map[string]time.Time{}
+	visits := b.drain(func(task *Task) *Result {
+		held := 0
+		for _, s := range b.slots {
+			for _, h := range s.hosts {
+				for _, o := range h.origins {
+					if o.rules != nil {
+						held += o.rules.Size()
+					}
+				}
+			}
+		}
+		if gap := b.now.Sub(last[task.URL.Host()]); held > room || gap < 5*time.Second || task.URL.Target() == "/2" {
+			t.Fatalf("%s is asked for after %v, with %d bytes of rules held", task.URL, gap, held)
+		}
+		last[task.URL.Host()] = b.now
+		return b.result(task, 200)
+	})
+	if len(visits) != hosts*4 { // robots.txt once, and three pages
+		t.Errorf("%d requests were made", len(visits))
+	}
+}
+
 func TestPatience(t *testing.T) {
 	for name, test := range map[string]struct {
 		status int

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"crawler/robots"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -20,7 +19,6 @@ const (
 	turnLength    = 32
 	headLength    = 8
 	maxHeadLength = 32
-	maxOrigins    = 4
 )
 
 // place is what a host in memory is waiting for.
@@ -51,44 +49,6 @@ type host struct {
 	due    time.Time
 	inHeap int
 	inLine *list.Element
-}
-
-type origin struct {
-	storage.Origin
-	rules    *robots.Rules
-	known    bool // rules is what Origin.Robots says
-	reading  bool // a task for robots.txt is out
-	redirect weburl.URL
-	hops     int
-}
-
-func (f *Frontier) originOf(h *host, name string) *origin {
-	for _, o := range h.origins {
-		if o.Name == name {
-			return o
-		}
-	}
-	if len(h.origins) >= maxOrigins && len(h.open) == 0 {
-		h.origins = slices.Delete(h.origins, 0, len(h.origins)-maxOrigins+1)
-	}
-	o := &origin{Origin: f.store.Origin(h.slot.id, name)}
-	o.known = o.Robots == 0
-	h.origins = append(h.origins, o)
-	return o
-}
-
-func (h *host) crawlDelay() (delay time.Duration) {
-	for _, o := range h.origins {
-		if o.GaveUp == "" {
-			delay = max(delay, o.rules.CrawlDelay())
-		}
-	}
-	return delay
-}
-
-// midRedirect reports whether a robots.txt is half-way through its redirects, which only memory holds.
-func (h *host) midRedirect() bool {
-	return slices.ContainsFunc(h.origins, func(o *origin) bool { return o.redirect != "" })
 }
 
 // front returns the first queued URL of a host that is not being fetched.
@@ -159,6 +119,9 @@ func (f *Frontier) load(h *host) {
 func (f *Frontier) forget(h *host) {
 	f.unplace(h)
 	h.place = gone
+	for _, o := range h.origins {
+		f.shelf.remove(o)
+	}
 	delete(h.slot.hosts, h.Name)
 	f.hosts--
 }

@@ -102,7 +102,7 @@ func (f *Frontier) taskFor(h *host, now time.Time) *Task {
 		return nil
 	}
 	o := f.originOf(h, e.URL.Origin())
-	if f.settle(h, o, &e, now) {
+	if f.shelf.use(o); f.settle(h, o, &e, now) {
 		h.head = h.head[1:]
 		f.record(s, &storage.Change{Entries: []storage.Entry{e}}, now)
 		f.rest(h, time.Time{})
@@ -186,13 +186,4 @@ func (f *Frontier) retire(h *host, now time.Time) {
 	if f.policy.QuotaRound != 0 {
 		f.Wishing.Raise(storage.SlotSet{})
 	}
-}
-
-func (o *origin) robotsExpired(now time.Time) bool { return now.Sub(o.RobotsAt) > robotsLifetime }
-
-func (o *origin) nextRobotsURL() weburl.URL {
-	if o.redirect != "" {
-		return o.redirect
-	}
-	return weburl.URL(o.Name + "/robots.txt")
 }

@@ -33,6 +33,7 @@ type sender struct {
 	stop    context.CancelFunc
 	streams map[weburl.Slot]*stream // under r.mu, as is heard
 	heard   bool
+	stirred *storage.Signal // wakes watch
 
 	out    codec.Writer
 	behind storage.SlotSet // catching up
@@ -41,7 +42,7 @@ type sender struct {
 func (r *Replicator) senderTo(peer placement.NodeID) *sender {
 	if r.senders[peer] == nil {
 		ctx, stop := context.WithCancel(r.ctx)
-		s := &sender{r: r, peer: peer, due: storage.NewSignal(), stop: stop, streams: map[weburl.Slot]*stream{}}
+		s := &sender{r: r, peer: peer, due: storage.NewSignal(), stirred: storage.NewSignal(), stop: stop, streams: map[weburl.Slot]*stream{}}
 		r.senders[peer] = s
 		r.tasks.Go(func() { s.run(ctx) })
 	}
@@ -86,40 +87,44 @@ func abort(conn net.Conn) {
 	_ = conn.Close()
 }
 
-// watch ends a conversation in which replies are owed and none come, and retries refused streams.
+// watch ends a conversation in which replies are owed and none come. While none are owed it sleeps.
 func (s *sender) watch(ctx context.Context) error {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
 	for silent := time.Duration(0); silent < patience; {
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, time.Second) {
 			return ctx.Err()
-		case <-ticker.C:
 		}
-		owed := false
-		var again storage.SlotSet
-		s.r.mu.Lock()
-		for slot, st := range s.streams {
-			if owed = owed || st.awaitsReply(); st.phase == refused {
-				st.phase = ungreeted
-				again.Add(slot)
-			}
-		}
-		if silent += time.Second; s.heard || !owed {
+		owed, heard := s.review()
+		if silent += time.Second; heard || !owed {
 			silent = 0
 		}
-		s.heard = false
-		s.r.mu.Unlock()
-		if !again.Empty() {
-			s.due.Raise(again)
+		if !owed {
+			select {
+			case <-ctx.Done():
+			case <-s.stirred.C:
+			}
 		}
 	}
 	return errSilent
 }
 
+// review retries refused streams, and reports whether replies are owed, and whether any came since the last review.
+func (s *sender) review() (owed, heard bool) {
+	s.r.mu.Lock()
+	defer s.r.mu.Unlock()
+	for slot, st := range s.streams {
+		if owed = owed || st.awaitsReply(); st.phase == refused {
+			st.phase = ungreeted
+			s.due.Raise(storage.Only(slot))
+		}
+	}
+	heard, s.heard = s.heard, false
+	return owed, heard
+}
+
 func (s *sender) send(ctx context.Context, conn net.Conn) error {
 	flush := func(least int) (err error) {
 		if len(s.out.B) >= least {
+			s.stirred.Raise(storage.SlotSet{})
 			_, err = conn.Write(s.out.B)
 			s.out.B = recycle(s.out.B)
 		}
@@ -254,6 +259,7 @@ func (s *sender) take(st *stream, f frame) {
 		st.acked = f.seq
 	case notFollowing:
 		st.phase = refused
+		s.stirred.Raise(storage.SlotSet{})
 	case ahead:
 		st.phase = better
 	case mustRebuild:
