@@ -66,6 +66,9 @@ func (n *Node) enter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := n.listenForDashboard(); err != nil {
+		return errors.Join(err, group.Listener.Close())
+	}
 	n.ledger = ledger.New(settings)
 	switch peers := slices.Concat(port.WithDefault(o.Join), o.Hints); {
 	case member:

@@ -168,6 +168,9 @@ func (n *Node) close(clean bool) (err error) {
 	for _, server := range n.servers {
 		server.Close(grace)
 	}
+	if n.dashboardPort != nil {
+		_ = n.dashboardPort.Close() // it may never have been served
+	}
 	n.parts.Wait()
 	if n.replicator != nil {
 		n.replicator.Close()

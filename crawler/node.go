@@ -54,7 +54,7 @@ type Node struct {
 	owner         *owner.Owner
 	controls      *steer.Controls
 	servers       []*peer.Server
-	dashboardLink string
+	dashboardPort net.Listener // nil if it is off
 
 	ctx      context.Context
 	end      context.CancelCauseFunc
@@ -144,8 +144,8 @@ func (n *Node) wire() error {
 	mux.Handle("POST "+permit.Path, peer.Handler(permits.Lend))
 	mux.Handle("POST "+owner.ReportPath, peer.Handler(func(ctx context.Context, q owner.Question) (owner.Report, error) { return n.report(ctx, self.ID, q) }))
 	n.servers = append(n.servers, peer.Serve(g.Listen(peer.Service), mux, n.log))
-	if err := n.serveDashboard(); err != nil {
-		return err
+	if n.dashboardPort != nil {
+		n.serveDashboard()
 	}
 	if err := errors.Join(n.claim.SaveNote(n.note), n.claim.Serve()); err != nil {
 		return err

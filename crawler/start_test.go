@@ -38,6 +38,9 @@ func TestAJoinerMustAgreeWithTheSettings(t *testing.T) {
 			o.Changes, o.BlockList = nil, listOf(other)
 			c.wantError(c.start(m, o), "--blocklist differs from the group's")
 		}
+		unservable := o
+		unservable.BlockList, unservable.Dashboard = nil, "127.0.0.1:99999"
+		c.wantError(c.start(m, unservable), "cannot serve the dashboard")
 		if seated := c.status().Members; len(seated) != 1 {
 			c.t.Errorf("the refused joins left %d members", len(seated))
 		}

@@ -60,7 +60,4 @@ func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) b
 	return false
 }
 
-func (f *Frontier) pagesOf(h *host) int64 {
-	counts, _ := f.store.HostCounts(h.slot.id, h.Name)
-	return counts.Pages
-}
+func (f *Frontier) pagesOf(h *host) int64 { return f.store.HostCounts(h.slot.id, h.Name).Pages }

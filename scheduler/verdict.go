@@ -33,10 +33,8 @@ func (b *batch) verdict(e *storage.Entry) scope.Verdict {
 	if v := p.Judge(&e.Link); v.Cause != "" {
 		return v
 	}
-	if e.Cause == CauseHostLimit && p.MaxPagesPerHost > 0 {
-		if counts, _ := b.f.store.HostCounts(b.slot.id, e.URL.Host()); counts.Pages >= p.MaxPagesPerHost {
-			return scope.Verdict{Cause: e.Cause, Detail: e.Detail}
-		}
+	if e.Cause == CauseHostLimit && p.MaxPagesPerHost > 0 && b.f.store.HostCounts(b.slot.id, e.URL.Host()).Pages >= p.MaxPagesPerHost {
+		return scope.Verdict{Cause: e.Cause, Detail: e.Detail}
 	}
 	if !p.Traps || e.Flags&storage.AsSeed != 0 {
 		return scope.Verdict{}
@@ -67,7 +65,7 @@ func (b *batch) knowsHost(name string) bool {
 	if b.slot.hosts[name] != nil || b.newHosts[name] {
 		return true
 	}
-	c, _ := b.f.store.HostCounts(b.slot.id, name)
+	c := b.f.store.HostCounts(b.slot.id, name)
 	return c.Pages+c.Queued+c.Failed > 0
 }
 

@@ -54,32 +54,32 @@ func (s *Store) StalePages(slot weburl.Slot, n int) (urls []weburl.URL) {
 
 // Host returns a host's politeness state.
 func (s *Store) Host(slot weburl.Slot, name string) Host {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	h := Host{Name: name}
-	if value := s.index.Get(s.copies[slot].Part, s.key.table(tableHosts).text(name)); value != nil {
-		h.decode(&codec.Reader{B: value})
-	}
+	s.named(slot, tableHosts, name, h.decode)
 	return h
 }
 
 // Origin returns the state of an origin, such as "https://example.org".
 func (s *Store) Origin(slot weburl.Slot, name string) Origin {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	o := Origin{Name: name}
-	if value := s.index.Get(s.copies[slot].Part, s.key.table(tableOrigins).text(name)); value != nil {
-		o.decode(&codec.Reader{B: value})
-	}
+	s.named(slot, tableOrigins, name, o.decode)
 	return o
 }
 
-// HostCounts returns a host's counts, and whether any of its URLs is known.
-func (s *Store) HostCounts(slot weburl.Slot, name string) (Counts, bool) {
+// named decodes what a table has under a name, if anything.
+func (s *Store) named(slot weburl.Slot, table byte, name string, decode func(*codec.Reader)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	value := s.index.Get(s.copies[slot].Part, s.key.counts(name))
-	return decodeCounts(value), value != nil
+	if value := s.index.Get(s.copies[slot].Part, s.key.table(table).text(name)); value != nil {
+		decode(&codec.Reader{B: value})
+	}
+}
+
+// HostCounts returns a host's counts.
+func (s *Store) HostCounts(slot weburl.Slot, name string) Counts {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return decodeCounts(s.index.Get(s.copies[slot].Part, s.key.counts(name)))
 }
 
 // Subdomains counts, up to limit, the slot's hosts under a domain that had more than skipped URLs.
@@ -105,33 +105,6 @@ func (s *Store) Tally(slot weburl.Slot, host string, family uint32) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return (&codec.Reader{B: s.index.Get(s.copies[slot].Part, s.key.tally(host, family))}).Int()
-}
-
-// Outbox lists a slot's committed parcels for the given targets, until they hold about maxLinks.
-func (s *Store) Outbox(slot weburl.Slot, targets *SlotSet, maxLinks int) (parcels []Parcel) {
-	committed := s.Marks(slot).Committed
-	for from := (key{tableOutbox}); from != nil; {
-		start := from
-		from = nil
-		s.scan(slot, []byte{tableOutbox}, start, func(k, value []byte) bool {
-			id := ParcelID{weburl.Slot(binary.BigEndian.Uint16(k[1:])), Seq(binary.BigEndian.Uint64(k[3:])), int(binary.BigEndian.Uint64(k[11:]))}
-			if !targets.Has(id.To) {
-				// Leap over the targets that are not asked for, however much waits for them.
-				for next := id.To + 1; next < weburl.Slots && from == nil; next++ {
-					if targets.Has(next) {
-						from = key{tableOutbox}.slot(next)
-					}
-				}
-				return false
-			}
-			if id.Seq <= committed {
-				links := ReadLinks(&codec.Reader{B: value})
-				parcels, maxLinks = append(parcels, Parcel{id, links}), maxLinks-len(links)
-			}
-			return maxLinks > 0
-		})
-	}
-	return parcels
 }
 
 func (s *Store) scan(slot weburl.Slot, prefix, from []byte, visit func(k, value []byte) bool) {

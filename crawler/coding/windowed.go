@@ -27,7 +27,6 @@ type windowed struct {
 var (
 	states   = min(runtime.GOMAXPROCS(0), 16)
 	decoders = newDecoders()
-	packer   = newPacker()
 )
 
 func newDecoders() chan *windowed {
@@ -39,27 +38,12 @@ func newDecoders() chan *windowed {
 	return free
 }
 
-func newPacker() *zstd.Encoder {
-	encoder := must(zstd.NewWriter(nil,
-		zstd.WithEncoderLevel(zstd.SpeedFastest),
-		zstd.WithEncoderConcurrency(states),
-		zstd.WithWindowSize(1<<20),
-		zstd.WithEncoderCRC(false))) // stored records have their own checksum
-	encoder.EncodeAll([]byte{0}, nil) // it makes its channel on first use
-	return encoder
-}
-
 // must is for constructors that fail only on invalid options.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
 	return value
-}
-
-// Pack appends plain, compressed, to dst[:0]. Decode undoes it as "zstd".
-func Pack(dst, plain []byte) []byte {
-	return packer.EncodeAll(plain, dst[:0])
 }
 
 func newWindowed(body []byte) *windowed {

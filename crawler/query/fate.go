@@ -95,7 +95,7 @@ func (s *scan) whyQueued(e *storage.Entry) string {
 	case host.Failures > 0:
 		return fmt.Sprintf("its host has failed %d times in a row (%s), and is tried again at %s", host.Failures, host.Cause, host.ReadyAt.Format(time.RFC3339))
 	}
-	counts, _ := s.store.HostCounts(s.slot, host.Name)
+	counts := s.store.HostCounts(s.slot, host.Name)
 	return fmt.Sprintf("it waits its turn among %d URLs of its host", counts.Queued)
 }
 

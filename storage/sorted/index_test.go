@@ -43,7 +43,8 @@ func TestAgreesWithAMap(t *testing.T) {
 		must(t, err)
 		live := map[Part]bool{1: true, 2: true, 300: true}
 		model := map[Part]map[string]string{1: {}, 2: {}, 300: {}}
-		var folding, merging *Job
+		var folding, merging, slow *Job
+		abreast := 0
 		for step := range 12_000 {
 			p := []Part{1, 2, 300}[random.IntN(3)]
 			key := fmt.Sprintf("%c%d", "uq"[random.IntN(2)], random.IntN(step+1))
@@ -75,14 +76,22 @@ func TestAgreesWithAMap(t *testing.T) {
 			// Jobs stay open for a while, as they do when they run in the background.
 			if finish(t, x, folding); step%600 == 0 {
 				finish(t, x, merging)
-				merging = x.Merge(live)
+				if merging = x.Merge(live); merging != nil && slow != nil {
+					abreast++
+				} else if merging != nil && merging.CanWait {
+					slow, merging = merging, nil
+				}
+			}
+			if step%3000 == 2800 {
+				finish(t, x, slow)
+				slow = nil
 			}
 			folding = x.Fold(live)
 		}
 		finish(t, x, folding)
 		finish(t, x, merging)
-		if runs := len(x.Runs()); runs > 12 || x.Err() != nil {
-			t.Errorf("seed %d: %d runs are left of 60 folds, and the error is %v", seed, runs, x.Err())
+		if runs := len(x.Runs()); runs > 12 || abreast == 0 || x.Err() != nil {
+			t.Errorf("seed %d: %d runs are left of 60 folds, %d merges ran beside another, and the error is %v", seed, runs, abreast, x.Err())
 		}
 		must(t, x.Close())
 	}

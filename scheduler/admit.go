@@ -1,0 +1,68 @@
+package scheduler
+
+import (
+	"crawler/scheduler/scope"
+	"crawler/scheduler/trap"
+	"crawler/storage"
+)
+
+const (
+	// maxReturnHops is how far along a chain of redirects that sets cookies a URL is still asked again.
+	maxReturnHops     = 5
+	causeRedirectLoop = "redirect-loop"
+)
+
+// admit takes in what a link adds to what is known of its URL. Admitting a link twice is harmless.
+func (b *batch) admit(l *storage.Link) {
+	e := b.entry(l.URL)
+	onlySitemap := e.OnlySitemap()
+	newRole := l.Flags&storage.Roles&^e.Flags != 0
+	nearer := l.Depth < e.Depth && (b.f.policy.MaxDepth >= 0 || e.Page == 0)
+	if e.State == storage.Unknown {
+		e.Link = *l
+	} else if newRole || nearer {
+		if e.Flags |= l.Flags & storage.Roles; nearer {
+			e.Depth, e.Referrer, e.Flags = l.Depth, l.Referrer, e.Flags&^storage.Redirected|l.Flags&storage.Redirected
+		}
+		if e.Page != 0 {
+			e.Flags |= storage.Stale
+		}
+	}
+	switch {
+	case e.State == storage.Unknown:
+		b.judge(e)
+	case newRole && onlySitemap && e.Flags&storage.Auxiliary != 0:
+		b.queueAsPage(e)
+	case e.State == storage.Skipped && skippedByRules(&e):
+		e.Hops, e.Trail = min(e.Hops, l.Hops), trap.Milder(e.Trail, l.Trail)
+		if b.verdict(&e).Cause == "" || newRole || nearer {
+			b.judge(e)
+		}
+	case e.State == storage.Queued && (newRole || nearer || e.Mentions < scope.MaxMentions || trap.Milder(e.Trail, l.Trail) != e.Trail):
+		e.Mentions++
+		e.Trail = trap.Milder(e.Trail, l.Trail)
+		b.queue(e)
+	case e.State == storage.Stored && e.Flags&storage.Redirects != 0 && l.Hops > e.Hops && b.redirectedBack(e, l):
+	case newRole || nearer:
+		b.set(e)
+	}
+}
+
+// redirectedBack deals with a chain of redirects that has come to a stored redirect, if it needs dealing with.
+func (b *batch) redirectedBack(e storage.Entry, l *storage.Link) bool {
+	if l.Flags&storage.CookieSet != 0 && e.Hops < maxReturnHops { // with the cookie, the answer may differ
+		e.Flags, e.Hops = e.Flags|storage.CookieSet, l.Hops
+		b.queue(e)
+		return true
+	}
+	from := l.Referrer
+	for hop := 1; hop < l.Hops && from != e.URL && from.Slot() == b.slot.id; hop++ {
+		from = b.entry(from).Referrer
+	}
+	if from != e.URL || e.Cause != "" || l.Flags&storage.AsPage == 0 {
+		return false
+	}
+	e.Cause, e.Detail = causeRedirectLoop, "its redirects lead back to it"
+	b.set(e)
+	return true
+}

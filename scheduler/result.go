@@ -1,0 +1,144 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"crawler/robots"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/trap"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Result is what a worker made of a task.
+type Result struct {
+	Answer
+	Page     *storage.Page // nil after a Failure, or for an unwanted type
+	Unwanted string        // the content type for which the body was not read
+	Links    []storage.Link
+	Finding  trap.Finding
+	Redirect weburl.URL
+	Robots   *robots.Rules
+	// Unfinished says that the page must give out its links once more, as it widens the scope.
+	Unfinished bool
+	// Cause and Detail note what is wrong with a page that is stored all the same.
+	Cause, Detail string
+}
+
+// WillRetry reports whether Finish would drop this answer and queue the URL again.
+func (t *Task) WillRetry(a *Answer) bool {
+	return a.Failed() && a.mayRetry(t.Entry.Tries+1) || a.Partial && t.Entry.Tries == 0
+}
+
+func (b *batch) finishRobots(o *origin, r *Result) {
+	if r.Failed() {
+		if o.redirect, o.hops = "", 0; o.GaveUp != "" {
+			o.Detail += " (while reading robots.txt)"
+		}
+		return
+	}
+	b.Page = r.Page
+	if r.Redirect != "" && o.hops < maxRobotsHops {
+		o.redirect = r.Redirect
+		o.hops++
+		return
+	}
+	o.redirect, o.hops, o.RobotsAt, o.Robots = "", 0, r.At, 0
+	b.f.setRules(o, r.Robots)
+	b.f.shelf.use(o)
+	if r.Robots != nil {
+		o.Robots = b.seq()
+	}
+	if delay := o.crawlDelay; delay > b.f.policy.Patience() && delay > time.Minute {
+		o.GaveUp, o.Detail = causeCrawlDelay, fmt.Sprintf("robots.txt asks for %v between requests, longer than --give-up-after", delay)
+	}
+	b.addLinks(r.Links)
+}
+
+func (b *batch) fallBackToHTTP(e storage.Entry, failure *Failure) {
+	plain := e.Link
+	plain.URL, plain.Flags = scope.WithHTTP(e.URL), e.Flags&^storage.Bare
+	e.State, e.Cause, e.Detail = storage.Skipped, CauseNoHTTPS, "tried http instead: "+failure.Detail
+	b.set(e)
+	b.admit(&plain)
+}
+
+func (b *batch) finishPage(t *Task, r *Result) {
+	e := b.entry(t.URL) // links that came meanwhile may have changed it
+	if e.Cause == CauseDeleted {
+		return
+	}
+	e.VisitedAt, e.Cause, e.Detail = r.At, r.Cause, r.Detail
+	switch {
+	case r.Page != nil && r.Page.Original != 0 && r.Page.Original != e.Page: // what it confirms was erased meanwhile
+		b.queue(e)
+		return
+	case t.WillRetry(&r.Answer):
+		e.Tries++
+		e.Cause, e.Detail = "", ""
+		b.queue(e)
+		return
+	case r.Failure != nil, r.Failed() && t.Entry.Page != 0 && r.Page.Original == 0: // a server's trouble replaces no stored page
+		e.State = storage.Failed
+		e.Cause, e.Detail = r.cause()
+	case r.Page == nil:
+		e.State, e.Cause, e.Detail = storage.Skipped, CauseUnwantedType, r.Unwanted+notAmongTypes
+	default:
+		if change := r.Finding.Tally; change != 0 && e.Page == 0 {
+			family := t.Entry.Trail.Mark
+			b.Tally = storage.Tally{Family: family, Count: trap.Tally(b.f.store.Tally(t.Slot, t.host.Name, family), change)}
+		}
+		b.storePage(&e, r)
+		outdated := t.Policy.Generation != b.f.policy.Generation || e.Flags&storage.Roles != t.Entry.Flags&storage.Roles ||
+			e.Depth < t.Entry.Depth && b.f.policy.MaxDepth >= 0
+		if outdated || r.Unfinished {
+			e.Flags |= storage.Stale
+		}
+		if e.Flags&storage.Auxiliary != 0 && t.Entry.OnlySitemap() && !e.OnlySitemap() {
+			b.queueAsPage(e)
+			e = b.entry(e.URL)
+		}
+	}
+	e.Tries = 0
+	b.set(e)
+	b.addLinks(r.Links)
+}
+
+func (b *batch) storePage(e *storage.Entry, r *Result) {
+	page := r.Page
+	b.Page, b.Likeness, e.State, page.Depth = page, r.Finding.Likeness, storage.Stored, e.Depth
+	if r.Status >= 400 {
+		e.Cause, e.Detail = r.cause()
+	}
+	b.prune(page)
+	if page.Original != 0 {
+		return
+	}
+	e.Page, e.Flags = b.seq(), e.Flags&^(storage.Auxiliary|storage.Redirects|storage.Stale)
+	if page.Kind != storage.KindPage {
+		e.Flags |= storage.Auxiliary
+	}
+	if r.Redirect != "" {
+		e.Flags |= storage.Redirects
+	}
+}
+
+// prune erases what --keep-versions has no room for beside a new response.
+func (b *batch) prune(page *storage.Page) {
+	room := b.f.policy.KeepVersions
+	if room == 0 {
+		return
+	}
+	if page.Original == 0 {
+		room--
+	}
+	// A revisit is listed before the version that it confirms. It goes with that, or when a later one says the same.
+	for old := range b.f.store.Versions(page.URL) {
+		if room == 0 || old.Original != 0 && old.Original == page.Original {
+			b.Erased = append(b.Erased, storage.Version{URL: old.URL, Seq: old.Seq})
+		} else if old.Original == 0 {
+			room--
+		}
+	}
+}
