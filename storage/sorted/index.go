@@ -89,22 +89,24 @@ func (x *Index) Delete(p Part, key []byte) {
 }
 
 // Get returns a key's value, or nil. It is read-only, and valid until the next call.
-func (x *Index) Get(p Part, key []byte) []byte {
+func (x *Index) Get(p Part, key []byte) (value []byte) {
 	x.key = withPart(x.key[:0], p, key)
 	for _, m := range [...]memory{x.fresh, x.frozen} {
 		if value, found := m.values[string(x.key)]; found {
 			return bytesOf(value)
 		}
 	}
-	hash := xxh3.Hash(x.key)
-	for _, r := range x.runs {
-		value, found, err := r.get(p, x.key, hash)
-		x.note(err)
-		if found {
-			return bytesOf(view(value))
+	x.note(x.files.guard(func() error {
+		hash := xxh3.Hash(x.key)
+		for _, r := range x.runs {
+			if stored, found := r.get(x.key, hash); found {
+				value = bytesOf(view(stored))
+				break
+			}
 		}
-	}
-	return nil
+		return nil
+	}))
+	return value
 }
 
 // Scan visits in order the keys that start with prefix and are not less than
@@ -122,7 +124,7 @@ func (x *Index) Scan(p Part, prefix, from []byte, visit func(key, value []byte) 
 		m.add(x.fresh.cursor(start))
 		m.add(x.frozen.cursor(start))
 		for _, r := range x.runs {
-			if r.parts[p] > 0 {
+			if r.hasTableOf(start) {
 				m.add(r.cursor(start))
 			}
 		}

@@ -85,7 +85,10 @@ type run struct {
 	parts   map[Part]int64
 	size    int64
 	merging bool
-	seeker  *bolt.Cursor // for get, which runs under the index's lock
+
+	// These are used under the index's lock.
+	tables  map[[tableSize]byte]bool // whether it has any key of each table that was asked for
+	seeker  *bolt.Cursor
 	scratch []byte
 }
 
@@ -96,7 +99,7 @@ func (f *files) open(id RunID) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &run{id: id, db: db}
+	r := &run{id: id, db: db, tables: map[[tableSize]byte]bool{}}
 	if r.tx, err = db.Begin(false); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -120,29 +123,33 @@ func (f *files) open(id RunID) (*run, error) {
 
 func (r *run) close() error { return errors.Join(r.tx.Rollback(), r.db.Close()) }
 
-func (r *run) get(p Part, key []byte, hash uint64) (value []byte, found bool, err error) {
-	if r.parts[p] == 0 {
-		return nil, false, nil
+// hasTableOf spares most seeks: outboxes are only in new runs, and pages only in some. It panics on damage, as get does.
+func (r *run) hasTableOf(key []byte) bool {
+	has, known := r.tables[[tableSize]byte(key)]
+	if !known {
+		first, _ := r.cursor(key[:tableSize])()
+		has = bytes.HasPrefix(first, key[:tableSize])
+		r.tables[[tableSize]byte(key)] = has
+	}
+	return has
+}
+
+func (r *run) get(key []byte, hash uint64) (value []byte, found bool) {
+	if !r.hasTableOf(key) {
+		return nil, false
 	}
 	i, _ := slices.BinarySearchFunc(r.filters, key, func(f filter, key []byte) int { return bytes.Compare(f.last, key) })
-	if i == len(r.filters) {
-		return nil, false, nil
+	if i == len(r.filters) || !r.filters[i].mayHold(hash) {
+		return nil, false
 	}
-	err = boltfile.Guard(r.db.Path(), func() error {
-		if !r.filters[i].mayHold(hash) {
-			return nil
+	_, block := r.seeker.Seek(key)
+	for entries := (codec.Reader{B: verified(block)}); entries.More(); {
+		r.scratch, value = readEntry(&entries, r.scratch)
+		if order := bytes.Compare(r.scratch, key); order >= 0 {
+			return value, order == 0
 		}
-		_, block := r.seeker.Seek(key)
-		for entries := (codec.Reader{B: verified(block)}); entries.More(); {
-			r.scratch, value = readEntry(&entries, r.scratch)
-			if order := bytes.Compare(r.scratch, key); order >= 0 {
-				found = order == 0
-				break
-			}
-		}
-		return nil
-	})
-	return value, found, err
+	}
+	return nil, false
 }
 
 func readEntry(r *codec.Reader, previous []byte) (key, value []byte) {
