@@ -10,7 +10,7 @@ import (
 
 // mergeSlack is how many times longer than it works a long merge rests while
 // records come in. At full speed it would halve a crawl that shares its core.
-const mergeSlack = 8
+const mergeSlack = 12
 
 // merge merges runs until no merge is due.
 func (s *Store) merge(ctx context.Context) error {

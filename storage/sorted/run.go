@@ -55,7 +55,7 @@ type files struct {
 func (f *files) path(id RunID) string { return filepath.Join(f.dir, fmt.Sprintf("%08x.run", id)) }
 
 func (f *files) options() boltfile.Options {
-	return boltfile.Options{Kind: "index", NoSync: f.noSync, PageSize: 16 << 10}
+	return boltfile.Options{Kind: "index", NoSync: f.noSync, PageSize: pageSize}
 }
 
 func (f *files) guard(read func() error) error { return boltfile.Guard(f.dir, read) }

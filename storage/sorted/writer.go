@@ -12,7 +12,10 @@ import (
 )
 
 const (
-	blockSize       = 768     // a look-up reads half a block, entry by entry
+	// pageSize is that of the system, so that a look-up in a run that is not cached reads one page.
+	pageSize = 4 << 10
+	// blockSize lets four blocks fill a page: with its key, but less bbolt's headers, the lengths and the checksum.
+	blockSize       = pageSize/4 - 32
 	transactionSize = 4 << 20 // of entries, before their keys are shortened
 )
 
@@ -40,19 +43,18 @@ func (w *runWriter) begin(p Part) {
 }
 
 func (w *runWriter) add(key, value []byte) {
-	shared, before := 0, len(w.blocks.B)
-	if before > w.start {
-		shared = codec.SharedPrefix(view(w.last), view(key))
+	shared := codec.SharedPrefix(view(w.last), view(key))
+	if open := len(w.blocks.B) - w.start; open == 0 || open+2*len(key)-shared+len(value) > blockSize {
+		w.endBlock()
+		shared = 0
 	}
+	before := len(w.blocks.B)
 	w.blocks.Int(shared)
 	w.blocks.Bytes(key[shared:])
 	w.blocks.Bytes(value)
 	w.partSize += int64(len(w.blocks.B) - before)
 	w.last = append(w.last[:shared], key[shared:]...)
 	w.hashes = append(w.hashes, xxh3.Hash(key))
-	if len(w.blocks.B)-w.start >= blockSize {
-		w.endBlock()
-	}
 	if len(w.hashes) == keysPerFilter {
 		w.endFilter()
 	}
