@@ -27,7 +27,7 @@ func TestOneNodeCrawlsAndItsFolderAnswers(t *testing.T) {
 	node.succeed()
 	node.awaitLog("the crawl is done, with 200 pages")
 	l.finish(0)
-	if s := l.status(); s.State != api.Done || s.Pages != 200 || s.Running {
+	if s := l.status(); s.State != api.Done || s.Pages != 200 || s.Running || s.Members[0].Bytes != s.Bytes {
 		t.Errorf("the folder's status is %+v", s)
 	}
 	seed := l.web.Seeds()[0]

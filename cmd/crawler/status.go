@@ -60,7 +60,7 @@ func (t *target) status(ctx context.Context) (api.Status, error) {
 		if err := stopped.Complete(storage.AllSlots()); err != nil && !t.partial {
 			return api.Status{}, err
 		}
-		return steer.Offline(stopped, false), nil
+		return steer.Offline(stopped), nil
 	}
 	defer client.Close()
 	return client.Status(ctx, api.StatusRequest{})

@@ -86,6 +86,17 @@ func (f *Folders) Reader(slot weburl.Slot, partial bool) (gcs.NodeID, *storage.S
 	return 0, nil
 }
 
+// HeldBytes is the size of each folder's copies, by its node.
+func (f *Folders) HeldBytes() map[gcs.NodeID]int64 {
+	held := map[gcs.NodeID]int64{}
+	for id, store := range f.stores {
+		for slot := range storage.AllSlots().All() {
+			held[id] += store.Summary(slot).Bytes
+		}
+	}
+	return held
+}
+
 // Complete says why the folders cannot give a whole and current answer for these slots, if they cannot.
 func (f *Folders) Complete(slots storage.SlotSet) error {
 	missing := map[gcs.NodeID]int{}

@@ -8,7 +8,7 @@ import (
 )
 
 // Offline is the status of a group whose nodes are stopped.
-func Offline(f *query.Folders, detail bool) api.Status {
+func Offline(f *query.Folders) api.Status {
 	readings := map[gcs.NodeID]reading{}
 	lacking := 0
 	for slot := range storage.AllSlots().All() {
@@ -26,7 +26,12 @@ func Offline(f *query.Folders, detail bool) api.Status {
 		store.Causes(slot, r.Report.Causes)
 		readings[id] = r
 	}
-	s := describe(f.State, readings, detail)
+	for id, held := range f.HeldBytes() {
+		r := readings[id]
+		r.Report.HeldBytes = held
+		readings[id] = r
+	}
+	s := describe(f.State, readings, false)
 	s.Group, s.Moving, s.Unavailable, s.UnderReplicated = f.Group, 0, lacking, 0
 	s.Notes = []string{"no node of these folders is running: `crawler start` resumes"}
 	if err := f.Complete(storage.AllSlots()); err != nil {
