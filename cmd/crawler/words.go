@@ -4,14 +4,10 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
-func count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
-}
+func count(n int64, noun string) string { return english.Plural(int(n), noun, "") }
 
 func size(n int64) string { return humanize.IBytes(uint64(max(0, n))) }
 

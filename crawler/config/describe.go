@@ -3,7 +3,6 @@ package config
 import (
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 )
 
@@ -26,14 +25,10 @@ func (s Settings) DescribeScope() string {
 	add(len(s.Types) > 0, "only of type", strings.Join(s.Types, " or "))
 	add(s.Assets, "with their images, scripts and styles")
 	add(s.MaxDepth == 0, "only the seeds themselves")
-	add(s.MaxDepth > 0, "at most", count(int64(s.MaxDepth), "link"), "from a seed")
-	add(s.MaxPagesPerHost > 0, "at most", count(s.MaxPagesPerHost, "page"), "from each host")
-	add(s.MaxPages > 0, "at most", count(s.MaxPages, "page"), "in all")
+	add(s.MaxDepth > 0, "at most", english.Plural(s.MaxDepth, "link", ""), "from a seed")
+	add(s.MaxPagesPerHost > 0, "at most", english.Plural(int(s.MaxPagesPerHost), "page", ""), "from each host")
+	add(s.MaxPages > 0, "at most", english.Plural(int(s.MaxPages), "page", ""), "in all")
 	add(s.MaxDisk > 0, "at most", formatSize(s.MaxDisk), "on disk")
 	add(s.MaxDepth < 0 && s.MaxPagesPerHost == 0 && s.MaxPages == 0 && s.MaxDisk == 0, "with no limit on depth, pages or disk")
 	return strings.Join(parts, ", ")
-}
-
-func count(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }

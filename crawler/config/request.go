@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"crawler/crawler/fetch"
 )
 
@@ -45,7 +47,7 @@ const masked = "***"
 
 func maskAll(string) string { return masked }
 
-func maskFile(text string) string { return "a file of " + count(int64(len(text)), "byte") }
+func maskFile(text string) string { return "a file of " + english.Plural(len(text), "byte", "") }
 
 func maskHeader(text string) string {
 	if name, _, found := strings.Cut(text, ":"); found {
