@@ -6,14 +6,13 @@ import (
 	"bufio"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"time"
 
 	"crawler/crawler/testweb"
 )
 
-var stores = []benchmark{{"moving", moving}, {"reading", readingPages}, {"million", million}, {"queue", queue}}
+var stores = []benchmark{{"moving", moving}, {"exports", exports}, {"searches", searches}, {"million", million}, {"queue", queue}}
 
 func moving(l *lab) {
 	l.cores = bothCores
@@ -38,45 +37,6 @@ func moving(l *lab) {
 	time.Sleep(15 * time.Second)
 	share := float64(l.status().Members[0].Bytes) / float64(l.status().Bytes)
 	row("disk of the first of four nodes, 15 s after its slots moved", "it shrinks", "%.0f%% of what it was, for %.0f%% of the pages", 100*l.diskUse("crawl-data-1")/alone, 100*share)
-}
-
-// readingPages measures the commands that read every body, by the CPU of the node and the command together.
-func readingPages(l *lab) {
-	l.serve(testweb.Options{Hosts: 50, Pages: 100, KiB: 48})
-	node := l.group(1, "--delay 0")[0]
-	l.crawl()
-	pages := l.pages()
-	row("crawling 5,000 pages of 54 KiB, for comparison", "", "%.0f pages per CPU-second", pages/cpuSoFar(node))
-	rate := func(line string) func() float64 {
-		return func() float64 {
-			must(os.RemoveAll(l.path("out")))
-			before := cpuSoFar(node)
-			return pages / (finish(l.spawn(oneCore, nil, *program, line)) + cpuSoFar(node) - before)
-		}
-	}
-	for _, format := range []string{"warc", "tianwang", "files", "jsonl", "markdown"} {
-		line, target := "pages export --format "+format, ""
-		switch format {
-		case "files", "markdown":
-			line += " -o out"
-		case "warc":
-			target = "as fast as the crawl"
-		}
-		row("`"+strings.TrimSuffix(line, " -o out")+"`", target, "%.0f pages per CPU-second", medians(rate(line))[0])
-	}
-	l.run("pages export --format files -o tree")
-	must(exec.CommandContext(l.ctx, "sh", "-c", "find \"$0\" -type f -exec cat {} + | gzip >\"$0.gz\"", l.path("tree")).Run())
-	var strs strings.Builder
-	for i := range 3000 {
-		fmt.Fprintf(&strs, "s%dp%d edition\n", i%700, i/7)
-	}
-	l.write("strings", strs.String())
-	for _, search := range [][2]string{{"s7p77", "s7p77"}, {"s[0-9]+p7[0-9]\\s", "-E s[0-9]+p7[0-9]\\s"}, {"-f strings", "-F -f strings"}} {
-		rates := medians(rate("pages grep -c "+search[0]), func() float64 {
-			return pages / finish(l.spawn(oneCore, new(strings.Builder), "zgrep", "-c "+search[1]+" tree.gz"))
-		})
-		row("`pages grep -c "+search[0]+"`", "2×", "%.0f pages per CPU-second, zgrep %.0f: **%.2f×**", rates[0], rates[1], rates[0]/rates[1])
-	}
 }
 
 func million(l *lab) {
