@@ -34,15 +34,19 @@ func (s *Store) compactWhenSettled(ctx context.Context) error {
 }
 
 func (s *Store) repack(ctx context.Context) error {
-	s.rewriting.Lock()
-	defer s.rewriting.Unlock()
+	if err := s.rewriting.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.rewriting.Release(1)
 	return s.journal.Repack(ctx)
 }
 
 // Compact rewrites each segment of which a tenth is dead.
 func (s *Store) Compact(ctx context.Context) error {
-	s.rewriting.Lock()
-	defer s.rewriting.Unlock()
+	if err := s.rewriting.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.rewriting.Release(1)
 	var due []journal.Number
 	s.mu.Lock()
 	for segment, dead := range s.waste {

@@ -72,8 +72,10 @@ func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
 		s.options.Logger.Error("a stored record is damaged, and no other copy has it", "slot", slot, "record", l.seq)
 		return nil
 	}
-	s.rewriting.Lock()
-	defer s.rewriting.Unlock()
+	if s.rewriting.Acquire(ctx, 1) != nil {
+		return sound
+	}
+	defer s.rewriting.Release(1)
 	err = s.journal.EndSegment()
 	if err == nil {
 		err = s.journal.Rewrite(ctx, s.journal.SegmentOf(l.at), func(n journal.Number, _ uint16, raw []byte) []byte {

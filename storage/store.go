@@ -8,6 +8,9 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"crawler/scheduler/weburl"
 	"crawler/storage/boltfile"
@@ -53,8 +56,9 @@ type Store struct {
 	onSync, onCommit   []*Signal
 	heal               Healer
 
-	syncing, folding, rewriting       sync.Mutex
-	folded                            *fold // begun, and not yet saved
+	syncing, folding                  sync.Mutex
+	rewriting                         *semaphore.Weighted // a lock that may be held for minutes, so a wait for it must be able to end
+	folded                            *fold               // begun, and not yet saved
 	syncDue, foldDue, mergeDue, hurry *Signal
 	stop                              context.CancelFunc
 	upkeep                            sync.WaitGroup
@@ -66,7 +70,7 @@ func Open(dir string, o Options) (s *Store, err error) {
 	o.FoldAt = cmp.Or(o.FoldAt, 32<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	s = &Store{dir: dir, options: o, key: make(key, 0, 512), trouble: map[string]error{}, progressed: make(chan struct{}),
-		syncDue: NewSignal(), foldDue: NewSignal(), mergeDue: NewSignal(), hurry: NewSignal()}
+		syncDue: NewSignal(), foldDue: NewSignal(), mergeDue: NewSignal(), hurry: NewSignal(), rewriting: semaphore.NewWeighted(1)}
 	if s.manifest, s.saved, err = openManifest(dir, o); err != nil {
 		return nil, err
 	}
@@ -109,10 +113,21 @@ func (s *Store) load() (err error) {
 	return s.replay()
 }
 
-// Checkpoint readies the store for a rest: the next Open has nothing to replay, and the journal wastes little.
+// repackLimit is how long a Checkpoint may spend on giving back disk space, as a stop waits for it.
+const repackLimit = 750 * time.Millisecond
+
+// Checkpoint readies the store for a rest: the next Open has nothing to replay,
+// and, if there is time for that, the journal wastes little.
 func (s *Store) Checkpoint() error {
-	ctx := context.Background()
-	return cmp.Or(s.fold(ctx), s.journal.EndSegment(), s.repack(ctx))
+	if err := cmp.Or(s.fold(context.Background()), s.journal.EndSegment()); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), repackLimit)
+	defer cancel()
+	if err := s.repack(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 // Close closes the store at once, as a crash would: what is not synced is lost.

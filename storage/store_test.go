@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"crawler/scheduler/weburl"
@@ -184,6 +185,31 @@ func TestAReturningCopyKeepsWhatItShares(t *testing.T) {
 	}
 }
 
+func TestACutTakesBackWritesThatAreOnlyInMemory(t *testing.T) {
+	s, shorter := newStore(t), newStore(t)
+	s.crawl(1, 0, 2)
+	must(t, s.Checkpoint()) // with no fold at all, a cut would start a new part of the index
+	s.crawl(1, 2, 5)
+	shorter.catchUp(s)
+	s.crawl(1, 5, 10)
+	s.content() // a scan puts the keys so far in order; the later ones stay unsorted
+	s.crawl(1, 10, 15)
+	other := weburl.URL("http://other.test/")
+	s.Append(other.Slot(), 1, visit(other, other+"next", 1))
+	if head := s.Cut(siteSlot, 5); head != 5 || s.Entry(other.Slot(), other).State != Stored {
+		t.Fatalf("cut back to %d, and another slot has %+v", head, s.Entry(other.Slot(), other))
+	}
+	for n := range 16 { // look-ups go another way than scans
+		if got, want := s.Entry(siteSlot, pageURL(n)), shorter.Entry(siteSlot, pageURL(n)); got.State != want.State {
+			t.Errorf("%s has the state %v, want %v", got.URL, got.State, want.State)
+		}
+	}
+	s.wantSameAs(shorter)
+	must(t, s.Checkpoint())
+	s.restart()
+	s.wantSameAs(shorter)
+}
+
 func TestOutboxHoldsBackWhatIsNotCommitted(t *testing.T) {
 	s := newStore(t)
 	s.crawl(1, 0, 3)
@@ -240,19 +266,36 @@ func TestErasedAndDroppedPagesLeaveTheDisk(t *testing.T) {
 }
 
 func TestASlowCrawlLeavesNoPadding(t *testing.T) {
-	s := newStore(t)
-	for n := range 200 {
-		s.crawl(1, 10_000+n, 10_001+n) // each record a little over three pages
-		must(t, s.Sync())
-	}
-	before := s.content()
-	must(t, s.Checkpoint())
-	if records, disk := s.Summary(siteSlot).Bytes, len(s.journalBytes()); int64(disk) > records*21/20 {
-		t.Errorf("%d bytes of records take %d on disk", records, disk)
-	}
-	if s.restart(); s.content() != before {
-		t.Error("the content has changed")
-	}
+	synctest.Test(t, func(t *testing.T) { // on a real clock, a busy machine could run into repackLimit
+		s := newStore(t)
+		for n := range 200 {
+			s.crawl(1, 10_000+n, 10_001+n) // each record a little over three pages
+			must(t, s.Sync())
+		}
+		before := s.content()
+		must(t, s.Checkpoint())
+		if records, disk := s.Summary(siteSlot).Bytes, len(s.journalBytes()); int64(disk) > records*21/20 {
+			t.Errorf("%d bytes of records take %d on disk", records, disk)
+		}
+		if s.restart(); s.content() != before {
+			t.Error("the content has changed")
+		}
+	})
+}
+
+// Compaction can take minutes after a large deletion, and a stop has seconds.
+func TestACheckpointDoesNotWaitOutACompaction(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStore(t)
+		s.crawl(1, 0, 10)
+		must(t, s.rewriting.Acquire(t.Context(), 1))
+		compaction := time.AfterFunc(time.Minute, func() { s.rewriting.Release(1) })
+		began := time.Now()
+		must(t, s.Checkpoint())
+		if compaction.Stop(); time.Since(began) > time.Second || s.index.Unfolded() > 0 {
+			t.Errorf("it took %v, and left %d bytes unfolded", time.Since(began), s.index.Unfolded())
+		}
+	})
 }
 
 func (s *testStore) spoil(old, spoiled string) func() {
