@@ -74,7 +74,9 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 			o.RobotsAt = time.Time{} // so it is fetched again
 		}
 		if h.place == idle || h.place == resting { // it comes first, so that unused rules do not pile up
-			f.rest(h, time.Time{})
+			f.unplace(h)
+			h.place, f.reread = parked, append(f.reread, h)
+			f.Work.Raise(storage.SlotSet{})
 		}
 		return false
 	}

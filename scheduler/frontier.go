@@ -43,6 +43,7 @@ type Frontier struct {
 	hosts     int       // in memory
 	resting   hostHeap  // hosts whose turn it is, by when they may be asked
 	lined     list.List // hosts that wait for a turn
+	reread    []*host   // have just read their rules from the store, and go before all others
 	onDisk    storage.SlotSet
 	nextScan  weburl.Slot
 	addresses map[netip.Addr]*address

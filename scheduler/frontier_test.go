@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"crawler/robots"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -131,6 +132,19 @@ func TestRobotsIsReadAgainAfterADay(t *testing.T) {
 	}
 }
 
+func (b *rig) rulesHeld() (bytes int) {
+	for _, s := range b.slots {
+		for _, h := range s.hosts {
+			for _, o := range h.origins {
+				if o.rules != nil {
+					bytes += o.rules.Size()
+				}
+			}
+		}
+	}
+	return bytes
+}
+
 func TestRulesThatDoNotFitAreReadAgainAndStillObeyed(t *testing.T) {
 	const hosts, room = 20, 4000
 	b := newRig(t, Options{MaxRules: room}, nil)
@@ -140,16 +154,7 @@ func TestRulesThatDoNotFitAreReadAgainAndStillObeyed(t *testing.T) {
 	}
 	last := map[string]time.Time{}
 	visits := b.drain(func(task *Task) *Result {
-		held := 0
-		for _, s := range b.slots {
-			for _, h := range s.hosts {
-				for _, o := range h.origins {
-					if o.rules != nil {
-						held += o.rules.Size()
-					}
-				}
-			}
-		}
+		held := b.rulesHeld()
 		if gap := b.now.Sub(last[task.URL.Host()]); held > room || gap < 5*time.Second || task.URL.Target() == "/2" {
 			t.Fatalf("%s is asked for after %v, with %d bytes of rules held", task.URL, gap, held)
 		}
@@ -158,6 +163,41 @@ func TestRulesThatDoNotFitAreReadAgainAndStillObeyed(t *testing.T) {
 	})
 	if len(visits) != hosts*4 { // robots.txt once, and three pages
 		t.Errorf("%d requests were made", len(visits))
+	}
+}
+
+func TestHostsThatWaitForRoomDoNotAllReadTheirRulesAgain(t *testing.T) {
+	const hosts, room = 20, 4000
+	b := newRig(t, Options{MaxRules: room}, func(p *Policy) { p.PerAddress = 1 })
+	b.robots = "User-agent: *\nDisallow: /" + strings.Repeat("x", 1000)
+	for n := range hosts {
+		b.fill(fmt.Sprint("site-", n, ".test"), 3)
+	}
+	var open []*Task
+	var requests, readings, mostHeld int
+	for readings <= hosts*3 {
+		b.commit()
+		for task := b.due(); task != nil; task = b.due() {
+			if task.Kind == LoadRobots || b.Claim(task, netip.IPv6Loopback(), b.now) {
+				open = append(open, task)
+			}
+		}
+		if len(open) == 0 {
+			break
+		}
+		if task := open[0]; task.Kind == LoadRobots {
+			readings++
+			b.Finish(task, &Result{Robots: robots.Parse([]byte(b.robots), "crawler")}, b.now)
+		} else {
+			requests++
+			mostHeld = max(mostHeld, b.rulesHeld())
+			b.answer(task, 200)
+			b.now = b.now.Add(time.Second)
+		}
+		open = open[1:]
+	}
+	if requests != hosts*4 || readings == 0 || readings > hosts*3 || mostHeld > room {
+		t.Errorf("%d requests took %d readings of rules, of which up to %d bytes were held", requests, readings, mostHeld)
 	}
 }
 

@@ -28,7 +28,7 @@ const (
 	idle    place = iota // an open task's end, or a new URL
 	lined                // a turn
 	resting              // its due time
-	parked               // its slot, its IP address, or room among the slow
+	parked               // its slot, its IP address, room among the slow, or the first use of its rules
 	gone                 // nothing: it has left memory
 )
 

@@ -60,6 +60,9 @@ func (f *Frontier) Next(now time.Time) (task *Task, retry time.Time) {
 }
 
 func (f *Frontier) nextHost(now time.Time) (*host, time.Time) {
+	if h := unparkFirst(&f.reread); h != nil {
+		return h, time.Time{}
+	}
 	if h := f.fromAddress(now); h != nil {
 		return h, time.Time{}
 	}
@@ -123,7 +126,7 @@ func (f *Frontier) taskFor(h *host, now time.Time) *Task {
 	case !o.known:
 		t.Kind, t.Entry.Page = LoadRobots, o.Robots
 	}
-	if f.mustWait(h, later(h.ReadyAt, retryAt(&e)), now) || t.Kind != LoadRobots && (f.slow.holds(h, now) || f.waitForAddress(h, now)) {
+	if f.mustWait(h, later(h.ReadyAt, retryAt(&e)), now) || f.slow.holds(h, now) || f.waitForAddress(h, now) {
 		return nil
 	}
 	f.start(t, newPage, now)
@@ -135,12 +138,14 @@ func (f *Frontier) start(t *Task, newPage bool, now time.Time) {
 	h.open = append(h.open, t.Entry.URL)
 	h.slot.open++
 	f.open++
+	// LoadRobots holds the room for the request that follows it. Else all hosts that
+	// wait for that room would read their rules, and push each other's off the shelf.
+	f.slow.enter(t, now)
+	f.occupy(t, h.address)
 	if t.Kind != LoadRobots {
 		h.turn++
 		t.overdue = now.Sub(h.ReadyAt)
-		f.slow.enter(t, now)
 		h.ReadyAt = now.Add(max(f.policy.Delay, h.Backoff, h.crawlDelay())) // spaces out parallel requests
-		f.occupy(t, h.address)
 	}
 	if h.head = h.head[1:]; t.Kind != FetchPage {
 		t.origin.reading = true
