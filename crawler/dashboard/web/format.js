@@ -1,10 +1,11 @@
-// Numbers and times as people read them.
+// Numbers, times and names as people read them.
 
 export const number = n => Math.round(n).toLocaleString('en');
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 export const rate = n => n > 0 && n < 10 ? n.toFixed(1) : number(n);
 export const clock = time => new Date(time).toLocaleTimeString('en-GB');
 export const moment = time => time && new Date(time).toLocaleString('sv-SE'); // the locale that writes ISO dates
+export const byName = (a, b) => a.localeCompare(b, 'en', { numeric: true }); // node-2 before node-10
 
 export function size(bytes) {
   const power = Math.min(5, Math.floor(Math.log2(Math.max(1, bytes)) / 10));

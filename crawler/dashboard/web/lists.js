@@ -2,7 +2,7 @@
 
 import { getJSON, getRows } from './api.js';
 import { $, empty, failure, html, route, show, table, urlLink } from './dom.js';
-import { clock, count, duration, moment, number, size } from './format.js';
+import { byName, clock, count, duration, moment, number, size } from './format.js';
 
 const pageSize = 100;
 
@@ -59,7 +59,7 @@ function list(view, path, params, columns, noun) {
     try {
       cursor = await getRows(path, { ...params, ...view.reach, limit: pageSize, cursor }, view.signal, batch => {
         // Rows come from all nodes at once. Each page is sorted, and those above it stay where they are.
-        rows.push(...[...rows.splice(earlier), ...batch].sort((a, b) => name(a).localeCompare(name(b), 'en', { numeric: true })));
+        rows.push(...[...rows.splice(earlier), ...batch].sort((a, b) => byName(name(a), name(b))));
         draw(html('span', null, count(rows.length, noun)), more());
       });
       loading = false;

@@ -2,13 +2,13 @@
 
 import { showChart } from './chart.js';
 import { $, empty, html, percent, route, show, table } from './dom.js';
-import { clock, count, duration, number, rate, size } from './format.js';
+import { byName, clock, count, duration, number, rate, size } from './format.js';
 import { colourOf, showSlots, swatch } from './slots.js';
 
 const shortList = 6;
 
 export function showStatus(status) {
-  const members = status.members.toSorted((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
+  const members = status.members.toSorted((a, b) => byName(a.name, b.name));
   showProgress(status);
   showChart(status);
   showSlots(status, members);
