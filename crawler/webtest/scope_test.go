@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"crawler/crawler/api"
+	"crawler/crawler/filter"
 	"crawler/crawler/query"
 )
 
@@ -152,6 +154,20 @@ func TestMaxDiskStopsAndResumes(t *testing.T) {
 		c.wantFate(site+"/100", "queued", "", "--max-disk")
 		c.change("max-disk=none", "delay=0")
 		c.expect(c.status().Pages == 101, "stored %d pages", c.status().Pages)
+	})
+}
+
+func TestDeletingPagesMakesRoomUnderMaxDisk(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		c.serve("site.test", fan(200, leaf).site)
+		c.set("max-disk=30KB", "delay=100ms")
+		c.run(site)
+		before := len(c.asked(site))
+		_, err := c.node().Delete(c.t.Context(), api.SweepRequest{Filter: filter.Filter{Prefix: site}})
+		must(c.t, err)
+		c.wait()
+		c.expect(len(c.asked(site)) > before+before/2, "%d pages were requested before the deletion, and %d in all", before, len(c.asked(site)))
+		c.wantFate(site+"/200", "queued", "", "--max-disk")
 	})
 }
 
