@@ -72,11 +72,13 @@ func (h *harvest) add(u weburl.URL, l storage.Link) bool {
 // keep completes a link to u, and reports whether it is worth an entry.
 func (h *harvest) keep(u weburl.URL, l storage.Link) bool {
 	l.URL, l.Referrer = scope.Clip(u), h.from.URL
-	longer := append(h.links, l)
-	kept := &longer[len(h.links)] // the address of l would put it on the heap
+	h.links = append(h.links, l)
+	kept := &h.links[len(h.links)-1] // the address of l would put it on the heap
 	worth := h.policy.Notes(kept) && (l.URL.Host() == h.from.URL.Host() || !h.pool.Delivered(kept, h.policy))
 	if worth {
-		h.links, h.size = longer, h.size+len(u)
+		h.size += len(u)
+	} else {
+		h.links = h.links[:len(h.links)-1]
 	}
 	return worth
 }
