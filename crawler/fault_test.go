@@ -8,7 +8,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -16,6 +18,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
+	"crawler/crawler/ledger"
 	"crawler/crawler/testweb"
 	"crawler/gcs"
 )
@@ -207,7 +210,7 @@ func (c chaos) loseDisk() {
 		c.grow()
 	}
 	c.regroup()
-	c.settle()
+	settled := c.settle()
 	c.idle(time.Second)
 	m := c.pick()
 	// Often it first loses touch with one other, and so piles up records that no backup has.
@@ -221,7 +224,11 @@ func (c chaos) loseDisk() {
 	c.kill(m)
 	c.destroy(m)
 	c.idle(5 * time.Second)
-	_, err := c.pick().Remove(c.t.Context(), api.MemberRequest{Name: m.name})
+	// After earlier broken connections, that cut can be enough to put the other out of the view, and its copies out of sync.
+	lacksCopies := slices.ContainsFunc(c.status().History, func(v ledger.ViewChange) bool {
+		return v.View > settled.View && strings.Contains(strings.Join(v.Events, "\n"), "cannot talk to "+m.name)
+	})
+	_, err := c.pick().Remove(c.t.Context(), api.MemberRequest{Name: m.name, Force: lacksCopies})
 	c.must(err)
 }
 

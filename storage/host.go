@@ -19,7 +19,7 @@ type Host struct {
 
 func (h *Host) encode(w *codec.Writer) {
 	w.Uint(uint64(h.Epoch))
-	w.Time(h.ReadyAt)
+	w.Time(h.ReadyAt.Add(time.Microsecond - 1).Truncate(time.Microsecond)) // rounded up, so that no rest gets shorter
 	w.Duration(h.Delay)
 	w.Duration(h.Backoff)
 	w.Int(h.Failures)

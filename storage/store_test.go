@@ -139,6 +139,14 @@ func TestChangesSurviveEncoding(t *testing.T) {
 	}
 }
 
+func TestADueTimeIsNeverStoredEarlier(t *testing.T) {
+	s, due := newStore(t), time.Unix(1_800_000_000, 1)
+	s.Append(siteSlot, 1, &Change{Host: &Host{Name: "site.test", ReadyAt: due}})
+	if got := s.Host(siteSlot, "site.test").ReadyAt; got.Before(due) || got.Sub(due) >= time.Microsecond {
+		t.Errorf("%v was stored as %v", due, got)
+	}
+}
+
 // Owners come and go, each writing on from whatever it had; every copy must come to the last one's state.
 func TestCopiesConverge(t *testing.T) {
 	for seed := range uint64(6) {
