@@ -46,6 +46,10 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size
 		o.encode(s.newValue())
 		s.put(c, s.key.table(tableOrigins).text(o.Name))
 	}
+	if k := change.Cookies; k != nil {
+		s.newValue().Bytes(k.Jar)
+		s.put(c, s.key.table(tableCookies).text(k.Host))
+	}
 	for n, p := range change.Parcels {
 		WriteLinks(s.newValue(), p.Links)
 		s.put(c, s.key.parcel(ParcelID{p.To, seq, n}))
@@ -111,10 +115,8 @@ func (s *Store) applyEntries(c *slotCopy, entries []Entry) {
 
 		change.count(&old, -1)
 		change.count(e, 1)
-		if old.Cause != e.Cause {
-			c.countCause(old.Cause, -1)
-			c.countCause(e.Cause, 1)
-		}
+		c.Outcomes.count(&old, -1)
+		c.Outcomes.count(e, 1)
 		if change != (Counts{}) && (i+1 == len(entries) || entries[i+1].URL.Host() != host) {
 			c.Add(change)
 			k := s.key.counts(host)
@@ -152,18 +154,6 @@ func (s *Store) listing(host string, e *Entry) key {
 		return s.key.table(tableStale).number(e.order)
 	}
 	return nil
-}
-
-func (c *slotCopy) countCause(cause string, n int64) {
-	if cause == "" {
-		return
-	}
-	if c.Causes == nil {
-		c.Causes = map[string]int64{}
-	}
-	if c.Causes[cause] += n; c.Causes[cause] == 0 {
-		delete(c.Causes, cause)
-	}
 }
 
 func (s *Store) entry(c *slotCopy, u weburl.URL) Entry {

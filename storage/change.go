@@ -19,6 +19,7 @@ type Change struct {
 	Entries   []Entry // new states of URLs of this slot
 	Host      *Host
 	Origin    *Origin
+	Cookies   *Cookies
 	Likeness  Digest     // of the page less its numbers and tokens, where it may be part of a trap
 	Tally     Tally      // of the page's host
 	Parcels   []Parcel   // links for other slots, which wait in the outbox
@@ -74,6 +75,7 @@ const (
 	sectionOrigin
 	sectionLikeness
 	sectionTally
+	sectionCookies
 )
 
 // model is a link that the first entry of the change probably resembles.
@@ -108,6 +110,11 @@ func (c *Change) encode(w *codec.Writer) {
 		w.Uint(sectionOrigin)
 		w.After(string(c.model().URL), c.Origin.Name)
 		c.Origin.encode(w)
+	}
+	if c.Cookies != nil {
+		w.Uint(sectionCookies)
+		w.String(c.Cookies.Host)
+		w.Bytes(c.Cookies.Jar)
 	}
 	if c.Likeness != (Digest{}) {
 		w.Uint(sectionLikeness)
@@ -165,6 +172,8 @@ func (c *Change) decode(r *codec.Reader) {
 		case sectionOrigin:
 			c.Origin = &Origin{Name: r.After(string(c.model().URL))}
 			c.Origin.decode(r)
+		case sectionCookies:
+			c.Cookies = &Cookies{r.String(), r.Bytes()}
 		case sectionLikeness:
 			copy(c.Likeness[:], r.Bytes())
 		case sectionTally:

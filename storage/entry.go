@@ -38,9 +38,15 @@ const (
 	Auxiliary                    // its stored answer is of another Kind than a page
 	Stale                        // its stored answer must give out its links again
 	Redirected                   // its referrer redirects to it
+	NoFollow                     // only pages that say nofollow link to it
+	Acts                         // the markup of every link to it says that it changes something
+	Listed                       // named by a seed that is a sitemap or feed, and so in scope wherever on its site it lies
+	Narrow                       // a seed's redirect led here, and spans only what is under it
 
 	// Roles are the flags that add up when a URL is reached in several ways.
-	Roles = AsPage | AsAsset | AsSitemap | AsSeed
+	Roles = AsPage | AsAsset | AsSitemap | AsSeed | Listed
+	// Warnings are the flags that one link without them takes away.
+	Warnings = NoFollow | Acts
 )
 
 // Link is a URL and the way by which it was reached.
@@ -60,7 +66,7 @@ type Trail struct {
 }
 
 // OnlySitemap reports whether the URL was named as a sitemap, and reached in no other way.
-func (l *Link) OnlySitemap() bool { return l.Flags&Roles == AsSitemap }
+func (l *Link) OnlySitemap() bool { return l.Flags&Roles&^Listed == AsSitemap }
 
 // Entry is all that is known about a URL.
 type Entry struct {

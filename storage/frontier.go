@@ -66,6 +66,12 @@ func (s *Store) Origin(slot weburl.Slot, name string) Origin {
 	return o
 }
 
+// Cookies returns the cookies that a host has set, or nil.
+func (s *Store) Cookies(slot weburl.Slot, host string) (jar []byte) {
+	s.named(slot, tableCookies, host, func(r *codec.Reader) { jar = slices.Clone(r.Bytes()) })
+	return jar
+}
+
 // named decodes what a table has under a name, if anything.
 func (s *Store) named(slot weburl.Slot, table byte, name string, decode func(*codec.Reader)) {
 	s.mu.Lock()

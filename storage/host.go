@@ -32,6 +32,12 @@ func (h *Host) decode(r *codec.Reader) {
 	h.Failures, h.Cause = r.Int(), r.String()
 }
 
+// Cookies are all the cookies that a host has set, in the encoding of package fetch.
+type Cookies struct {
+	Host string
+	Jar  []byte
+}
+
 // Origin is the state of one scheme and port of a host. Each has its own
 // robots.txt, and one may be dead while another works.
 type Origin struct {

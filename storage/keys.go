@@ -16,6 +16,7 @@ const (
 	tableOrigins   = 'g' // origin → Origin
 	tableHosts     = 'h' // host → Host
 	tableRecords   = 'j' // seq → number in the journal, size
+	tableCookies   = 'k' // host → the cookies that it has set
 	tableOutbox    = 'o' // target slot, seq, n → links
 	tablePages     = 'p' // host, URL, seq (newest first) → PageInfo
 	tableQueue     = 'q' // host, place → URL

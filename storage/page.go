@@ -38,6 +38,7 @@ type PageInfo struct {
 	Depth       int
 	Truncated   string     // "", or why the body is not whole: "length", "time", "disconnect"
 	NoIndex     bool       // the page asks not to be indexed
+	Insecure    bool       // the server's certificate was accepted only under --insecure
 	DuplicateOf weburl.URL // an earlier page of the host with the same body
 	// Original marks a revisit that found no change. It is the record that has the body.
 	Original Seq
@@ -85,6 +86,19 @@ func (p *Page) FirstHeader(name string) string {
 	return ""
 }
 
+// The bits of a page's marks. Their numbers are part of the storage format.
+const (
+	markNoIndex = 1 << iota
+	markInsecure
+)
+
+func markIf(set bool, mark uint64) uint64 {
+	if set {
+		return mark
+	}
+	return 0
+}
+
 // encode leaves out URL and Seq, which the surroundings give.
 func (p *PageInfo) encode(w *codec.Writer) {
 	w.Uint(uint64(p.Kind))
@@ -95,7 +109,7 @@ func (p *PageInfo) encode(w *codec.Writer) {
 	w.Time(p.FetchedAt)
 	w.Int(p.Depth)
 	w.String(p.Truncated)
-	w.Bool(p.NoIndex)
+	w.Uint(markIf(p.NoIndex, markNoIndex) | markIf(p.Insecure, markInsecure))
 	w.After(string(p.URL), string(p.DuplicateOf))
 	w.Uint(uint64(p.Original))
 }
@@ -105,7 +119,9 @@ func (p *PageInfo) decode(r *codec.Reader) {
 	p.ContentType, p.Size = r.String(), r.Int()
 	copy(p.Digest[:], r.Bytes())
 	p.FetchedAt, p.Depth = r.Time(), r.Int()
-	p.Truncated, p.NoIndex = r.String(), r.Bool()
+	p.Truncated = r.String()
+	marks := r.Uint()
+	p.NoIndex, p.Insecure = marks&markNoIndex != 0, marks&markInsecure != 0
 	p.DuplicateOf, p.Original = weburl.URL(r.After(string(p.URL))), Seq(r.Uint())
 }
 

@@ -171,13 +171,11 @@ func (s *Store) Marks(slot weburl.Slot) Marks {
 	return Marks{c.Head, c.synced, c.committed}
 }
 
-// Causes adds a slot's counts of failures, skips and error answers to total.
-func (s *Store) Causes(slot weburl.Slot, total map[string]int64) {
+// AddOutcomes adds a slot's counts of URLs by outcome to total.
+func (s *Store) AddOutcomes(slot weburl.Slot, total Outcomes) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for cause, n := range s.copies[slot].Causes {
-		total[cause] += n
-	}
+	total.Add(s.copies[slot].Outcomes)
 }
 
 // Rebuilt reports whether the store had to be opened without its manifest, and so may lack records that nothing tells of.

@@ -84,13 +84,13 @@ type Summary struct {
 // derived is all that applying a slot's records yields, beside the index.
 type derived struct {
 	Summary
-	Causes map[string]int64 // of failed and skipped URLs, and error answers
-	Part   sorted.Part
-	Order  uint64
+	Outcomes Outcomes
+	Part     sorted.Part
+	Order    uint64
 }
 
 func (d derived) clone() derived {
-	d.Epochs, d.Causes = slices.Clone(d.Epochs), maps.Clone(d.Causes)
+	d.Epochs, d.Outcomes = slices.Clone(d.Epochs), maps.Clone(d.Outcomes)
 	return d
 }
 

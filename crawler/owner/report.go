@@ -10,7 +10,7 @@ import (
 const ReportPath = "/peer/report"
 
 // Question says what a report is to hold beyond the totals.
-type Question struct{ Causes, Loads bool }
+type Question struct{ Outcomes, Loads bool }
 
 // Report is the state of the slots that a node owns.
 type Report struct {
@@ -24,9 +24,9 @@ type Report struct {
 	// Written changes with every record, so two equal reports show that nothing happened between them.
 	Written uint64
 	// Swept says that every slot has committed its part of the present sweep.
-	Swept  bool
-	Causes map[string]int64     `json:",omitempty"`
-	Loads  map[weburl.Slot]Load `json:",omitempty"`
+	Swept    bool
+	Outcomes storage.Outcomes     `json:",omitempty"`
+	Loads    map[weburl.Slot]Load `json:",omitempty"`
 }
 
 // Load is what a slot holds and still has to fetch.
@@ -38,7 +38,7 @@ func (o *Owner) Report(q Question) Report {
 	if state == nil {
 		return Report{}
 	}
-	r := Report{Generation: state.Generation, Idle: o.Ruled(state.Revision), Swept: true, Causes: map[string]int64{}, Loads: map[weburl.Slot]Load{}}
+	r := Report{Generation: state.Generation, Idle: o.Ruled(state.Revision), Swept: true, Outcomes: storage.Outcomes{}, Loads: map[weburl.Slot]Load{}}
 	for slot := range storage.AllSlots().All() {
 		e := &state.Table[slot]
 		if !e.Keeps(o.Self.ID) {
@@ -60,8 +60,8 @@ func (o *Owner) Report(q Question) Report {
 		r.Written += uint64(summary.Head)
 		r.Idle = r.Idle && open && (!fetching || state.Full) && summary.Parcels == 0 && committed >= summary.Head && !chore.Pending(&summary, state)
 		r.Swept = r.Swept && summary.Swept >= state.Sweep.Number && committed >= summary.ProgressAt
-		if q.Causes {
-			o.Store.Causes(slot, r.Causes)
+		if q.Outcomes {
+			o.Store.AddOutcomes(slot, r.Outcomes)
 		}
 		if q.Loads {
 			r.Loads[slot] = Load{summary.Bytes, summary.Queued}

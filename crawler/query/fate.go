@@ -107,8 +107,9 @@ func (s *scan) wantsCause(cause string) bool {
 }
 
 func (s *scan) errors() error {
-	causes := map[string]int64{}
-	if s.store.Causes(s.slot, causes); !slices.ContainsFunc(slices.Collect(maps.Keys(causes)), s.wantsCause) {
+	outcomes := storage.Outcomes{}
+	s.store.AddOutcomes(s.slot, outcomes)
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(outcomes.Causes())), s.wantsCause) {
 		return nil
 	}
 	within := s.Filter.Range()

@@ -9,11 +9,12 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/ledger"
 	"crawler/gcs"
+	"crawler/storage"
 )
 
 func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool) api.Status {
 	s := api.Status{View: state.View.ID, Moving: state.Moving(), Notes: []string{}, Scope: state.Settings.DescribeScope(), Settings: state.Settings.Shown()}
-	index := map[gcs.NodeID]int{}
+	index, outcomes := map[gcs.NodeID]int{}, storage.Outcomes{}
 	working, away := false, unavailable(state)
 	for i, m := range state.Seated() {
 		r, reached := readings[m.ID]
@@ -29,8 +30,9 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 		s.Bytes += r.Report.OwnedBytes
 		s.Rate += r.Vitals.Rate
 		working = working || reached && !r.Report.Idle && r.Vitals.Trouble == "" && (r.Report.Queued > 0 || len(away) == 0)
+		outcomes.Add(r.Report.Outcomes)
 		if detail {
-			s.Causes, s.Rates = addCauses(s.Causes, r.Report.Causes), addRates(s.Rates, r.Vitals.Rates)
+			s.Rates = addRates(s.Rates, r.Vitals.Rates)
 		}
 	}
 	nodes := state.Nodes()
@@ -48,7 +50,7 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 		}
 	}
 	if detail {
-		s.History = state.History
+		s.History, s.Causes = state.History, outcomes.Causes()
 	}
 	for _, id := range slices.Sorted(maps.Keys(away)) {
 		name := state.Name(id)
@@ -106,16 +108,6 @@ func unavailable(state *ledger.State) map[gcs.NodeID]int {
 		}
 	}
 	return away
-}
-
-func addCauses(total, more map[string]int64) map[string]int64 {
-	if total == nil {
-		total = map[string]int64{}
-	}
-	for cause, n := range more {
-		total[cause] += n
-	}
-	return total
 }
 
 // addRates adds two series that end now.

@@ -18,12 +18,12 @@ func Offline(f *query.Folders) api.Status {
 			continue
 		}
 		r, summary := readings[id], store.Summary(slot)
-		if r.Report.Causes == nil {
-			r.Report.Causes = map[string]int64{}
+		if r.Report.Outcomes == nil {
+			r.Report.Outcomes = storage.Outcomes{}
 		}
 		r.Report.Add(summary.Counts)
 		r.Report.OwnedBytes += summary.Bytes
-		store.Causes(slot, r.Report.Causes)
+		store.AddOutcomes(slot, r.Report.Outcomes)
 		readings[id] = r
 	}
 	for id, held := range f.HeldBytes() {

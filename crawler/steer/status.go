@@ -32,7 +32,7 @@ func (c *Controls) ServePeers(mux *http.ServeMux) {
 }
 
 func (c *Controls) read(detail bool) reading {
-	r := reading{c.Owner.Report(owner.Question{Causes: detail}), c.Monitor.Vitals()}
+	r := reading{c.Owner.Report(owner.Question{Outcomes: true}), c.Monitor.Vitals()}
 	if !detail {
 		r.Vitals.Rates = nil
 	}
