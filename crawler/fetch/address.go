@@ -70,7 +70,7 @@ func (c *Client) allowedAddresses(ctx context.Context, host string, port int) (a
 		return nil, err
 	}
 	refused := func(address netip.Addr) bool {
-		return !c.options.AllowPrivate && private(address) && !c.named(address, port)
+		return !c.options.AllowPrivate && private(address) && !c.namedAddress(address, port)
 	}
 	if !slices.ContainsFunc(addresses, refused) {
 		return addresses, nil
@@ -88,8 +88,8 @@ func (c *Client) resolve(ctx context.Context, host string) ([]netip.Addr, error)
 	return c.resolver.Lookup(ctx, host)
 }
 
-// named reports whether a seed names this address and port.
-func (c *Client) named(address netip.Addr, port int) bool {
+// namedAddress reports whether a seed names this address and port.
+func (c *Client) namedAddress(address netip.Addr, port int) bool {
 	isSeed := c.options.NamedAddress
 	if isSeed == nil {
 		return false

@@ -17,6 +17,8 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"crawler/dns"
 	"crawler/scheduler/weburl"
 )
@@ -27,8 +29,8 @@ const tlsSessions = 4096
 // Client fetches URLs. It is safe for concurrent use.
 type Client struct {
 	options  Options
-	headers  headers
-	cookies  *cookies
+	named    *Credentials
+	cookies  *jar
 	proxy    *proxyServer // nil for none
 	resolver *dns.Resolver
 	tls      *tls.Config
@@ -42,10 +44,20 @@ type Request struct {
 	URL                weburl.URL
 	ETag, LastModified string // of a stored copy, for a conditional request
 	MaxBody            int    // 0 for Options.MaxBody
+	// Referrer is the page that led here, or "". Another origin is told only its origin.
+	Referrer    weburl.URL
+	Credentials *Credentials // nil for none
+	// Insecure accepts any certificate. Its connections serve only other such requests.
+	Insecure bool
+	// Cookies is the latest Response.Cookies of this host name that the caller has
+	// kept, or nil. They are restored unless the Client has them or later ones.
+	Cookies []byte
 	// Wanted is given the Content-Type of a 2xx answer, and says whether to read
 	// its body. Nil wants all.
 	Wanted func(contentType string) bool
 }
+
+func (r Request) route() route { return route{r.URL.Origin(), r.Insecure} }
 
 // New returns a Client, or says which option is wrong. It opens nothing.
 func New(o Options) (*Client, error) {
@@ -56,8 +68,14 @@ func New(o Options) (*Client, error) {
 	if o.MaxBody < 0 || o.MaxHeader < 0 || o.Timeout < 0 || o.MaxTime < 0 {
 		return nil, errors.New("a size or time limit is negative: give a positive one")
 	}
-	headers, headersErr := newHeaders(o)
-	cookies, cookiesErr := newCookies(o.Cookies)
+	if !httpguts.ValidHeaderFieldValue(o.UserAgent) {
+		return nil, errors.New("the user agent has a control character: write it as plain text on one line")
+	}
+	named, headersErr := NewCredentials(o.Headers, o.BasicAuth)
+	if o.Named == nil {
+		named = nil
+	}
+	cookies, cookiesErr := newJar(o.Cookies)
 	proxy, proxyErr := parseProxy(o.Proxy)
 	roots, rootsErr := trustedRoots(o.CACerts)
 	if err := cmp.Or(headersErr, cookiesErr, proxyErr, rootsErr); err != nil {
@@ -65,7 +83,7 @@ func New(o Options) (*Client, error) {
 	}
 	return &Client{
 		options:  o,
-		headers:  headers,
+		named:    named,
 		cookies:  cookies,
 		proxy:    proxy,
 		resolver: dns.New(dns.Options{Server: o.DNSServer}),
@@ -89,15 +107,23 @@ func (c *Client) Get(ctx context.Context, request Request) (*Response, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	fields := c.fieldsFor(make([]field, 0, 12), request)
-	if conn := c.idle.take(request.URL.Origin()); conn != nil {
+	fields, userCookie := c.fieldsFor(make([]field, 0, 12), request)
+	response, err := c.send(ctx, request, fields)
+	if err == nil {
+		response.SentUserCookie = userCookie
+	}
+	return response, err
+}
+
+func (c *Client) send(ctx context.Context, request Request, fields []field) (*Response, error) {
+	if conn := c.idle.take(request.route()); conn != nil {
 		response, failure := c.exchange(ctx, conn, request, fields)
 		// The server may have closed the connection while it was idle.
 		if failure == nil || ctx.Err() != nil || failure.Cause != causeNetwork && failure.Cause != causeProtocol {
 			return response, outcome(ctx, failure)
 		}
 	}
-	conn, failure := c.connect(ctx, request.URL)
+	conn, failure := c.connect(ctx, request.URL, request.Insecure)
 	if failure != nil {
 		if failure.Cause == causeLocal {
 			c.idle.shed()
@@ -147,8 +173,9 @@ func (c *Client) exchange(ctx context.Context, conn *conn, request Request, fiel
 		RequestHead:  publicHead(request.URL, fields),
 		ResponseHead: answer.head,
 		Address:      conn.address,
-		SetCookie:    c.cookies.keep(request.URL, answer.Header["Set-Cookie"]),
+		Unverified:   conn.unverified,
 	}
+	c.cookies.keep(request, answer.Header["Set-Cookie"], response)
 	delete(response.Header, "Set-Cookie")
 	if response.Status/100 == 2 && request.Wanted != nil && !request.Wanted(response.Header.Get("Content-Type")) {
 		response.Unwanted = true
@@ -157,6 +184,7 @@ func (c *Client) exchange(ctx context.Context, conn *conn, request Request, fiel
 
 	response.memory.budget = c.bodies
 	err = response.readBody(ctx, conn.wire, answer.body, answer.ContentLength, cmp.Or(request.MaxBody, c.options.MaxBody))
+	response.Size = int64(len(response.Body))
 	switch {
 	case err == nil:
 		finished = true

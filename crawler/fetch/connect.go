@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"net/http"
 	"net/netip"
@@ -17,15 +18,22 @@ import (
 // maxShares is among how many of a host's addresses the time to connect is divided.
 const maxShares = 3
 
+// route says which requests a connection may serve.
+type route struct {
+	origin   string
+	insecure bool
+}
+
 // conn is a connection to one origin. One request uses it at a time.
 type conn struct {
-	origin  string
-	address netip.Addr
-	wire    *wire
-	stream  net.Conn         // the wire, or TLS over it
-	http2   *http.ClientConn // nil for HTTP/1
-	proxy   *proxyServer     // set if requests go to a proxy in the clear
-	reused  bool
+	route      route
+	unverified bool // its certificate is accepted only because the route is insecure
+	address    netip.Addr
+	wire       *wire
+	stream     net.Conn         // the wire, or TLS over it
+	http2      *http.ClientConn // nil for HTTP/1
+	proxy      *proxyServer     // set if requests go to a proxy in the clear
+	reused     bool
 
 	idleSince time.Time
 	place     *list.Element // in the pool
@@ -36,7 +44,7 @@ type conn struct {
 func (c *conn) close() { c.wire.Close() }
 
 // connect opens a connection to the origin of u, ready for a request.
-func (c *Client) connect(ctx context.Context, u weburl.URL) (*conn, *Error) {
+func (c *Client) connect(ctx context.Context, u weburl.URL, insecure bool) (*conn, *Error) {
 	host, port, cause := u.Host(), u.Port(), causeNetwork
 	addresses, err := c.allowedAddresses(ctx, host, port)
 	if err != nil {
@@ -57,7 +65,7 @@ func (c *Client) connect(ctx context.Context, u weburl.URL) (*conn, *Error) {
 		return nil, classify(err, cause)
 	}
 	wire := &wire{Conn: socket, silence: c.options.Timeout}
-	conn := &conn{origin: strings.Clone(u.Origin()), wire: wire, stream: wire}
+	conn := &conn{route: route{strings.Clone(u.Origin()), insecure}, wire: wire, stream: wire}
 	if c.proxy == nil {
 		conn.address = address
 	}
@@ -117,17 +125,29 @@ func (c *Client) dial(ctx context.Context, address string, timeout time.Duration
 
 // secure starts TLS on conn, and HTTP/2 if the server picks it.
 func (c *Client) secure(conn *conn, u weburl.URL) error {
-	secured, err := c.handshake(conn, u.Host(), "h2", "http/1.1")
+	secured, err := c.handshake(conn, u.Host(), conn.route.insecure, "h2", "http/1.1")
 	if err == nil && secured.ConnectionState().NegotiatedProtocol == "h2" {
 		conn.http2, err = startHTTP2(c.http2, secured, hostPort(u.Host(), u.Port()))
 	}
 	return err
 }
 
-func (c *Client) handshake(conn *conn, host string, protocols ...string) (*tls.Conn, error) {
+func (c *Client) handshake(conn *conn, host string, insecure bool, protocols ...string) (*tls.Conn, error) {
 	config := c.tls.Clone()
 	config.ServerName = strings.Clone(strings.Trim(host, "[]"))
 	config.NextProtos = protocols
+	if insecure {
+		config.InsecureSkipVerify, config.ClientSessionCache = true, nil
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			o := x509.VerifyOptions{DNSName: config.ServerName, Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
+			for _, certificate := range state.PeerCertificates[1:] {
+				o.Intermediates.AddCert(certificate)
+			}
+			_, err := state.PeerCertificates[0].Verify(o)
+			conn.unverified = err != nil
+			return nil
+		}
+	}
 	secured := tls.Client(conn.stream, config)
 	conn.stream = secured
 	return secured, secured.Handshake()

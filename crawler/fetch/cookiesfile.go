@@ -3,16 +3,12 @@ package fetch
 import (
 	"errors"
 	"fmt"
-	"net/http"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"crawler/scheduler/weburl"
 )
-
-// lastSecond ends the year 9999. Some exporters write far later expiry times.
-const lastSecond = 253402300799
 
 // parseCookiesFile reads the Netscape format, which curl and browser extensions
 // write, and returns the cookies by site.
@@ -27,8 +23,8 @@ func parseCookiesFile(text string) (map[string][]cookie, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d of the cookies file %w: export the cookies in Netscape format (cookies.txt)", i+1, err)
 		}
-		site := weburl.Domain(k.from.Host)
-		bySite[site] = append(bySite[site], k)
+		site := weburl.Domain(k.domain)
+		bySite[site] = append(slices.DeleteFunc(bySite[site], k.replaces), k)
 	}
 	return bySite, nil
 }
@@ -49,16 +45,17 @@ func parseCookieLine(line string) (cookie, error) {
 	if strings.ContainsFunc(name+value, control) {
 		return cookie{}, errors.New("has a control character")
 	}
-	k := &http.Cookie{Name: name, Value: value, Path: path, Secure: strings.EqualFold(secure, "TRUE")}
-	if strings.EqualFold(subdomains, "TRUE") {
-		k.Domain = from.Host()
+	if !strings.HasPrefix(path, "/") {
+		path = "/"
 	}
+	k := cookie{name: name, value: value, domain: from.Host(), path: path, users: true,
+		hostOnly: !strings.EqualFold(subdomains, "TRUE"), secure: strings.EqualFold(secure, "TRUE")}
 	seconds, err := strconv.ParseFloat(expires, 64)
 	if err != nil && expires != "" {
 		return cookie{}, errors.New("has an expiry time that is not a number")
 	}
 	if seconds > 0 { // else it lasts for the session
-		k.Expires = time.Unix(int64(min(seconds, lastSecond)), 0)
+		k.expires = max(int64(min(seconds, lastSecond)), longAgo)
 	}
-	return cookie{Cookie: k, from: jarURL(from)}, nil
+	return k, nil
 }

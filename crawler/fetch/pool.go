@@ -25,16 +25,16 @@ const (
 type pool struct {
 	limit, perOrigin int
 
-	mu       sync.Mutex
-	byOrigin map[string][]*conn
-	byAge    list.List // of *conn, oldest first
-	bytes    int
-	sweeper  *time.Timer // nil while no sweep is due
-	closed   bool
+	mu      sync.Mutex
+	byRoute map[route][]*conn
+	byAge   list.List // of *conn, oldest first
+	bytes   int
+	sweeper *time.Timer // nil while no sweep is due
+	closed  bool
 }
 
 func newPool(limit, perOrigin int) *pool {
-	return &pool{limit: limit, perOrigin: perOrigin, byOrigin: map[string][]*conn{}}
+	return &pool{limit: limit, perOrigin: perOrigin, byRoute: map[route][]*conn{}}
 }
 
 func (c *conn) idleBytes() int {
@@ -47,11 +47,11 @@ func (c *conn) idleBytes() int {
 	return plainBytes
 }
 
-// take returns the origin's most recently used connection, or nil.
-func (p *pool) take(origin string) *conn {
+// take returns the route's most recently used connection, or nil.
+func (p *pool) take(r route) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	conns := p.byOrigin[origin]
+	conns := p.byRoute[r]
 	if len(conns) == 0 {
 		return nil
 	}
@@ -69,11 +69,11 @@ func (p *pool) put(c *conn) {
 	for full() && p.oldestIdleFor(stillWarm) {
 		surplus = append(surplus, p.removeOldest())
 	}
-	if p.closed || full() || len(p.byOrigin[c.origin]) >= p.perOrigin {
+	if p.closed || full() || len(p.byRoute[c.route]) >= p.perOrigin {
 		surplus = append(surplus, c)
 	} else {
 		c.place = p.byAge.PushBack(c)
-		p.byOrigin[c.origin] = append(p.byOrigin[c.origin], c)
+		p.byRoute[c.route] = append(p.byRoute[c.route], c)
 		p.bytes += c.idleBytes()
 		if p.sweeper == nil {
 			p.sweeper = time.AfterFunc(sweepEvery, func() { p.sweep(idleTimeout) })
@@ -120,10 +120,10 @@ func (p *pool) removeOldest() *conn { return p.remove(p.byAge.Front().Value.(*co
 func (p *pool) remove(c *conn) *conn {
 	p.byAge.Remove(c.place)
 	p.bytes -= c.idleBytes()
-	if conns := p.byOrigin[c.origin]; len(conns) > 1 {
-		p.byOrigin[c.origin] = slices.DeleteFunc(conns, func(other *conn) bool { return other == c })
+	if conns := p.byRoute[c.route]; len(conns) > 1 {
+		p.byRoute[c.route] = slices.DeleteFunc(conns, func(other *conn) bool { return other == c })
 	} else {
-		delete(p.byOrigin, c.origin)
+		delete(p.byRoute, c.route)
 	}
 	return c
 }

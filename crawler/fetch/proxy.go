@@ -85,7 +85,7 @@ func (c *Client) passProxy(conn *conn, u weburl.URL) error {
 		}
 		return err
 	case "https":
-		if _, err := c.handshake(conn, p.host); err != nil {
+		if _, err := c.handshake(conn, p.host, false); err != nil {
 			return proxyDown(err)
 		}
 	}

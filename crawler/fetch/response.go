@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -30,13 +31,31 @@ type Response struct {
 	// cookies, credentials, the user's own headers and Transfer-Encoding.
 	RequestHead, ResponseHead []byte
 
-	Body      []byte     // as sent, but not chunked
-	Truncated string     // "", or why Body is not whole: "length", "time" or "disconnect"
-	Address   netip.Addr // of the server; zero through a proxy
-	SetCookie bool       // the answer set a cookie
-	Unwanted  bool       // Request.Wanted declined the body
+	Size       int64      // of the body as sent, but not chunked
+	Body       []byte     // nil if it is spooled: see Content
+	Truncated  string     // "", or why Body is not whole: "length", "time" or "disconnect"
+	Address    netip.Addr // of the server; zero through a proxy
+	Unwanted   bool       // Request.Wanted declined the body
+	Unverified bool       // but for Request.Insecure, the certificate would have been refused
+
+	SetCookie bool // the answer set a cookie
+	// Cookies is nil unless the cookies that this host name has set are later than
+	// Request.Cookies. Then it holds all of them, for the caller to keep in their place.
+	Cookies []byte
+	// SentUserCookie says that the request had a cookie of Options.Cookies, or one that has replaced it.
+	SentUserCookie bool
+	// DeletedUserCookies names those of that kind that the answer deleted or emptied.
+	DeletedUserCookies []string
 
 	memory buffer
+}
+
+// Spooled reports whether the body is in a file, and not in Body.
+func (r *Response) Spooled() bool { return int64(len(r.Body)) < r.Size }
+
+// Content reads the body, wherever it is, until Release.
+func (r *Response) Content() *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(r.Body), 0, r.Size)
 }
 
 // Release gives up Body. Calling it again does nothing.

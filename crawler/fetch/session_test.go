@@ -57,18 +57,24 @@ func TestCheckNamesTheFaultButNoSecret(t *testing.T) {
 	}
 }
 
-func jarsFrom(t *testing.T, file string) *cookies {
-	c, err := newCookies(file)
+func jarsFrom(t *testing.T, file string) *jar {
+	c, err := newJar(file)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return c
 }
 
-func wantCookies(t *testing.T, c *cookies, want map[weburl.URL]string) {
+func setCookies(c *jar, u weburl.URL, lines []string) *Response {
+	response := new(Response)
+	c.keep(Request{URL: u}, lines, response)
+	return response
+}
+
+func wantCookies(t *testing.T, c *jar, want map[weburl.URL]string) {
 	t.Helper()
 	for u, header := range want {
-		if got := c.header(u); got != header {
+		if got, _ := c.header(u, nil); got != header {
 			t.Errorf("%s: got %q, want %q", u, got, header)
 		}
 	}
@@ -91,9 +97,9 @@ func TestCookiesFile(t *testing.T) {
 
 func TestCookiesStayWithTheirSite(t *testing.T) {
 	c := jarsFrom(t, "")
-	c.keep("http://a.site.co.uk/d/p", []string{`own="1"`, "wide=2; Domain=site.co.uk; Path=/", "suffix=3; Domain=co.uk", "gone=4"})
-	c.keep("http://a.site.co.uk/d/q", []string{"gone=; Max-Age=0"})
-	c.keep("http://[2001:db8::1]/", []string{"six=6"})
+	setCookies(c, "http://a.site.co.uk/d/p", []string{`own="1"`, "wide=2; Domain=site.co.uk; Path=/", "suffix=3; Domain=co.uk", "gone=4"})
+	setCookies(c, "http://a.site.co.uk/d/q", []string{"gone=; Max-Age=0"})
+	setCookies(c, "http://[2001:db8::1]/", []string{"six=6"})
 	wantCookies(t, c, map[weburl.URL]string{
 		"http://a.site.co.uk/d/100%": `own="1"; wide=2`,
 		"http://a.site.co.uk/":       "wide=2",
@@ -106,21 +112,21 @@ func TestCookiesStayWithTheirSite(t *testing.T) {
 
 func TestCookiesAreBounded(t *testing.T) {
 	c := jarsFrom(t, "given.test\tFALSE\t/\tFALSE\t0\tlogin\t1")
-	c.keep(page, []string{"session=1"})
+	setCookies(c, page, []string{"session=1"})
 	for i := range 1000 {
-		c.keep(weburl.URL(fmt.Sprint(page, i)), []string{fmt.Sprint("counter=", i)})
+		setCookies(c, weburl.URL(fmt.Sprint(page, i)), []string{fmt.Sprint("counter=", i)})
 	}
 	wantCookies(t, c, map[weburl.URL]string{page: "session=1; counter=999", "http://given.test/": "login=1"})
 
 	large := strings.Repeat("a", 4000)
 	for i := range 100 {
-		c.keep(page, []string{fmt.Sprintf("c%d=%s", i, large)})
+		setCookies(c, page, []string{fmt.Sprintf("c%d=%s", i, large)})
 	}
-	if header := c.header(page); len(header) > siteCookieSize || !strings.Contains(header, "c99=") {
+	if header, _ := c.header(page, nil); len(header) > siteCookieSize || !strings.Contains(header, "c99=") {
 		t.Errorf("%d bytes of cookies", len(header))
 	}
 	for i := range allCookieSize / len(large) {
-		c.keep(weburl.URL(fmt.Sprintf("http://s%d.test/", i)), []string{"a=" + large})
+		setCookies(c, weburl.URL(fmt.Sprintf("http://s%d.test/", i)), []string{"a=" + large})
 	}
 	wantCookies(t, c, map[weburl.URL]string{page: "", "http://given.test/": "login=1"})
 	if c.size > allCookieSize {
