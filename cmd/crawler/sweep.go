@@ -14,13 +14,13 @@ func recrawlCommand() *cobra.Command {
 	cmd := steering(&cobra.Command{
 		Use: "recrawl", Short: "Visit the pages again, with conditional requests",
 		Long:    "Visit the stored pages again with conditional requests, and try again what failed. Changed pages get a new version, and their new links are followed.",
-		Example: "  crawler recrawl && crawler wait\n  crawler recrawl --older-than 7d --host example.org",
+		Example: "  crawler recrawl && crawler wait\n  crawler recrawl --older-than 7d --host example.org\n  crawler recrawl --status 4xx",
 	}, func(ctx context.Context, t *target, c *api.Client, _ []string) error {
 		none, err := c.Recrawl(ctx, request)
 		return t.confirm(err, none, "the pages are queued again; `crawler wait` returns when they are visited")
 	})
 	cmd.Flags().Var(durationFlag{&request.OlderThan}, "older-than", "only what was last visited longer ago than this, such as 12h or 7d")
-	urlFilterFlags(cmd, &request.Filter)
+	filterFlags(cmd, &request.Filter)
 	return cmd
 }
 

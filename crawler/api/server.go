@@ -51,9 +51,20 @@ func Serve(mux *http.ServeMux, c Served) {
 		"recrawl": peer.Handler(c.Recrawl), "delete": peer.Handler(c.Delete), "leave": peer.Handler(c.Leave),
 		"stop": peer.Handler(c.Stop), "remove": peer.Handler(c.Remove), "recover": peer.Handler(c.Recover),
 	} {
-		mux.Handle("POST /api/"+name, handler)
+		mux.Handle("POST /api/"+name, withoutQuery(handler))
 	}
-	mux.Handle("POST "+query.Path, query.Handler(c))
+	mux.Handle("POST "+query.Path, withoutQuery(query.Handler(c)))
+}
+
+// withoutQuery refuses parameters in the URL. A filter given there, as the reads take it, would pick everything.
+func withoutQuery(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != "" {
+			peer.Refuse(w, wrong("this call takes no parameters in its URL: give them in the body"))
+			return
+		}
+		handler(w, r)
+	}
 }
 
 func upload(take func(context.Context, io.Reader) (lists.Summary, error)) http.HandlerFunc {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"crawler/crawler/filter"
 	"crawler/crawler/ledger"
 	"crawler/scheduler"
 	"crawler/scheduler/weburl"
@@ -37,16 +38,23 @@ func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.
 }
 
 func (r *Runner) picks(order *ledger.Sweep, e *storage.Entry) bool {
-	if !order.Delete {
-		return e.State != storage.Queued && !e.VisitedAt.IsZero() && e.VisitedAt.Before(order.Before) && order.Filter.PicksURL(e.URL)
+	if order.Delete {
+		return r.lists(order.Filter, e.URL)
 	}
-	var confirmed time.Time // as a list has it: a revisit that failed does not count
-	for version := range r.Store.Versions(e.URL) {
+	due := e.State != storage.Queued && !e.VisitedAt.IsZero() && e.VisitedAt.Before(order.Before)
+	// A URL that has failed has no page, so only conditions on the URL can pick it.
+	return due && order.Filter.PicksURL(e.URL) && (!order.Filter.NeedsPage() || r.lists(order.Filter, e.URL))
+}
+
+// lists reports whether `pages list` with this filter shows a URL.
+func (r *Runner) lists(f filter.Filter, u weburl.URL) bool {
+	var confirmed time.Time // a revisit that failed does not count
+	for version := range r.Store.Versions(u) {
 		if confirmed.IsZero() {
 			confirmed = version.FetchedAt
 		}
 		if version.Original == 0 {
-			return order.Filter.Picks(&version, confirmed)
+			return f.Picks(&version, confirmed)
 		}
 	}
 	return false

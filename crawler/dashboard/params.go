@@ -65,6 +65,9 @@ func (c *call) setAll(rawQuery string, names []string) error {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("there is no parameter %q here: this call takes %s", name, strings.Join(names, ", "))
 		}
+		if len(values) > 1 && !slices.Contains([]string{"status", "type", "cause"}, name) {
+			return fmt.Errorf("the parameter %s takes one value, and has %d: make a call for each", name, len(values))
+		}
 		for _, value := range values {
 			if err := c.set(name, value); err != nil {
 				return fmt.Errorf("%s: %w", name, err)

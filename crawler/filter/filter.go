@@ -55,8 +55,11 @@ func (f Filter) Normal() (Filter, error) {
 }
 
 // Empty reports whether the filter picks every page.
-func (f Filter) Empty() bool {
-	return f.Host == "" && f.Prefix == "" && len(f.Status)+len(f.Types) == 0 && f.Since.IsZero() && f.ChangedSince.IsZero()
+func (f Filter) Empty() bool { return f.Host == "" && f.Prefix == "" && !f.NeedsPage() }
+
+// NeedsPage reports whether the filter has a condition that a URL alone does not decide.
+func (f Filter) NeedsPage() bool {
+	return len(f.Status)+len(f.Types) > 0 || !f.Since.IsZero() || !f.ChangedSince.IsZero()
 }
 
 // Range is the part of a slot in which the filter can pick anything.
