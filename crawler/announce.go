@@ -3,6 +3,8 @@ package crawler
 import (
 	"context"
 	"time"
+
+	"crawler/scheduler/scope"
 )
 
 // leaseGrace is how long a node may be without a lease before the user is told.
@@ -10,20 +12,29 @@ const leaseGrace = 2 * time.Second
 
 // announce logs what happens to the group, and wakes the workers when the lease is back.
 func (n *Node) announce(ctx context.Context) {
-	lastView := n.ledger.State().View.ID
+	last := n.ledger.State()
+	folders := 0 // that it has named
 	complained := false
 	unleased := time.NewTimer(leaseGrace)
 	defer unleased.Stop()
 	for {
 		state, outdated := n.ledger.Watch()
+		alone := len(state.Seated()) <= 1 && len(last.Seated()) <= 1
 		for _, change := range state.History {
-			if change.View > lastView && state.Knows(n.group.Self()) {
+			if change.View > last.View.ID && state.Knows(n.group.Self()) && !alone {
 				for _, event := range change.Events {
 					n.log.Info(event, "view", change.View)
 				}
 			}
 		}
-		lastView = state.View.ID
+		if state.Knows(n.group.Self()) && state.Settings.Scope == scope.Prefix && len(state.Widened) > len(last.Widened) {
+			for _, folder := range state.Widened[len(last.Widened):] {
+				if folders++; folders <= maxWarnings {
+					n.log.Info("a seed has led to " + string(folder) + ", so the pages under it are crawled")
+				}
+			}
+		}
+		last = state
 		select {
 		case <-outdated:
 		case <-n.group.Changed():

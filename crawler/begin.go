@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"crawler/crawler/api"
+	"crawler/crawler/config"
 	"crawler/crawler/ledger"
 	"crawler/crawler/lists"
 	"crawler/gcs"
@@ -16,12 +18,18 @@ import (
 // Unlike a command, it waits for a majority as long as it takes.
 func (n *Node) begin(ctx context.Context) error {
 	note := n.note
-	err := n.order(ctx, ledger.Order{Set: n.options.Changes.Since(note.Changes), Relink: n.rebuilt})
+	err := n.order(ctx, ledger.Order{Relink: n.rebuilt})
+	if err == nil {
+		err = n.giveSettings(ctx, n.options.Changes.Since(note.Changes))
+	}
 	if err == nil && n.options.BlockList != nil {
 		note.Blocklist, err = n.giveBlocklist(ctx, note.Blocklist)
 	}
 	if err == nil && n.options.SeedList != nil {
 		err = n.giveSeeds(ctx)
+	}
+	if state := n.ledger.State(); err == nil && len(state.Seeds) == 0 && !state.Settings.Credentials().Empty() {
+		n.log.Warn("--header and --basic-auth go only to the seeds that `start` is given, and it has none: give them to `crawler add` with its seeds")
 	}
 	if errors.Is(err, gcs.ErrClosed) || n.group.Err() != nil {
 		return nil // live tells why the node has ended
@@ -37,6 +45,20 @@ func (n *Node) begin(ctx context.Context) error {
 	close(n.ready)
 	n.pool.Wake()
 	return nil
+}
+
+// giveSettings needs a ledger that is up to date, to tell what the changes make worth trying again.
+func (n *Node) giveSettings(ctx context.Context, changes config.Changes) error {
+	state := n.ledger.State()
+	order := state.SetOrder(changes)
+	// The same seeds once more, after a crawl that got nowhere: the site may be up by now.
+	if n.options.SeedList != nil && state.Done && state.Outcomes != nil && !api.TallyOf(state.Outcomes).Reached {
+		order.Retry = ledger.RetryLogin
+	}
+	if len(changes) == 0 && order.Retry == 0 {
+		return nil
+	}
+	return n.order(ctx, order)
 }
 
 // giveBlocklist leaves the group's list alone if the node was last started with the same as now.
@@ -64,6 +86,10 @@ func (n *Node) giveSeeds(ctx context.Context) error {
 	same := func(known ledger.SeedList) bool { return known.All == order.Seeds.All }
 	if n.warn("seeds", summary); summary.Entries == 0 || slices.ContainsFunc(n.ledger.State().Seeds, same) {
 		return nil
+	}
+	order.Seeds.Shared = n.options.Changes["header"] != nil || n.options.Changes["basic-auth"] != nil
+	if len(n.options.Join) > 0 && !order.Seeds.Shared { // it may turn out to be the group's first list
+		order.Seeds.Own = &config.Credentials{}
 	}
 	if err := n.lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
 		return fmt.Errorf("cannot give the group the seeds: %w", err)

@@ -105,7 +105,8 @@ func StartIn(ctx context.Context, claim *folder.Claim, o Options) (*Node, error)
 func (n *Node) wire() error {
 	g, self, o := n.group, n.group.Self(), &n.options
 	n.peers = peer.NewClient(func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, peer.Service) })
-	frontier := scheduler.New(n.store, scheduler.Options{Workers: o.Workers})
+	narrator := newNarrator(n.log, o.Verbose)
+	frontier := scheduler.New(n.store, scheduler.Options{Workers: o.Workers, Observe: narrator.observe})
 	permits := permit.New(permit.Options{Self: self.ID, Ledger: n.ledger, Frontier: frontier, Peers: n.peers})
 	links := exchange.New(exchange.Options{Self: self.ID, Store: n.store, Frontier: frontier, Ledger: n.ledger, Peers: n.peers, Unreachable: g.ReportUnreachable})
 
@@ -128,6 +129,7 @@ func (n *Node) wire() error {
 		Troubled: func(reason string) { g.SetUnfit(reason); n.pool.Wake() },
 		Count: func(v *health.Vitals) {
 			v.Open, v.Fetched, v.Received = frontier.Open(), n.pool.Fetched.Load(), n.pool.Received.Load()
+			v.Retrying = narrator.retries(func(slot weburl.Slot) bool { return n.ledger.State().Table[slot].Owner == self.ID })
 			v.LinksSent, v.LinkBytes = links.LinksSent.Load(), links.BytesSent.Load()
 			v.Proxy = n.pool.ProxyTrouble()
 		}})

@@ -15,8 +15,11 @@ const (
 // admit takes in what a link adds to what is known of its URL. Admitting a link twice is harmless.
 func (b *batch) admit(l *storage.Link) {
 	e := b.entry(l.URL)
+	if e.Flags&l.Flags&storage.AsPage != 0 && e.Flags&storage.Warnings == 0 && l.Flags&storage.Warnings != 0 {
+		return // a link that is not followed brings no URL nearer
+	}
 	onlySitemap := e.OnlySitemap()
-	newRole := l.Flags&storage.Roles&^e.Flags != 0
+	newRole := e.State != storage.Unknown && reconsider(&e, l) || l.Flags&storage.Roles&^e.Flags != 0
 	nearer := l.Depth < e.Depth && (b.f.policy.MaxDepth >= 0 || e.Page == 0)
 	if e.State == storage.Unknown {
 		e.Link = *l
@@ -46,6 +49,22 @@ func (b *batch) admit(l *storage.Link) {
 	case newRole || nearer:
 		b.set(e)
 	}
+}
+
+// reconsider gives an entry the flags that depend on all links of one role, and reports whether it has lost any.
+func reconsider(e *storage.Entry, l *storage.Link) (freed bool) {
+	for _, of := range [...]struct{ role, flags storage.Flags }{{storage.AsPage, storage.Warnings}, {storage.AsSeed, storage.Narrow}} {
+		lost := e.Flags & of.flags &^ l.Flags
+		switch {
+		case l.Flags&of.role == 0:
+		case e.Flags&of.role == 0:
+			e.Flags |= l.Flags & of.flags
+		case lost != 0:
+			e.Flags, freed = e.Flags&^lost, true
+			e.Depth, e.Referrer = l.Depth, l.Referrer
+		}
+	}
+	return freed
 }
 
 // redirectedBack deals with a chain of redirects that has come to a stored redirect, if it needs dealing with.

@@ -84,7 +84,8 @@ func (e Editor) forgive(u weburl.URL, forbidden bool) {
 	o = storage.Origin{Name: o.Name, Answered: o.Answered}
 	b.f.record(b.slot, &storage.Change{Origin: &o}, b.now)
 	if h := b.slot.hosts[u.Host()]; h != nil {
-		b.f.originOf(h, o.Name).Origin = o
+		inMemory := b.f.originOf(h, o.Name)
+		inMemory.Origin, inMemory.session = o, session{}
 	}
 }
 

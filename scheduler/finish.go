@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -84,6 +85,12 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 
 	b := f.newBatch(h.slot, now)
 	b.Host = &h.Host
+	if r.Cookies != nil {
+		b.Cookies = &storage.Cookies{Host: h.Name, Jar: r.Cookies}
+	}
+	if t.Kind == FetchRobots && r.Status >= 400 && f.policy.IgnoresRobots(t.Entry.URL) {
+		r.Status, r.Failure = http.StatusNotFound, nil // it is read only for its sitemaps
+	}
 	before := o.Origin
 	blocking := r.Failed() && (t.Kind == FetchRobots || r.Failure != nil && r.Failure.HostWide)
 	if blocking && t.Entry.Flags&storage.Bare != 0 && !o.Answered && r.Failure != nil {
@@ -98,6 +105,9 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 			f.putBack(t)
 		default:
 			b.finishPage(t, r)
+		}
+		if blocking && o.GaveUp == "" {
+			f.tellRetry(t.Entry, &r.Answer)
 		}
 	}
 	if o.GaveUp != before.GaveUp {

@@ -19,6 +19,8 @@ type Options struct {
 	MaxRules int
 	// Workers is how many tasks the caller runs at once. Slow hosts are kept from taking them all.
 	Workers int
+	// Observe, if set, is told what becomes of each URL. It must not call the frontier.
+	Observe func(Event)
 }
 
 // Frontier is the queues of the slots that this node owns. It is safe for concurrent use.
@@ -36,6 +38,7 @@ type Frontier struct {
 
 	store    *storage.Store
 	maxHosts int
+	observe  func(Event)
 
 	mu        sync.Mutex
 	policy    *Policy
@@ -58,7 +61,7 @@ type Frontier struct {
 func New(store *storage.Store, o Options) *Frontier {
 	return &Frontier{
 		Work: storage.NewSignal(), Stale: storage.NewSignal(), Wishing: storage.NewSignal(), Drained: storage.NewSignal(), Crowded: storage.NewSignal(),
-		store: store, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{},
+		store: store, observe: o.Observe, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{},
 		slow: newSlowLane(o.Workers), shelf: shelf{room: cmp.Or(o.MaxRules, 64<<20)},
 	}
 }
@@ -80,7 +83,7 @@ func (f *Frontier) SetPolicy(p *Policy, now time.Time) {
 			f.feed(s)
 		}
 		for _, h := range s.hosts {
-			if p.Agent != old.Agent {
+			if p.Agent != old.Agent || p.IgnoreRobots != old.IgnoreRobots {
 				f.dropOrigins(h, len(h.origins))
 			}
 			if p.Delay != old.Delay {

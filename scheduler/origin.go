@@ -23,6 +23,7 @@ type origin struct {
 	redirect   weburl.URL
 	hops       int
 	shelved    *list.Element
+	session    session
 }
 
 func (f *Frontier) originOf(h *host, name string) *origin {
@@ -50,6 +51,9 @@ func (f *Frontier) dropOrigins(h *host, n int) {
 
 func (f *Frontier) setRules(o *origin, rules *robots.Rules) {
 	f.shelf.remove(o)
+	if f.policy.IgnoresRobots(weburl.URL(o.Name + "/")) {
+		rules = nil
+	}
 	o.rules, o.known, o.crawlDelay = rules, true, rules.CrawlDelay()
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
 )
 
 // Policy is the group's settings, as far as the frontier needs them. It is never changed, only replaced.
@@ -14,6 +15,7 @@ type Policy struct {
 	Generation uint64
 
 	Agent           string // the token that robots.txt is matched against
+	IgnoreRobots    bool   // on the seeds' own sites
 	Delay           time.Duration
 	GiveUpAfter     time.Duration // zero for the defaults
 	PerHost         int
@@ -24,6 +26,9 @@ type Policy struct {
 	// QuotaRound is not 0 while pages are limited, and rises when the limit changes.
 	QuotaRound uint64
 }
+
+// IgnoresRobots reports whether the user has set aside the robots.txt of a URL's origin.
+func (p *Policy) IgnoresRobots(u weburl.URL) bool { return p.IgnoreRobots && p.Area.NamedSite(u) }
 
 // Patience is how long something that has worked may keep failing.
 func (p *Policy) Patience() time.Duration { return cmp.Or(p.GiveUpAfter, time.Hour) }

@@ -20,6 +20,10 @@ type Result struct {
 	Finding  trap.Finding
 	Redirect weburl.URL
 	Robots   *robots.Rules
+	Cookies  []byte // all that the host has set, if the answer changed them
+	Access   Access
+	// CookieEnded says that the answer deleted one of the user's cookies.
+	CookieEnded bool
 	// Unfinished says that the page must give out its links once more, as it widens the scope.
 	Unfinished bool
 	// Cause and Detail note what is wrong with a page that is stored all the same.
@@ -61,6 +65,7 @@ func (b *batch) fallBackToHTTP(e storage.Entry, failure *Failure) {
 	plain.URL, plain.Flags = scope.WithHTTP(e.URL), e.Flags&^storage.Bare
 	e.State, e.Cause, e.Detail = storage.Skipped, CauseNoHTTPS, "tried http instead: "+failure.Detail
 	b.set(e)
+	b.f.tell(&e, 0)
 	b.admit(&plain)
 }
 
@@ -78,7 +83,10 @@ func (b *batch) finishPage(t *Task, r *Result) {
 		e.Tries++
 		e.Cause, e.Detail = "", ""
 		b.queue(e)
+		b.f.tellRetry(e, &r.Answer)
 		return
+	case r.Access == LoginWall:
+		e.State = storage.Failed
 	case r.Failure != nil, r.Failed() && t.Entry.Page != 0 && r.Page.Original == 0: // a server's trouble replaces no stored page
 		e.State = storage.Failed
 		e.Cause, e.Detail = r.cause()
@@ -102,6 +110,9 @@ func (b *batch) finishPage(t *Task, r *Result) {
 	}
 	e.Tries = 0
 	b.set(e)
+	b.watchSession(t, r)
+	e = b.entry(e.URL)
+	b.f.tell(&e, r.Status)
 	b.addLinks(r.Links)
 }
 

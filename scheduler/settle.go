@@ -29,6 +29,7 @@ func UnwantedType(e *storage.Entry) (mediaType string, skipped bool) {
 func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) bool {
 	end := func(state storage.State, cause, detail string) bool {
 		e.State, e.Cause, e.Detail, e.VisitedAt = state, cause, detail, now
+		f.tell(e, 0)
 		return true
 	}
 	if v := f.policy.Judge(&e.Link); v.Cause != "" {
@@ -46,7 +47,7 @@ func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) b
 	if limit := f.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && f.pagesOf(h) >= limit {
 		return end(storage.Skipped, CauseHostLimit, fmt.Sprintf("the host has %d pages, its --max-pages-per-host", limit))
 	}
-	if o.known && !o.robotsExpired(now) {
+	if o.known && !o.robotsExpired(now) && !f.policy.IgnoresRobots(e.URL) {
 		if allowed, rule := o.rules.Allows(e.URL.Target()); !allowed {
 			return end(storage.Skipped, CauseRobots, "robots.txt says "+rule)
 		}

@@ -21,8 +21,12 @@ func skippedByRules(e *storage.Entry) bool {
 
 func (b *batch) judge(e storage.Entry) {
 	if v := b.verdict(&e); v.Cause != "" {
+		news := e.Cause != v.Cause
 		e.State, e.Cause, e.Detail = storage.Skipped, v.Cause, v.Detail
 		b.set(e)
+		if news {
+			b.f.tell(&e, 0)
+		}
 	} else {
 		b.queue(e)
 	}

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +36,7 @@ func errorsCommand() *cobra.Command {
 	})
 	urlFilterFlags(cmd, &request.Filter)
 	cmd.Flags().StringSliceVar(&request.Causes, "cause", nil, "only these causes, such as http-404, dns, timeout or trap")
-	cmd.Flags().BoolVar(&all, "all", false, "also what was skipped by choice: robots.txt, the scope and the limits")
+	cmd.Flags().BoolVar(&all, "all", false, "also what was skipped by choice: robots.txt, nofollow, actions, the scope and the limits")
 	cmd.Flags().BoolVar(&summary, "summary", false, "print only the count for each cause")
 	return cmd
 }
@@ -64,8 +61,7 @@ func (t *target) summarize(ctx context.Context, request query.Request) (found bo
 		return len(counts) > 0, printJSON(counts)
 	}
 	return len(counts) > 0, withOutput(func(out *query.Buffer) error {
-		byCount := func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) }
-		for _, cause := range slices.SortedFunc(maps.Keys(counts), byCount) {
+		for _, cause := range largestFirst(counts) {
 			fmt.Fprintf(out, "%9d  %s\n", counts[cause], cause)
 		}
 		return nil

@@ -30,7 +30,9 @@ func (h lineHandler) WithGroup(string) slog.Handler { return h }
 
 func (h lineHandler) Handle(_ context.Context, r slog.Record) error {
 	var line strings.Builder
-	if r.Level >= slog.LevelWarn {
+	if r.Level >= slog.LevelError {
+		line.WriteString("error: ")
+	} else if r.Level >= slog.LevelWarn {
 		line.WriteString("warning: ")
 	}
 	line.WriteString(r.Message)

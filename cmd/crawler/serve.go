@@ -46,10 +46,17 @@ func serve(ctx context.Context, node *crawler.Node, o *crawler.Options, data fol
 			log.Info("stopping; `crawler start" + resumeFlags(o, data, where) + "` resumes")
 			return node.Close()
 		case <-node.Done():
-			if final := node.Outcome(); final != nil {
-				log.Info(fmt.Sprintf("the crawl is done, with %s; %s", outcome(*final), howToRead))
+			final := node.Outcome()
+			if final == nil || node.Err() != nil {
+				return node.Err()
 			}
-			return node.Err()
+			showProgress("")
+			if !final.Tally.Reached {
+				log.Error("no seed led to a page: the crawl is done, with " + outcome(*final))
+				return errSilent
+			}
+			log.Info(fmt.Sprintf("the crawl is done, with %s; %s", outcome(*final), howToRead))
+			return nil
 		case <-ready:
 			ready = nil
 		case <-ticker.C:
@@ -89,19 +96,6 @@ func joinCommand(address, where string) string {
 		address = host
 	}
 	return fmt.Sprintf("crawler start --join %s (on another machine, first set %s to what `crawler token%s` prints here)", address, folder.TokenVariable, where)
-}
-
-func outcome(s api.Status) string {
-	text := count(s.Pages, "page")
-	if s.Failed > 0 {
-		text += fmt.Sprintf(" and %s (`crawler errors` says why)", count(s.Failed, "failed URL"))
-	} else if s.Pages == 0 && s.Skipped > 0 {
-		text += " (`crawler errors --all` says why)"
-	}
-	for _, note := range s.Notes {
-		text += "; " + note
-	}
-	return text
 }
 
 func progressLine(s api.Status) string {

@@ -69,12 +69,17 @@ func (t *target) status(ctx context.Context) (api.Status, error) {
 func writeStatus(out io.Writer, s api.Status, settings bool) error {
 	fmt.Fprintf(out, "%s: %s (%s), %s queued, %s failed, %s skipped, %s pages/s\n", s.State, count(s.Pages, "page"), size(s.Bytes),
 		humanize.Comma(s.Queued), humanize.Comma(s.Failed), humanize.Comma(s.Skipped), humanize.Comma(int64(s.Rate+0.5)))
-	fmt.Fprintf(out, "scope: %s\nview %d: %s moving, %d short of copies\n\n", oneLine(s.Scope), s.View, count(int64(s.Moving), "slot"), s.UnderReplicated)
+	fmt.Fprintf(out, "scope: %s\n", oneLine(s.Scope))
+	alone := len(s.Members) == 1
+	if !alone {
+		fmt.Fprintf(out, "view %d: %s moving, %d short of copies\n", s.View, count(int64(s.Moving), "slot"), s.UnderReplicated)
+	}
+	fmt.Fprintln(out)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tADDRESS\tSTATE\tSLOTS\tPAGES\tQUEUED\tPAGES/S\tCPU\tDISK\tVERSION")
 	for _, m := range s.Members {
 		state := m.State
-		if m.Coordinator {
+		if m.Coordinator && !alone {
 			state += ", coordinator"
 		}
 		if m.Reason != "" {

@@ -26,12 +26,20 @@ func (t *target) confirm(err error, result any, format string, args ...any) erro
 
 func addCommand() *cobra.Command {
 	var files []string
+	var own config.Settings
 	cmd := steering(&cobra.Command{
 		Use: "add [URL...]", Short: "Add seeds", Args: cobra.ArbitraryArgs,
-		Example: "  crawler add https://example.org/blog/\n  crawler add --seeds sites.csv",
-		PreRunE: func(_ *cobra.Command, args []string) error {
+		Example: "  crawler add https://example.org/blog/\n  crawler add --seeds sites.csv\n  crawler add https://intranet.example.org/ --basic-auth ann:secret",
+		PreRunE: func(cmd *cobra.Command, args []string) error {
 			if len(args)+len(files) == 0 {
 				return usage("give URLs to add, or a file of them with --seeds")
+			}
+			loaded, err := config.Load(cmd.Flags(), nil)
+			if err == nil {
+				own, err = own.With(loaded.Changes)
+			}
+			if err != nil {
+				return usageError{err}
 			}
 			return nil
 		},
@@ -41,10 +49,11 @@ func addCommand() *cobra.Command {
 			return err
 		}
 		defer given.discard()
-		summary, err := c.Add(ctx, given)
+		summary, err := c.AddWith(ctx, given, own.Credentials())
 		return t.confirm(err, summary, "added %s", count(int64(summary.Entries), "seed"))
 	})
 	cmd.Flags().StringArrayVar(&files, "seeds", nil, "a file of seeds, or - for standard input; repeatable")
+	config.AddFlags(cmd.Flags())
 	return cmd
 }
 

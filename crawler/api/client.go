@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 
+	"crawler/crawler/config"
 	"crawler/crawler/lists"
 	"crawler/crawler/peer"
 	"crawler/crawler/query"
@@ -52,8 +54,8 @@ func plain(err error) error {
 	return err
 }
 
-func (c *Client) upload(ctx context.Context, name string, file io.Reader) (summary lists.Summary, err error) {
-	answer, err := c.Client.Stream(ctx, 0, "/api/"+name, io.NopCloser(file))
+func (c *Client) upload(ctx context.Context, name string, header http.Header, file io.Reader) (summary lists.Summary, err error) {
+	answer, err := c.Client.Post(ctx, 0, "/api/"+name, header, io.NopCloser(file))
 	if err != nil {
 		return summary, plain(err)
 	}
@@ -72,11 +74,18 @@ func (c *Client) Addresses(ctx context.Context, r None) ([]string, error) {
 }
 
 func (c *Client) Add(ctx context.Context, seeds io.Reader) (lists.Summary, error) {
-	return c.upload(ctx, "seeds", seeds)
+	return c.AddWith(ctx, seeds, config.Credentials{})
+}
+
+func (c *Client) AddWith(ctx context.Context, seeds io.Reader, credentials config.Credentials) (lists.Summary, error) {
+	if err := credentials.Check(); err != nil { // the transport's own error would quote the secret
+		return lists.Summary{}, err
+	}
+	return c.upload(ctx, "seeds", http.Header{seedHeader: credentials.Headers, seedLogin: {credentials.BasicAuth}}, seeds)
 }
 
 func (c *Client) Block(ctx context.Context, blocklist io.Reader) (lists.Summary, error) {
-	return c.upload(ctx, "blocklist", blocklist)
+	return c.upload(ctx, "blocklist", nil, blocklist)
 }
 
 func (c *Client) Set(ctx context.Context, r SetRequest) (None, error) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"crawler/crawler/config"
 	"crawler/crawler/lists"
 	"crawler/crawler/peer"
 	"crawler/crawler/query"
@@ -20,6 +21,8 @@ type Controls interface {
 	// Add takes a seed file, and Block a blocklist, in any of the forms that users write.
 	Add(context.Context, io.Reader) (lists.Summary, error)
 	Block(context.Context, io.Reader) (lists.Summary, error)
+	// AddWith is Add for seeds that have credentials of their own.
+	AddWith(context.Context, io.Reader, config.Credentials) (lists.Summary, error)
 	Set(context.Context, SetRequest) (None, error)
 	Pause(context.Context, None) (None, error)
 	Resume(context.Context, None) (None, error)
@@ -46,7 +49,7 @@ const groupPath = "/api/group"
 func Serve(mux *http.ServeMux, c Served) {
 	mux.Handle("POST "+groupPath, peer.Handler(func(context.Context, None) (string, error) { return c.GroupID(), nil }))
 	for name, handler := range map[string]http.HandlerFunc{
-		"status": peer.Handler(c.Status), "seeds": upload(c.Add), "blocklist": upload(c.Block), "set": peer.Handler(c.Set), "addresses": peer.Handler(c.Addresses),
+		"status": peer.Handler(c.Status), "seeds": addSeeds(c), "blocklist": upload(c.Block), "set": peer.Handler(c.Set), "addresses": peer.Handler(c.Addresses),
 		"pause": peer.Handler(c.Pause), "resume": peer.Handler(c.Resume), "wait": peer.Handler(c.Wait),
 		"recrawl": peer.Handler(c.Recrawl), "delete": peer.Handler(c.Delete), "leave": peer.Handler(c.Leave),
 		"stop": peer.Handler(c.Stop), "remove": peer.Handler(c.Remove), "recover": peer.Handler(c.Recover),
@@ -64,6 +67,21 @@ func withoutQuery(handler http.HandlerFunc) http.HandlerFunc {
 			return
 		}
 		handler(w, r)
+	}
+}
+
+// The request headers in which seeds bring their credentials, as the body is the seed file.
+const (
+	seedHeader = "Seed-Header"
+	seedLogin  = "Seed-Basic-Auth"
+)
+
+func addSeeds(c Controls) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		credentials := config.Credentials{Headers: r.Header.Values(seedHeader), BasicAuth: r.Header.Get(seedLogin)}
+		upload(func(ctx context.Context, file io.Reader) (lists.Summary, error) {
+			return c.AddWith(ctx, file, credentials)
+		})(w, r)
 	}
 }
 

@@ -27,6 +27,7 @@ type Status struct {
 	Node    string `json:"node"` // the member that answered
 	View    uint64 `json:"view"`
 	storage.Counts
+	Tally           Tally             `json:"tally"`
 	Bytes           int64             `json:"bytes"` // of one copy
 	Rate            float64           `json:"rate"`  // answers a second
 	UnderReplicated int               `json:"under_replicated"`

@@ -59,7 +59,7 @@ func (r *Runner) relinkOne(ctx context.Context, e *storage.Entry, epoch storage.
 	return recorded
 }
 
-// widen adds where seeds redirect to to the group's scope. Each widening costs
+// widen adds the folders of seeds' pages to the group's scope. Each widening costs
 // the group a relink, so the more there have been, the longer they are gathered.
 func (r *Runner) widen(ctx context.Context, targets []weburl.URL) bool {
 	if len(targets) == 0 {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
+	"crawler/crawler/ledger"
 	"crawler/crawler/pause"
 	"crawler/crawler/seeds"
-	"crawler/gcs/bulk"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
 	"crawler/scheduler/weburl"
@@ -30,7 +30,7 @@ func (r *Runner) seed(ctx context.Context, slots storage.SlotSet) {
 			continue
 		}
 		var err error
-		if waiting, err = r.seedList(ctx, waiting, list.All, uint64(i+1)); err != nil {
+		if waiting, err = r.seedList(ctx, waiting, list, uint64(i+1)); err != nil {
 			if pause.For(ctx, time.Second) {
 				r.Logger.Warn("cannot read a seed list", "cause", err)
 				r.seeding.Raise(slots)
@@ -41,7 +41,7 @@ func (r *Runner) seed(ctx context.Context, slots storage.SlotSet) {
 }
 
 // seedList returns the slots that have taken the whole list.
-func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list bulk.Hash, number uint64) (storage.SlotSet, error) {
+func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list ledger.SeedList, number uint64) (storage.SlotSet, error) {
 	params := weburl.NewParams(r.state.Load().Settings.DropParams)
 	var epochs [weburl.Slots]storage.Epoch
 	var links [weburl.Slots][]storage.Link
@@ -49,6 +49,10 @@ func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list bulk.
 		epochs[slot] = r.Frontier.Epoch(slot)
 	}
 	flush := func(slot weburl.Slot, last bool) {
+		if list.Own != nil && !list.Own.Empty() && !r.retryOrigins(ctx, slot, epochs[slot], links[slot]) {
+			slots.Remove(slot)
+			return
+		}
 		recorded := r.edit(ctx, slot, epochs[slot], func(e scheduler.Editor) {
 			if e.AddSeeds(links[slot]); last {
 				e.Progress(func(p *storage.Progress) { p.Seeded = number })
@@ -58,7 +62,7 @@ func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list bulk.
 			slots.Remove(slot)
 		}
 	}
-	err := r.Lists.EachSeed(ctx, list, func(seed seeds.Seed) {
+	err := r.Lists.EachSeed(ctx, list.All, func(seed seeds.Seed) {
 		slot := seed.URL.Slot()
 		if !slots.Has(slot) {
 			return
@@ -78,4 +82,21 @@ func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list bulk.
 		flush(slot, true)
 	}
 	return slots, nil
+}
+
+// retryOrigins queues again what the origins of seeds have refused, since those seeds bring new credentials.
+func (r *Runner) retryOrigins(ctx context.Context, slot weburl.Slot, epoch storage.Epoch, seeds []storage.Link) bool {
+	refused := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Retry}
+	hosts, origins := map[string]bool{}, map[string]bool{}
+	for _, seed := range seeds {
+		hosts[seed.URL.Host()], origins[seed.URL.Origin()] = true, true
+	}
+	for host := range hosts {
+		for e := range r.Store.Entries(slot, storage.Range{Host: host}) {
+			if origins[e.URL.Origin()] && scheduler.Refused(&e, true) && !refused.add(ctx, e.URL) {
+				return false
+			}
+		}
+	}
+	return refused.flush(ctx, nil)
 }

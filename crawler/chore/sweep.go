@@ -25,6 +25,8 @@ func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.
 	b := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Revisit}
 	if order.Delete {
 		b.apply = scheduler.Editor.Delete
+	} else if order.Retry != 0 {
+		b.apply = scheduler.Editor.Retry
 	}
 	// The slot of an order that has finished is a lost one begun anew, with nothing to sweep.
 	if !order.Finished && order.Filter.Slots().Has(slot) {
@@ -38,6 +40,9 @@ func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.
 }
 
 func (r *Runner) picks(order *ledger.Sweep, e *storage.Entry) bool {
+	if order.Retry != 0 {
+		return scheduler.Refused(e, order.Retry == ledger.RetryLogin)
+	}
 	if order.Delete {
 		return r.lists(order.Filter, e.URL)
 	}

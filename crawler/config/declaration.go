@@ -24,6 +24,7 @@ var (
 // take a pointer to the struct that has the field.
 type declaration struct {
 	name, help, initial, none string
+	affects                   []string
 
 	index    int
 	kind     reflect.Kind
@@ -40,7 +41,7 @@ func declare[T any]() declarations {
 		tag := field.Tag.Get
 		d := &declaration{
 			name: tag("json"), help: tag("help"), initial: tag("default"), none: tag("none"), min: tag("min"), max: tag("max"),
-			index: field.Index[0], kind: field.Type.Kind(), form: forms[tag("form")],
+			index: field.Index[0], kind: field.Type.Kind(), form: forms[tag("form")], affects: strings.Split(tag("affects"), ","),
 		}
 		switch {
 		case tag("choices") != "":
@@ -93,6 +94,9 @@ func (d *declaration) field(owner any) reflect.Value {
 }
 
 func (d *declaration) isList() bool { return d.kind == reflect.Slice }
+
+// isSwitch reports whether the flag may stand alone, for "on".
+func (d *declaration) isSwitch() bool { return d.kind == reflect.Bool || d.form.switches }
 
 // clears reports whether text stands for no value.
 func (d *declaration) clears(text string) bool {

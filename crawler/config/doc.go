@@ -11,6 +11,7 @@
 //	min, max the range of a number, size or duration
 //	form     the entry of forms that checks a text; "size" marks a number of bytes
 //	choices  the words that a text may be
+//	affects  what a change makes the crawl do again; see [Effects]
 //
 // Files and the environment are read by [Load] alone. What it returns as
 // [Changes] is self-contained, so every node that applies the same changes to

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"reflect"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -15,6 +14,13 @@ func StartFlags(flags *pflag.FlagSet) { addFlags(flags, allSettings, true) }
 // SetFlags adds the flags of `set`: --config, --blocklist and the crawl settings.
 func SetFlags(flags *pflag.FlagSet) {
 	addFlags(flags, append(declarations{nodeSettings.named("blocklist")}, crawlSettings...), false)
+}
+
+// AddFlags adds the flags by which `add` takes credentials, and --config.
+func AddFlags(flags *pflag.FlagSet) {
+	header, login := *crawlSettings.named("header"), *crawlSettings.named("basic-auth")
+	header.help, login.help = "a header to send to the origins of these seeds; repeatable", "a login to send to the origins of these seeds"
+	addFlags(flags, declarations{&header, &login}, false)
 }
 
 // Choices gives the words that a flag takes, if it is a setting's and they are few.
@@ -31,7 +37,7 @@ func addFlags(flags *pflag.FlagSet, accepted declarations, starting bool) {
 	node, crawl := DefaultNode(), Defaults()
 	for _, d := range accepted {
 		flag := flags.VarPF(&typed{declaration: d}, d.name, "", d.help)
-		if d.kind == reflect.Bool {
+		if d.isSwitch() {
 			flag.NoOptDefVal = "true"
 		}
 		if !starting {
@@ -81,7 +87,7 @@ func (t *typed) Set(value string) error {
 func (t *typed) String() string { return strings.Join(t.values, ",") }
 
 func (t *typed) Type() string {
-	if t.declaration.kind == reflect.Bool {
+	if t.declaration.isSwitch() {
 		return "bool" // pflag's sign for a flag that needs no value
 	}
 	return t.declaration.placeholder()

@@ -20,6 +20,7 @@ type form struct {
 	clean       func(string) (string, error) // checks a value and makes it canonical; never echoes a secret
 	mask        func(string) string          // hides what must not be shown
 	choices     []string                     // the words that it may be, if they are few
+	switches    bool                         // the flag alone means "on"
 	commas      bool                         // a list may be written with commas
 	verbatim    bool                         // spaces at the ends count
 	path        bool                         // names a file or folder
@@ -29,6 +30,7 @@ type form struct {
 var forms = map[string]form{
 	"regexp":       {placeholder: "REGEX", clean: cleanRegexp, verbatim: true},
 	"media type":   {placeholder: "TYPE,...", clean: cleanMediaType, commas: true},
+	"assets":       {clean: cleanAssets, choices: []string{"on", "off", "same-site"}, switches: true},
 	"parameter":    {placeholder: "NAME,...", clean: cleanParameter, commas: true},
 	"user agent":   {placeholder: "TEXT", clean: cleanUserAgent},
 	"header":       {placeholder: "'NAME: VALUE'", clean: cleanHeader, mask: maskHeader},

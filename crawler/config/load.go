@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -26,10 +25,10 @@ type given struct {
 	folder string // relative paths start here
 }
 
-// Load reads the parsed flags of StartFlags or SetFlags, the variables in
+// Load reads the parsed flags of StartFlags, SetFlags or AddFlags, the variables in
 // environ and the config file. For each setting, the first of those that gives
-// it wins, with its whole list. For `set` it reads no variables, and passes over
-// the file's node settings that have no flag.
+// it wins, with its whole list. For `set` and `add` it reads no variables, and
+// passes over the file's settings that have no flag.
 func Load(flags *pflag.FlagSet, environ []string) (Loaded, error) {
 	command := flags.Lookup(configFlag).Value.(*command)
 	if !command.starting {
@@ -111,11 +110,11 @@ func resolvePath(folder, path string) (string, error) {
 // checkArguments catches "--sitemaps off", which would turn sitemaps on and crawl a host named off.
 func checkArguments(flags *pflag.FlagSet) (err error) {
 	for _, argument := range flags.Args() {
-		if _, notSwitch := ParseSwitch(argument); notSwitch != nil {
+		if _, notValue := cleanAssets(argument); notValue != nil {
 			continue
 		}
 		flags.Visit(func(flag *pflag.Flag) {
-			if t, ours := flag.Value.(*typed); ours && t.declaration.kind == reflect.Bool && t.String() == flag.NoOptDefVal {
+			if t, ours := flag.Value.(*typed); ours && t.declaration.isSwitch() && t.String() == flag.NoOptDefVal {
 				err = fmt.Errorf("%q stands by itself; a switch takes its value after =, as in --%s=%[1]s", argument, flag.Name)
 			}
 		})

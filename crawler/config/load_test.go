@@ -177,8 +177,8 @@ func TestMistakesNameTheirSource(t *testing.T) {
 		_, err := load(StartFlags, nil, arguments...)
 		wantError(t, err, want)
 	}
-	_, err := load(StartFlags, []string{"CRAWLER_ASSETS=maybe"})
-	wantError(t, err, `CRAWLER_ASSETS: "maybe" is neither on nor off`)
+	_, err := load(StartFlags, []string{"CRAWLER_SITEMAPS=maybe"})
+	wantError(t, err, `CRAWLER_SITEMAPS: "maybe" is neither on nor off`)
 }
 
 func TestABarePortKeepsTheDashboardOnLoopback(t *testing.T) {

@@ -14,22 +14,17 @@ import (
 // them, and masked here wherever they are shown.
 
 func cleanUserAgent(text string) (string, error) { return text, fetch.Options{UserAgent: text}.Check() }
-func cleanBasicAuth(text string) (string, error) { return text, fetch.Options{BasicAuth: text}.Check() }
+func cleanBasicAuth(text string) (string, error) { return text, Credentials{BasicAuth: text}.Check() }
 func cleanCookies(text string) (string, error)   { return text, fetch.Options{Cookies: text}.Check() }
 func cleanProxy(text string) (string, error)     { return text, fetch.Options{Proxy: text}.Check() }
 
-// cleanHeader leaves the rest to checkHeaders, whose errors count headers.
+// cleanHeader leaves the rest to Credentials.Check, whose errors count headers.
 func cleanHeader(text string) (string, error) {
 	name, value, found := strings.Cut(text, ":")
 	if !found {
 		return "", errors.New(`a header has no colon; write it as "Name: value"`)
 	}
 	return strings.TrimSpace(name + ": " + strings.TrimSpace(value)), nil
-}
-
-// checkHeaders checks the settings that must agree with each other.
-func (s Settings) checkHeaders() error {
-	return fetch.Options{Headers: s.Headers, BasicAuth: s.BasicAuth}.Check()
 }
 
 // cleanCertificates does without the client, which would read the system's certificates.

@@ -16,40 +16,44 @@ var Version = "0.1.0-dev"
 // Settings are the crawl settings, which belong to the group. A limit that is
 // off is 0, but for MaxDepth, where it is -1.
 type Settings struct {
-	Scope           string        `json:"scope" default:"prefix" choices:"prefix,host,domain,any" help:"which links to follow: prefix (under a seed's folder), host, domain or any"`
-	Include         []string      `json:"include" form:"regexp" none:"none" help:"fetch only URLs that match one of these; repeatable"`
-	Exclude         []string      `json:"exclude" form:"regexp" none:"none" help:"never fetch URLs that match, even if included; repeatable"`
+	Scope           string        `json:"scope" affects:"links" default:"prefix" choices:"prefix,host,domain,any" help:"which links to follow: prefix (under a seed's folder), host, domain or any"`
+	Include         []string      `json:"include" affects:"links" form:"regexp" none:"none" help:"fetch only URLs that match one of these; repeatable"`
+	Exclude         []string      `json:"exclude" affects:"links" form:"regexp" none:"none" help:"never fetch URLs that match, even if included; repeatable"`
 	Prefer          []string      `json:"prefer" form:"regexp" none:"none" help:"fetch URLs that match before others of their host; repeatable"`
-	MaxDepth        int           `json:"max-depth" none:"none" min:"0" help:"most links from a seed to a page; 0 fetches only the seeds"`
+	MaxDepth        int           `json:"max-depth" affects:"links" none:"none" min:"0" help:"most links from a seed to a page; 0 fetches only the seeds"`
 	MaxPages        int64         `json:"max-pages" none:"none" help:"most pages to store across the group"`
-	MaxPagesPerHost int64         `json:"max-pages-per-host" none:"none" help:"most pages to store from one host"`
+	MaxPagesPerHost int64         `json:"max-pages-per-host" affects:"links" none:"none" help:"most pages to store from one host"`
 	MaxDisk         int64         `json:"max-disk" form:"size" none:"none" min:"1KiB" help:"most bytes to store across the group"`
-	GiveUpAfter     time.Duration `json:"give-up-after" none:"auto" help:"record a host as failed once it has failed this long; auto is 2m if it never answered, else 1h"`
+	GiveUpAfter     time.Duration `json:"give-up-after" affects:"failures" none:"auto" help:"record a host as failed once it has failed this long; auto is 2m if it never answered, else 1h"`
 	Delay           time.Duration `json:"delay" default:"500ms" help:"least time from a host's answer to the next request to it; 0 also turns off slowing down for slow answers"`
 	PerHost         int           `json:"per-host" default:"1" min:"1" help:"requests open at one host"`
 	PerIP           int           `json:"per-ip" default:"16" none:"none" help:"requests open at one IP address, across the group"`
 	Replicas        int           `json:"replicas" default:"2" min:"1" help:"copies of each slot, as far as there are nodes"`
-	Sitemaps        bool          `json:"sitemaps" default:"on" help:"read the sitemaps that robots.txt names, and seeds that are sitemaps or feeds"`
-	Assets          bool          `json:"assets" help:"also fetch the images, scripts and styles of pages, from any host and past the depth limit"`
-	Types           []string      `json:"types" form:"media type" none:"all" help:"media types to store, such as text/html,image/*"`
-	DropParams      []string      `json:"drop-params" form:"parameter" none:"none" help:"tracking and session parameters to drop from URLs; a final * matches any ending"`
-	UserAgent       string        `json:"user-agent" form:"user agent" none:"auto" help:"the User-Agent header; auto is crawler/VERSION"`
-	Headers         []string      `json:"header" form:"header" none:"none" help:"a header to send to the origins of the seeds; repeatable"`
-	BasicAuth       string        `json:"basic-auth" form:"basic auth" none:"none" help:"credentials to send to the origins of the seeds"`
-	Cookies         string        `json:"cookies" form:"cookies" none:"none" help:"cookies to start with, in Netscape format"`
-	Proxy           string        `json:"proxy" form:"proxy" none:"none" help:"an HTTP or SOCKS5 proxy for all requests"`
-	CACerts         string        `json:"ca-cert" form:"certificates" none:"none" help:"PEM certificates to trust besides the system's"`
-	DNSServer       string        `json:"dns-server" form:"dns server" none:"system" help:"the DNS server to ask for the addresses of hosts"`
-	AllowPrivate    bool          `json:"allow-private" help:"also fetch from loopback, private and link-local addresses that no seed names"`
-	Traps           bool          `json:"traps" default:"on" help:"stop at endless URL spaces, such as calendars and repeating paths"`
-	MaxSubdomains   int           `json:"max-subdomains" default:"10000" none:"none" help:"most hosts under one registered domain, roughly"`
-	MaxBody         int64         `json:"max-body" form:"size" default:"64MiB" min:"1" max:"1GiB" help:"most bytes of a body as sent; a longer one is stored up to here and marked as truncated"`
-	MaxDecoded      int64         `json:"max-decoded" form:"size" default:"128MiB" min:"1" help:"most bytes of a body to decompress"`
-	MaxHeader       int64         `json:"max-header" form:"size" default:"256KiB" min:"1KiB" help:"most bytes of an answer's headers"`
-	MaxLinks        int           `json:"max-links" default:"200000" min:"1" help:"most links to take from one page"`
-	MaxURLLength    int           `json:"max-url-length" default:"8192" min:"16" max:"16000" help:"most bytes of a URL to follow"`
-	Timeout         time.Duration `json:"timeout" default:"30s" min:"1ms" help:"longest wait for a connection, or for the next bytes of an answer"`
-	MaxFetchTime    time.Duration `json:"max-fetch-time" default:"5m" min:"1ms" help:"longest time for one whole answer"`
+	Sitemaps        bool          `json:"sitemaps" affects:"links" default:"on" help:"read the sitemaps that robots.txt names, and seeds that are sitemaps or feeds"`
+	Assets          Assets        `json:"assets" affects:"links" form:"assets" default:"off" help:"also fetch the images, scripts and styles of pages, past the depth limit: on (from any host), same-site or off"`
+	Actions         string        `json:"actions" since:"2" affects:"links" default:"skip" choices:"skip,follow" help:"what to do with links that would log out or change something: skip or follow"`
+	NoFollow        bool          `json:"nofollow" since:"2" affects:"links" default:"on" help:"skip the links of pages that say nofollow"`
+	Robots          bool          `json:"robots" since:"2" affects:"links,failures" default:"on" help:"obey robots.txt; off ignores it on the seeds' own hosts, and nowhere else"`
+	Types           []string      `json:"types" affects:"links" form:"media type" none:"all" help:"media types to store, such as text/html,image/*"`
+	DropParams      []string      `json:"drop-params" affects:"links" form:"parameter" none:"none" help:"tracking and session parameters to drop from URLs; a final * matches any ending"`
+	UserAgent       string        `json:"user-agent" affects:"links,failures" form:"user agent" none:"auto" help:"the User-Agent header; auto is crawler/VERSION"`
+	Headers         []string      `json:"header" affects:"failures,login" form:"header" none:"none" help:"a header to send to the origins of the seeds that start is given; repeatable"`
+	BasicAuth       string        `json:"basic-auth" affects:"failures,login" form:"basic auth" none:"none" help:"a login to send to the origins of the seeds that start is given"`
+	Cookies         string        `json:"cookies" affects:"failures,login" form:"cookies" none:"none" help:"cookies to start with, in Netscape format"`
+	Proxy           string        `json:"proxy" affects:"failures" form:"proxy" none:"none" help:"an HTTP or SOCKS5 proxy for all requests"`
+	CACerts         string        `json:"ca-cert" affects:"failures" form:"certificates" none:"none" help:"PEM certificates to trust besides the system's"`
+	Insecure        bool          `json:"insecure" since:"2" affects:"failures" help:"accept any certificate on the seeds' own hosts, and mark those pages"`
+	DNSServer       string        `json:"dns-server" affects:"failures" form:"dns server" none:"system" help:"the DNS server to ask for the addresses of hosts"`
+	AllowPrivate    bool          `json:"allow-private" affects:"failures" help:"also fetch from loopback, private and link-local addresses that no seed names"`
+	Traps           bool          `json:"traps" affects:"links" default:"on" help:"stop at endless URL spaces, such as calendars and repeating paths"`
+	MaxSubdomains   int           `json:"max-subdomains" affects:"links" default:"10000" none:"none" help:"most hosts under one registered domain, roughly"`
+	MaxBody         int64         `json:"max-body" affects:"failures" form:"size" default:"64MiB" min:"1" max:"1GiB" help:"most bytes of a body as sent; a longer one is stored up to here and marked as truncated"`
+	MaxDecoded      int64         `json:"max-decoded" affects:"links" form:"size" default:"128MiB" min:"1" help:"most bytes of a body to decompress"`
+	MaxHeader       int64         `json:"max-header" affects:"failures" form:"size" default:"256KiB" min:"1KiB" help:"most bytes of an answer's headers"`
+	MaxLinks        int           `json:"max-links" affects:"links" default:"200000" min:"1" help:"most links to take from one page"`
+	MaxURLLength    int           `json:"max-url-length" affects:"links" default:"8192" min:"16" max:"16000" help:"most bytes of a URL to follow"`
+	Timeout         time.Duration `json:"timeout" affects:"failures" default:"30s" min:"1ms" help:"longest wait for a connection, or for the next bytes of an answer"`
+	MaxFetchTime    time.Duration `json:"max-fetch-time" affects:"failures" default:"5m" min:"1ms" help:"longest time for one whole answer"`
 	RevisitAfter    time.Duration `json:"revisit-after" none:"off" help:"fetch each page again once it is this old, with a conditional request"`
 	KeepVersions    int           `json:"keep-versions" none:"all" help:"versions of a page to keep"`
 	ForgetAfter     time.Duration `json:"forget-after" default:"30m" min:"1s" help:"a silent member loses its seat after this long, once its slots are copied elsewhere"`
@@ -80,10 +84,29 @@ func (s Settings) With(changes Changes) (Settings, error) {
 			return s, fmt.Errorf("--%s: %w", name, err)
 		}
 	}
-	if err := changed.checkHeaders(); err != nil {
+	if err := changed.Credentials().Check(); err != nil {
 		return s, fmt.Errorf("--header: %w", err)
 	}
 	return changed, nil
+}
+
+// Effects says what must be done again after a change of settings.
+type Effects struct {
+	Links    bool // other links of the stored pages are followed
+	Failures bool // what has failed or was refused may now go well
+	Login    bool // sites may take the crawler for somebody else
+}
+
+// EffectsOf compares s with the settings that replace it.
+func (s Settings) EffectsOf(next Settings) (e Effects) {
+	for _, d := range crawlSettings {
+		if !slices.Equal(d.get(&s), d.get(&next)) {
+			e.Links = e.Links || slices.Contains(d.affects, "links")
+			e.Failures = e.Failures || slices.Contains(d.affects, "failures")
+			e.Login = e.Login || slices.Contains(d.affects, "login")
+		}
+	}
+	return e
 }
 
 // Differences has a sentence, with no full stop and no secret, on each of the

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -29,7 +28,7 @@ func mustApply(t *testing.T, s Settings, changes Changes) Settings {
 
 func TestDefaults(t *testing.T) {
 	equal(t, Defaults(), Settings{
-		Scope: "prefix", MaxDepth: -1, Delay: 500 * time.Millisecond, PerHost: 1, PerIP: 16, Replicas: 2, Sitemaps: true,
+		Scope: "prefix", MaxDepth: -1, Delay: 500 * time.Millisecond, PerHost: 1, PerIP: 16, Replicas: 2, Sitemaps: true, Assets: NoAssets, Actions: "skip", NoFollow: true, Robots: true,
 		DropParams: weburl.DefaultParams, Traps: true, MaxSubdomains: 10000, MaxBody: 64 << 20, MaxDecoded: 128 << 20,
 		MaxHeader: 256 << 10, MaxLinks: 200000, MaxURLLength: 8192, Timeout: 30 * time.Second, MaxFetchTime: 5 * time.Minute,
 		ForgetAfter: 30 * time.Minute,
@@ -39,7 +38,7 @@ func TestDefaults(t *testing.T) {
 
 func TestEveryFormTagExists(t *testing.T) {
 	for _, d := range allSettings {
-		if d.placeholder() == "" && d.kind != reflect.Bool || d.help == "" {
+		if d.placeholder() == "" && !d.isSwitch() || d.help == "" {
 			t.Errorf("%s lacks a known form or its help", d.name)
 		}
 	}
@@ -126,7 +125,7 @@ func TestSettingsAndChangesSurviveJSON(t *testing.T) {
 
 func TestSecretsAreNeverShown(t *testing.T) {
 	s := mustApply(t, Defaults(), withSecrets)
-	if all := fmt.Sprint(s.Shown(), s.DescribeScope(), Defaults().Differences(withSecrets)); strings.Contains(all, secret) {
+	if all := fmt.Sprint(s.Shown(), s.DescribeScope(""), Defaults().Differences(withSecrets)); strings.Contains(all, secret) {
 		t.Errorf("a secret shows in %s", all)
 	}
 	equal(t, s.Shown()["header"], "X-Key: ***")
@@ -149,7 +148,7 @@ func TestSince(t *testing.T) {
 }
 
 func TestDescribeScope(t *testing.T) {
-	equal(t, Defaults().DescribeScope(), "pages under the seeds' folders, with no limit on depth, pages or disk")
+	equal(t, Defaults().DescribeScope(""), "pages under the seeds' folders, with no limit on depth, pages or disk")
 	s := mustApply(t, Defaults(), Changes{"scope": {"host"}, "exclude": {"a", "b"}, "max-depth": {"1"}, "max-pages": {"5000"}, "max-disk": {"2GB"}})
-	equal(t, s.DescribeScope(), "pages on the seeds' hosts, no URLs that match a or b, at most 1 link from a seed, at most 5,000 pages in all, at most 2GB on disk")
+	equal(t, s.DescribeScope(""), "pages on the seeds' hosts, no URLs that match a or b, at most 1 link from a seed, at most 5,000 pages in all, at most 2GB on disk")
 }

@@ -52,7 +52,7 @@ func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
 	if atRest(state) {
 		return
 	}
-	question := owner.Question{Loads: c.balance.due(state, time.Now())}
+	question := owner.Question{Loads: c.balance.due(state, time.Now()), Outcomes: c.last.idle}
 	watchDisk := state.Settings.MaxDisk > 0 && !state.Full && (state.Sweep.Finished || !state.Sweep.Delete)
 	if !question.Loads && !watchDisk && state.Sweep.Finished {
 		// There is no need to trouble the others while this node itself has work.
@@ -72,6 +72,12 @@ func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
 		Done: now.confirms(c.last) && len(state.Seeds) > 0 && counted && !short,
 		Full: watchDisk && now.bytes >= state.Settings.MaxDisk}
 	c.last = now
+	if verdict.Done {
+		verdict.Outcomes = storage.Outcomes{}
+		for _, report := range reports {
+			verdict.Outcomes.Add(report.Outcomes)
+		}
+	}
 	if question.Loads {
 		if verdict.Swaps = c.balance.swaps(state, reports, time.Now()); len(verdict.Swaps) > 0 {
 			c.Logger.Info("swapping slots to even out the load", "swaps", len(verdict.Swaps))

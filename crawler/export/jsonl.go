@@ -25,6 +25,7 @@ type line struct {
 	Location    weburl.URL `json:"location,omitempty"`
 	DuplicateOf weburl.URL `json:"duplicate_of,omitempty"`
 	NoIndex     bool       `json:"noindex,omitempty"`
+	Insecure    bool       `json:"insecure,omitempty"`
 	Truncated   string     `json:"truncated,omitempty"`
 	extract.Facts
 }
@@ -75,7 +76,7 @@ func (r *Renderer) jsonl(dst []byte, p *storage.Page) ([]byte, error) {
 	document, truncated := r.parse(p)
 	fixed := line{
 		URL: p.URL, Status: p.Status, FetchedAt: p.FetchedAt.UTC(), ContentType: p.ContentType, Size: p.Size,
-		Depth: p.Depth, DuplicateOf: p.DuplicateOf, NoIndex: p.NoIndex, Truncated: truncated, Facts: document.Facts(),
+		Depth: p.Depth, DuplicateOf: p.DuplicateOf, NoIndex: p.NoIndex, Insecure: p.Insecure, Truncated: truncated, Facts: document.Facts(),
 	}
 	if location := p.FirstHeader("Location"); location != "" && p.Status/100 == 3 {
 		fixed.Location, _ = p.URL.Resolve(location) // one that is no web address is left out

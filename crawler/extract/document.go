@@ -77,16 +77,8 @@ func (d *Document) scan() *links.Result {
 // links returns where a visitor can go from the page, also where robots are asked not to.
 func (d *Document) links() []weburl.URL {
 	scanned := d.scan()
-	refs := scanned.Refs
-	if scanned.NoFollow {
-		for _, a := range d.tree.Find("a[href], area[href]").Nodes {
-			if href := attribute(a, "href"); href != "" && href[0] != '#' {
-				refs = append(refs, links.Ref{Text: []byte(href)})
-			}
-		}
-	}
 	found, seen, room := []weburl.URL{}, map[weburl.URL]bool{}, maxOutput
-	for _, ref := range refs {
+	for _, ref := range scanned.Refs {
 		u, err := scanned.Base.Resolve(ref.Text)
 		// A long base would multiply the page's size.
 		if room -= len(u); room < 0 {

@@ -31,12 +31,13 @@ type Vitals struct {
 	Rates     []int64 // answers in each of the last seconds, oldest first
 	CPU       float64 // cores in use by the process
 	DiskFree  int64
-	Trouble   string // why the node is paused, or ""
-	Proxy     string // why it cannot use the proxy, or ""
-	Open      int    // requests
-	Fetched   int64  // answers since it started
-	Received  int64  // their bytes
-	LinksSent int64  // to other nodes
+	Trouble   string   // why the node is paused, or ""
+	Proxy     string   // why it cannot use the proxy, or ""
+	Retrying  []string // a sentence on each of a few seeds that are being tried again
+	Open      int      // requests
+	Fetched   int64    // answers since it started
+	Received  int64    // their bytes
+	LinksSent int64    // to other nodes
 	LinkBytes int64
 }
 

@@ -22,7 +22,7 @@ func viewOf(id uint64, up ...gcs.NodeID) gcs.View {
 func founded() *Ledger {
 	l := New(config.Defaults())
 	l.ViewChanged(viewOf(1, 1))
-	l.give(Order{Seeds: &SeedList{"x", "x"}})
+	l.give(Order{Seeds: &SeedList{All: "x", Spans: "x"}})
 	return l
 }
 
@@ -30,7 +30,7 @@ func (l *Ledger) give(o Order) { l.Deliver(1, o.Encode()) }
 
 func TestADoneFromBeforeNewWorkIsIgnored(t *testing.T) {
 	for name, work := range map[string]Order{
-		"add": {Seeds: &SeedList{"y", "y"}}, "set": {Set: config.Changes{"scope": {"host"}}}, "relink": {Relink: true},
+		"add": {Seeds: &SeedList{All: "y", Spans: "y"}}, "set": {Set: config.Changes{"scope": {"host"}}}, "relink": {Relink: true},
 		"recrawl": {Sweep: &Sweep{Number: 1}}, "redirect": {Widen: []weburl.URL{"http://a.test/"}},
 	} {
 		l := founded()

@@ -11,6 +11,7 @@ import (
 	"crawler/scheduler"
 	"crawler/scheduler/placement"
 	"crawler/scheduler/weburl"
+	"crawler/storage"
 )
 
 // Order is a message to the group. Any of its parts may be set.
@@ -21,6 +22,7 @@ type Order struct {
 	Widens    bool           `json:",omitempty"` // the seeds reach beyond the scope so far
 	Blocklist *bulk.Hash     `json:",omitempty"`
 	Relink    bool           `json:",omitempty"`
+	Retry     Retry          `json:",omitempty"`
 	Pause     *bool          `json:",omitempty"`
 	Sweep     *Sweep         `json:",omitempty"`
 	Leave     gcs.NodeID     `json:",omitempty"`
@@ -63,6 +65,7 @@ type Shelving struct {
 type Verdict struct {
 	Generation uint64
 	Done, Full bool
+	Outcomes   storage.Outcomes `json:",omitempty"` // with Done
 	Swaps      []placement.Swap
 }
 
@@ -98,8 +101,12 @@ func (s *State) apply(from gcs.NodeID, o *Order) {
 	if o.Swept == s.Sweep.Number {
 		s.Sweep.Finished = true
 	}
+	s.retry(o.Retry)
 	if v := o.Verdict; v != nil && v.Generation == s.Generation {
 		s.Done, s.Full = s.Done || v.Done, s.Full || v.Full
+		if v.Done {
+			s.Outcomes = v.Outcomes
+		}
 		for _, swap := range v.Swaps {
 			s.Table.Swap(swap, s.Nodes())
 			s.Generation++
@@ -146,7 +153,7 @@ func (s *State) set(changes config.Changes) {
 	s.Settings = next
 	s.newWork()
 	s.Full = s.Full && next.MaxDisk == old.MaxDisk
-	if !reflect.DeepEqual(linkRules(old), linkRules(next)) {
+	if old.EffectsOf(next).Links {
 		s.relink()
 	}
 	if next.MaxPages != old.MaxPages {
@@ -155,12 +162,6 @@ func (s *State) set(changes config.Changes) {
 	if next.Replicas != old.Replicas {
 		s.reconcile()
 	}
-}
-
-// linkRules are the settings that decide which links of a stored page are followed.
-func linkRules(s config.Settings) []any {
-	return []any{s.Scope, s.Include, s.Exclude, s.MaxDepth, s.MaxPagesPerHost, s.Sitemaps, s.Assets, s.Types, s.DropParams,
-		s.Traps, s.MaxSubdomains, s.MaxDecoded, s.MaxLinks, s.MaxURLLength, s.UserAgent}
 }
 
 func (s *State) applyToMembers(o *Order) {

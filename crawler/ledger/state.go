@@ -13,6 +13,7 @@ import (
 	"crawler/gcs/bulk"
 	"crawler/scheduler/placement"
 	"crawler/scheduler/weburl"
+	"crawler/storage"
 )
 
 // State is one revision of the ledger. It is never changed once published.
@@ -29,24 +30,20 @@ type State struct {
 	// Rules rises when stored pages must give out their links again.
 	Rules     uint64
 	Seeds     []SeedList   // lists, in the order given
-	Widened   []weburl.URL // where seeds redirect to, outside the scope
+	Widened   []weburl.URL // the folders that seeds have added to the scope by their answers
 	Redirects []bulk.Hash  // lists of earlier Widened
 	Blocklist bulk.Hash
 	Quota     Quota
 	Sweep     Sweep
+	RetryDue  Retry `json:",omitempty"` // waits for the present sweep
 
 	Paused bool
 	Full   bool // the group holds --max-disk
 	Done   bool
+	// Outcomes are those of all URLs when the crawl was last done, so that all members end with the same words.
+	Outcomes storage.Outcomes `json:",omitempty"`
 	// Settlements counts the times that the crawl was done with no slot moving.
 	Settlements uint64
-}
-
-// SeedList is the seeds of one `start` or `add`.
-type SeedList struct {
-	All bulk.Hash
-	// Spans has just enough of them to span the same scope, and so is quick to load.
-	Spans bulk.Hash
 }
 
 // Standing is what a member is about, beyond being up or not.
@@ -74,6 +71,7 @@ type Sweep struct {
 	Delete   bool          // the pages that Filter picks; otherwise revisit them
 	Before   time.Time     // only what was visited before this
 	Filter   filter.Filter `json:",omitzero"`
+	Retry    Retry         `json:",omitempty"` // picks the URLs, in place of Before and Filter
 }
 
 // Nodes describes the members to package placement.

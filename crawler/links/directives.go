@@ -1,6 +1,9 @@
 package links
 
-import "bytes"
+import (
+	"bytes"
+	"strconv"
+)
 
 var (
 	betweenDirectives   = byteSet(" \t\n\f\r;")
@@ -34,6 +37,22 @@ func (s *Scanner) obey(list []byte) {
 
 func takesValue(directive []byte) bool {
 	return startsWith(directive, "max-") || is(directive, "unavailable_after")
+}
+
+// maxRedirectWait is the most seconds after which a refresh is a redirect. A later one ends a session, or shows the next slide.
+const maxRedirectWait = 10
+
+// addRefresh takes the target of a refresh, if it has one.
+func (s *Scanner) addRefresh(target, content []byte) {
+	if len(target) == 0 {
+		return
+	}
+	s.add(target, Page)
+	content = trimSpace(content)
+	wait, err := strconv.Atoi("0" + string(content[:skip(content, 0, &digits)]))
+	if err == nil && wait <= maxRedirectWait && s.result.Redirect == nil {
+		s.result.Redirect = target
+	}
 }
 
 // refreshTarget returns the address in a value such as "5; url='/next'", or nothing, by the HTML

@@ -22,11 +22,13 @@ func (s *Scanner) scanHTML(xml bool) {
 func (s *Scanner) readLinks(t *tokenizer) {
 	switch string(t.name()) {
 	case "a", "area":
-		s.addAttribute(t, attrHref, Page)
+		s.addAnchor(t)
 	case "frame", "iframe":
 		s.addAttribute(t, attrSrc, Page|Asset)
 	case "link":
-		if kind := s.linkKind(t.value(attrRel)); kind == Page || kind == Asset && s.options.Assets {
+		// An oEmbed link is a recipe for embedding the page, which WordPress gives twice for each.
+		oEmbed := bytes.HasSuffix(t.value(attrType), []byte("+oembed"))
+		if kind := s.linkKind(t.value(attrRel)); kind == Page && !oEmbed || kind == Asset && s.options.Assets {
 			s.addAttribute(t, attrHref, kind)
 		}
 	case "base":
@@ -35,9 +37,8 @@ func (s *Scanner) readLinks(t *tokenizer) {
 		}
 	case "meta":
 		if is(trimSpace(t.value(attrHTTPEquiv)), "refresh") {
-			if target := refreshTarget(s.text(t.value(attrContent))); len(target) > 0 {
-				s.add(target, Page)
-			}
+			content := s.text(t.value(attrContent))
+			s.addRefresh(refreshTarget(content), content)
 		}
 		if name := trimSpace(t.value(attrName)); len(name) > 0 && is(name, "robots", s.options.Agent) {
 			s.obey(t.value(attrContent))

@@ -19,12 +19,15 @@ const (
 	Page Kind = 1 << iota
 	// Asset is something that a browser loads to show the document. A frame is both.
 	Asset
+	// Acts marks a Page link whose markup asks for confirmation, or for another method than GET.
+	Acts
 )
 
 // Ref is a reference as the document spells it, with entities decoded and in UTF-8.
 type Ref struct {
-	Text []byte
-	Kind Kind
+	Text  []byte
+	Kind  Kind
+	Label string // under Options.Labels: what a visitor reads on the link, if that is short
 }
 
 // Document is a response to be read.
@@ -38,7 +41,8 @@ type Document struct {
 
 // Options say what to look for.
 type Options struct {
-	Assets   bool   // without it, no Ref has the Asset bit
+	Assets   bool // without it, no Ref has the Asset bit
+	Labels   bool
 	Agent    string // the product token by which robots directives address this crawler
 	MaxLinks int    // zero means no limit
 }
@@ -48,7 +52,8 @@ type Options struct {
 type Result struct {
 	Base        *weburl.Base // resolves Refs
 	Refs        []Ref        // in document order, with repeats, less those to the document itself
-	NoFollow    bool         // if set, no Ref has the Page bit
+	Redirect    []byte       // the Ref to which the document sends its visitor within seconds, or nil
+	NoFollow    bool
 	NoIndex     bool
 	DefaultIcon bool // under Assets: it is a page that names no icon, so a browser asks for /favicon.ico
 	TooMany     bool // Refs were cut off at MaxLinks
@@ -79,7 +84,7 @@ func (s *Scanner) Scan(d Document, o Options) Result {
 	if target := refreshTarget([]byte(d.Refresh)); len(target) > 0 {
 		// A header comes before any base element.
 		if u, err := d.URL.Resolve(string(target)); err == nil {
-			s.add([]byte(u), Page)
+			s.addRefresh([]byte(u), []byte(d.Refresh))
 		}
 	}
 	queryCharset := ""
@@ -94,9 +99,6 @@ func (s *Scanner) Scan(d Document, o Options) Result {
 	}
 	if s.selfLink && len(s.baseHref) > 0 {
 		s.keep(nil, Page) // it leads to the base, which is another page
-	}
-	if s.result.NoFollow {
-		s.dropPages()
 	}
 	s.base.Reset(d.URL, s.baseHref, queryCharset)
 	return s.result
@@ -128,25 +130,11 @@ func (s *Scanner) keep(text []byte, kind Kind) {
 	if !s.options.Assets {
 		kind &^= Asset
 	}
-	if s.result.NoFollow {
-		kind &^= Page
-	}
 	switch {
 	case kind == 0:
 	case s.options.MaxLinks > 0 && len(s.result.Refs) >= s.options.MaxLinks:
 		s.result.TooMany = true
 	default:
-		s.result.Refs = append(s.result.Refs, Ref{text, kind})
+		s.result.Refs = append(s.result.Refs, Ref{Text: text, Kind: kind})
 	}
-}
-
-// dropPages applies nofollow to the references that came before it.
-func (s *Scanner) dropPages() {
-	refs := s.result.Refs
-	s.result.Refs = refs[:0]
-	s.result.TooMany = s.result.TooMany && s.options.Assets
-	for _, ref := range refs {
-		s.keep(ref.Text, ref.Kind)
-	}
-	clear(refs[len(s.result.Refs):])
 }

@@ -131,8 +131,7 @@ func TestRobotsDirectives(t *testing.T) {
 		d := htmlPage("<a href=a><iframe src=b></iframe><meta " + c.meta + "><a href=c><img src=d>")
 		d.RobotsTags = c.headers
 		r := s.Scan(d, Options{Assets: true, Agent: "FooBot"})
-		pages := map[bool]string{false: "a b c"}[c.noFollow]
-		if r.NoFollow != c.noFollow || r.NoIndex != c.noIndex || found(r, Page) != pages || found(r, Asset) != "b d" {
+		if r.NoFollow != c.noFollow || r.NoIndex != c.noIndex || found(r, Page) != "a b c" || found(r, Asset) != "b d" {
 			t.Errorf("%+v gives nofollow %v, noindex %v, pages %q, assets %q", c, r.NoFollow, r.NoIndex, found(r, Page), found(r, Asset))
 		}
 	}

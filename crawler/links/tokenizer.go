@@ -7,13 +7,17 @@ type attribute uint8
 
 const (
 	attrOther attribute = iota
+	attrActs            // a script makes the link ask first, or send another method than GET
 	attrBackground
 	attrCharset
 	attrContent
 	attrData
 	attrHref
 	attrHTTPEquiv
+	attrLabel
+	attrMethod
 	attrName
+	attrOnClick
 	attrPoster
 	attrRel
 	attrSrc
@@ -26,6 +30,14 @@ const (
 func attributeNamed(name []byte) attribute {
 	var f folded
 	switch string(f.of(name)) {
+	case "data-confirm", "data-turbo-confirm", "hx-confirm", "hx-delete", "hx-patch", "hx-post", "hx-put":
+		return attrActs
+	case "title", "aria-label":
+		return attrLabel
+	case "data-method", "data-turbo-method", "data-ajax-method", "up-method":
+		return attrMethod
+	case "onclick":
+		return attrOnClick
 	case "background":
 		return attrBackground
 	case "charset":
@@ -72,7 +84,7 @@ type tokenizer struct {
 	// The current tag.
 	folded     folded
 	nameLength int
-	present    uint16 // a bit for each attribute
+	present    uint32 // a bit for each attribute
 	values     [attributes]span
 	text       span // the content of a raw text element
 }

@@ -22,6 +22,9 @@ import (
 // maxBadLines is how many bad lines of a file are reported one by one.
 const maxBadLines = 100
 
+// firstSeeds is how many seeds of a list the ledger has by name.
+const firstSeeds = 5
+
 // Summary says what a list held.
 type Summary struct {
 	Entries  int       `json:"entries"`
@@ -81,14 +84,19 @@ func (s Store) PutSeedFile(ctx context.Context, file io.Reader, area *scope.Area
 	spanned := scope.NewArea(scope.Prefix) // the narrowest, so what spans it spans the others
 	list.Spans, err = s.PutSeeds(func(yield func(seeds.Seed)) error {
 		return Locator(s.Get).EachSeed(ctx, list.All, func(seed seeds.Seed) {
-			covers := func(a *scope.Area) bool {
-				return a != nil && a.Mode() == scope.Prefix && a.Named(seed.URL) && a.Contains(seed.URL)
+			span := seeds.Seed{URL: scope.FirstSpan(seed.URL), Bare: seed.Bare}
+			holds := func(a *scope.Area) bool { return a != nil && a.Contains(scope.Folder(span.URL)) && a.Opens(span.URL) }
+			covers := func(a *scope.Area) bool { return holds(a) && a.Mode() == scope.Prefix && a.Named(span.URL) }
+			if !seed.Bare && (covers(area) || covers(spanned)) {
+				return
 			}
-			if seed.Bare || !covers(area) && !covers(spanned) {
-				spanned.AddSeed(seed.URL, seed.Bare)
-				widens = widens || area == nil || !area.Contains(seed.URL)
-				yield(seed)
+			spanned.AddSeed(span.URL, span.Bare)
+			widens = widens || !holds(area)
+			list.Spanning++
+			if len(list.First) < firstSeeds {
+				list.First = append(list.First, seed.URL)
 			}
+			yield(span)
 		})
 	})
 	return list, widens, summary, err

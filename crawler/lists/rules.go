@@ -2,6 +2,7 @@ package lists
 
 import (
 	"context"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -19,7 +20,13 @@ type Loader struct {
 	seeds, redirects, widened int // how many of each the area has
 	blocklist                 *scope.Blocklist
 	blocklistHash             bulk.Hash
+
+	logins      *Logins
+	loginInputs []any
 }
+
+// Logins are those of the last state that Rules was given.
+func (l *Loader) Logins() *Logins { return l.logins }
 
 // Rules returns the rules that a state sets. It widens the area of earlier rules, which harms none.
 func (l *Loader) Rules(ctx context.Context, state *ledger.State) (scope.Rules, error) {
@@ -44,8 +51,16 @@ func (l *Loader) Rules(ctx context.Context, state *ledger.State) (scope.Rules, e
 	if err := l.loadBlocklist(ctx, state.Blocklist); err != nil {
 		return scope.Rules{}, err
 	}
+	if inputs := []any{len(state.Seeds), s.Credentials(), s.Cookies}; !reflect.DeepEqual(inputs, l.loginInputs) {
+		logins, err := l.loadLogins(ctx, state)
+		if err != nil {
+			return scope.Rules{}, err
+		}
+		l.logins, l.loginInputs = logins, inputs
+	}
 	return scope.Rules{Area: l.area, Include: compile(s.Include), Exclude: compile(s.Exclude), Prefer: compile(s.Prefer),
-		Blocklist: l.blocklist, MaxDepth: s.MaxDepth, MaxURLLength: s.MaxURLLength, Traps: s.Traps}, nil
+		Blocklist: l.blocklist, MaxDepth: s.MaxDepth, MaxURLLength: s.MaxURLLength, Traps: s.Traps,
+		SkipActions: s.Actions == "skip", ObeyNoFollow: s.NoFollow, SignedIn: l.logins.SignIn}, nil
 }
 
 func (l *Loader) loadBlocklist(ctx context.Context, hash bulk.Hash) error {

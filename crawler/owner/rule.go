@@ -17,7 +17,6 @@ import (
 	"crawler/robots"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
-	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
@@ -86,9 +85,9 @@ func (r *ruler) enact(ctx context.Context, state *ledger.State) error {
 	if err := r.configureClient(s); err != nil {
 		return err
 	}
-	r.Pool.Configure(s, r.client)
+	r.Pool.Configure(s, r.client, r.loader.Logins())
 	r.Frontier.SetPolicy(&scheduler.Policy{
-		Rules: rules, Generation: state.Rules, Agent: robots.Token(s.Agent()), Delay: s.Delay, GiveUpAfter: s.GiveUpAfter,
+		Rules: rules, Generation: state.Rules, Agent: robots.Token(s.Agent()), IgnoreRobots: !s.Robots, Delay: s.Delay, GiveUpAfter: s.GiveUpAfter,
 		PerHost: s.PerHost, PerAddress: permit.Own(state), MaxPagesPerHost: s.MaxPagesPerHost,
 		MaxSubdomains: s.MaxSubdomains, KeepVersions: s.KeepVersions, QuotaRound: state.Quota.Round(),
 	}, time.Now())
@@ -98,7 +97,7 @@ func (r *ruler) enact(ctx context.Context, state *ledger.State) error {
 
 // configureClient keeps the client, with its connections and cookies, unless its own settings have changed.
 func (r *ruler) configureClient(s config.Settings) error {
-	o := fetch.Options{UserAgent: s.Agent(), Headers: s.Headers, BasicAuth: s.BasicAuth, Cookies: s.Cookies, Proxy: s.Proxy,
+	o := fetch.Options{UserAgent: s.Agent(), Cookies: s.Cookies, Proxy: s.Proxy,
 		CACerts: s.CACerts, DNSServer: s.DNSServer, AllowPrivate: s.AllowPrivate, MaxBody: int(s.MaxBody), MaxHeader: int(s.MaxHeader),
 		Timeout: s.Timeout, MaxTime: s.MaxFetchTime, PerHost: s.PerHost, Workers: r.Pool.Workers}
 	if r.client != nil && reflect.DeepEqual(o, r.fetches) {
@@ -106,7 +105,6 @@ func (r *ruler) configureClient(s config.Settings) error {
 	}
 	wired := o
 	wired.Dial = r.Dial
-	wired.Named = func(u weburl.URL) bool { return r.area.Load().Named(u) }
 	wired.NamedAddress = func(host string, port int) bool { return r.area.Load().NamedAddress(host, port) }
 	client, err := fetch.New(wired)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"strconv"
@@ -47,10 +48,16 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Stream posts a body, and returns the answer to read and close.
 func (c *Client) Stream(ctx context.Context, to gcs.NodeID, path string, body io.Reader) (io.ReadCloser, error) {
+	return c.Post(ctx, to, path, nil, body)
+}
+
+// Post is Stream with request headers.
+func (c *Client) Post(ctx context.Context, to gcs.NodeID, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("http://node-%d%s", to, path), body)
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(request.Header, header)
 	request.Header.Set("User-Agent", "")
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {

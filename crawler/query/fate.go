@@ -18,7 +18,7 @@ const AllCauses = "all"
 // Chosen reports whether a cause is a skip that the user or the site asked for, and so no error.
 func Chosen(cause string) bool {
 	switch cause {
-	case scope.OutOfScope, scope.Excluded, scope.Blocked, scope.TooDeep, scheduler.CauseRobots, scheduler.CauseHostLimit,
+	case scope.OutOfScope, scope.Excluded, scope.Blocked, scope.TooDeep, scope.Action, scope.NoFollow, scheduler.CauseRobots, scheduler.CauseHostLimit,
 		scheduler.CauseUnwantedType, scheduler.CauseDeleted, scheduler.CauseNoHTTPS:
 		return true
 	}
@@ -50,7 +50,7 @@ func (s *scan) why() error {
 		if err != nil {
 			return err
 		}
-		fate.Reason = "no stored page links to it, but for links marked nofollow, and it is no seed"
+		fate.Reason = "no stored page links to it, and it is no seed"
 		if v := rules.Judge(&storage.Link{URL: e.URL, Flags: storage.AsPage}); v.Cause != "" {
 			fate.State, fate.Cause, fate.Reason = storage.Skipped.String(), v.Cause, v.Detail
 		}

@@ -21,12 +21,13 @@ type Listed struct {
 	Unchanged   bool       `json:"unchanged,omitempty"` // in a history, this is such a revisit
 	Truncated   string     `json:"truncated,omitempty"`
 	NoIndex     bool       `json:"noindex,omitempty"`
+	Insecure    bool       `json:"insecure,omitempty"`
 	DuplicateOf weburl.URL `json:"duplicate_of,omitempty"`
 }
 
 func listed(p *storage.PageInfo, visited time.Time) Listed {
 	l := Listed{URL: p.URL, Status: p.Status, ContentType: p.ContentType, Size: p.Size, FetchedAt: p.FetchedAt, Depth: p.Depth,
-		Unchanged: p.Original != 0, Truncated: p.Truncated, NoIndex: p.NoIndex, DuplicateOf: p.DuplicateOf}
+		Unchanged: p.Original != 0, Truncated: p.Truncated, NoIndex: p.NoIndex, Insecure: p.Insecure, DuplicateOf: p.DuplicateOf}
 	if visited.After(p.FetchedAt) {
 		l.CheckedAt = visited
 	}

@@ -13,8 +13,9 @@ import (
 )
 
 func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool) api.Status {
-	s := api.Status{View: state.View.ID, Moving: state.Moving(), Notes: []string{}, Scope: state.Settings.DescribeScope(), Settings: state.Settings.Shown()}
+	s := api.Status{View: state.View.ID, Moving: state.Moving(), Notes: []string{}, Scope: state.Settings.DescribeScope(describeFolders(state)), Settings: state.Settings.Shown()}
 	index, outcomes := map[gcs.NodeID]int{}, storage.Outcomes{}
+	var retrying []string
 	working, away := false, unavailable(state)
 	for i, m := range state.Seated() {
 		r, reached := readings[m.ID]
@@ -31,6 +32,7 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 		s.Rate += r.Vitals.Rate
 		working = working || reached && !r.Report.Idle && r.Vitals.Trouble == "" && (r.Report.Queued > 0 || len(away) == 0)
 		outcomes.Add(r.Report.Outcomes)
+		retrying = append(retrying, r.Vitals.Retrying...)
 		if detail {
 			s.Rates = addRates(s.Rates, r.Vitals.Rates)
 		}
@@ -58,6 +60,10 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 		s.Notes = append(s.Notes, fmt.Sprintf("%d slots wait for %s, which has their only current copy: start it, or run `crawler remove %s --force` to crawl them anew", away[id], name, name))
 	}
 	s.State, s.Notes = stateOf(state, !working && len(s.Notes) > 0, s.Notes)
+	if state.Done && state.Outcomes != nil {
+		outcomes = state.Outcomes
+	}
+	s.Tally, s.Notes = api.TallyOf(outcomes), append(s.Notes, retrying...)
 	return s
 }
 

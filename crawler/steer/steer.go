@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"crawler/crawler/api"
+	"crawler/crawler/config"
 	"crawler/crawler/health"
 	"crawler/crawler/ledger"
 	"crawler/crawler/lists"
@@ -69,6 +70,13 @@ func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Order, l
 
 // Add implements api.Controls, as do the methods that follow.
 func (c *Controls) Add(ctx context.Context, file io.Reader) (lists.Summary, error) {
+	return c.AddWith(ctx, file, config.Credentials{})
+}
+
+func (c *Controls) AddWith(ctx context.Context, file io.Reader, credentials config.Credentials) (lists.Summary, error) {
+	if err := credentials.Check(); err != nil {
+		return lists.Summary{}, err
+	}
 	if _, err := c.current(ctx); err != nil { // spreading would wait for a majority without end
 		return lists.Summary{}, err
 	}
@@ -76,6 +84,7 @@ func (c *Controls) Add(ctx context.Context, file io.Reader) (lists.Summary, erro
 	if err != nil || summary.Entries == 0 {
 		return summary, err
 	}
+	order.Seeds.Own = &credentials
 	if err := c.Lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
 		return summary, err
 	}
@@ -100,7 +109,7 @@ func (c *Controls) Set(ctx context.Context, r api.SetRequest) (api.None, error) 
 	if _, err := c.Ledger.State().Settings.With(r.Changes); err != nil {
 		return api.None{}, err
 	}
-	return api.None{}, c.order(ctx, ledger.Order{Set: r.Changes})
+	return api.None{}, c.order(ctx, c.Ledger.State().SetOrder(r.Changes))
 }
 
 func (c *Controls) Pause(ctx context.Context, _ api.None) (api.None, error) {

@@ -1,13 +1,12 @@
 package visit
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"time"
 
+	"crawler/crawler/config"
 	"crawler/crawler/links"
-	"crawler/crawler/sitemap"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
 	"crawler/scheduler/trap"
@@ -34,7 +33,10 @@ type harvest struct {
 	refKeys   []uint64        // by reference
 	linkKeys  []uint64        // by link, on a page
 	keys      map[uint64]bool // of the references met, and whether repeats of each may be dropped
-	widens    weburl.URL
+	widens    weburl.URL      // the folder that a seed adds to the scope
+	refresh   weburl.URL      // where a seed that is only a refresh leads
+	pageLinks int             // how many the page has
+	logsOut   bool            // one of them does
 	finding   trap.Finding
 	noIndex   bool
 	setCookie bool
@@ -49,7 +51,7 @@ func (h *harvest) reset(p *Pool, s *setup, policy *scheduler.Policy, from storag
 	clear(h.keys)
 	slot := from.URL.Slot()
 	*h = harvest{pool: p, setup: s, policy: policy, from: from, slot: slot, links: h.links[:0], refKeys: h.refKeys[:0], linkKeys: h.linkKeys[:0],
-		keys: h.keys, salt: p.seen.Salt ^ policy.Generation<<40 ^ uint64(epoch)<<12 ^ uint64(slot)<<2}
+		keys: h.keys, salt: p.seen.Salt ^ policy.Generation<<40 ^ uint64(epoch)<<13 ^ uint64(slot)<<3}
 }
 
 // remember lets later pages drop the references of this one, which is now recorded.
@@ -111,6 +113,12 @@ func (r *reader) gather(page *storage.Page, body []byte) {
 func (h *harvest) gatherRedirect(target weburl.URL) {
 	// The target stands in for its source: same depth, same roles.
 	l := storage.Link{Flags: h.from.Flags&(storage.Roles|storage.CookieSet) | storage.Redirected, Depth: h.from.Depth, Hops: h.from.Hops + 1}
+	if l.Flags&storage.AsSeed != 0 && scope.Narrows(&h.from, target) {
+		l.Flags |= storage.Narrow
+	}
+	if l.Flags&storage.Listed != 0 && !scope.OneSite(h.from.URL, target) {
+		l.Flags &^= storage.Listed
+	}
 	if h.setCookie {
 		l.Flags |= storage.CookieSet
 	}
@@ -120,25 +128,28 @@ func (h *harvest) gatherRedirect(target weburl.URL) {
 		target = stripped
 	}
 	l.Trail = trap.Redirected(&h.from, target)
-	if h.keep(target, l); l.Flags&storage.AsSeed != 0 && l.Hops <= scope.MaxHops && !h.policy.Area.Contains(target) {
-		h.widens = target
-	}
+	h.keep(target, l)
 }
 
 func (r *reader) gatherPage(page *storage.Page, body []byte) {
 	h := &r.harvest
+	signedIn := h.setup.logins.SignIn(page.URL)
 	found := r.scanner.Scan(
 		links.Document{URL: page.URL, ContentType: page.ContentType, Refresh: page.FirstHeader("Refresh"), RobotsTags: page.Header("X-Robots-Tag"), Body: body},
-		links.Options{Assets: h.setup.Assets, Agent: h.policy.Agent, MaxLinks: h.setup.MaxLinks})
+		links.Options{Assets: h.setup.Assets.Wanted(), Labels: signedIn, Agent: h.policy.Agent, MaxLinks: h.setup.MaxLinks})
 	if h.noIndex = found.NoIndex; found.TooMany {
 		h.tooManyLinks(h.setup.MaxLinks)
 	}
+	if signedIn {
+		h.readLabels(&found)
+	}
 	// What is only an asset gives out its own assets, and those only so far.
-	wanted, hops := links.Page|links.Asset, 0
+	wanted, hops := links.Page|links.Asset|links.Acts, 0
 	if !h.policy.Expands(&h.from) {
 		wanted, hops = links.Asset, h.from.Hops+1
 	}
 	for _, ref := range found.Refs {
+		h.pageLinks += int(ref.Kind & links.Page)
 		h.refKeys = append(h.refKeys, found.Base.Key(h.salt^uint64(ref.Kind&wanted), ref.Text))
 	}
 	h.pool.seen.Warm(h.refKeys)
@@ -154,14 +165,10 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 		if h.keys[key] = true; err != nil {
 			continue
 		}
-		l := storage.Link{Depth: h.from.Depth + 1, Hops: hops}
-		if kind&links.Asset != 0 {
-			l.Flags |= storage.AsAsset
-		}
-		if kind&links.Page != 0 {
-			l.Flags |= storage.AsPage
-		}
-		if h.keys[key] = scope.Settled(&l); h.add(u, l) {
+		l := storage.Link{Flags: h.flagsOf(u, kind, found.NoFollow), Depth: h.from.Depth + 1, Hops: hops}
+		// An asset that is foreign to this page may be another's own.
+		h.keys[key] = scope.Settled(&l) && (kind&links.Asset == 0 || l.Flags&storage.AsAsset != 0)
+		if l.Flags != 0 && h.add(u, l) {
 			h.linkKeys = append(h.linkKeys, key)
 		}
 		if h.full() {
@@ -170,9 +177,29 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 		}
 	}
 	h.trace(body)
+	if h.from.Flags&storage.AsSeed != 0 {
+		h.placeSeed(page, &found)
+	}
 	if found.DefaultIcon && hops == 0 {
 		h.keep(weburl.URL(page.URL.Origin()+"/favicon.ico"), storage.Link{Flags: storage.AsAsset, Depth: h.from.Depth + 1})
 	}
+}
+
+// flagsOf says how a link of a page reaches its URL. With no flag, it is not to be followed at all.
+func (h *harvest) flagsOf(u weburl.URL, kind links.Kind, noFollow bool) (flags storage.Flags) {
+	if kind&links.Asset != 0 && (h.setup.Assets == config.AllAssets || weburl.Domain(u.Host()) == weburl.Domain(h.from.URL.Host())) {
+		flags |= storage.AsAsset
+	}
+	if kind&links.Page != 0 {
+		flags |= storage.AsPage
+		if noFollow && h.policy.ObeyNoFollow {
+			flags |= storage.NoFollow
+		}
+		if kind&links.Acts != 0 && h.policy.SkipActions {
+			flags |= storage.Acts
+		}
+	}
+	return flags
 }
 
 // trace gives the links of a page their trails.
@@ -211,25 +238,4 @@ func (h *harvest) full() bool {
 
 func (h *harvest) tooManyLinks(taken int) {
 	h.cause, h.detail = "max-links", fmt.Sprintf("stored, but only its first %d links (--max-links) were followed", taken)
-}
-
-func (h *harvest) gatherSitemap(body []byte) {
-	if !h.setup.Sitemaps {
-		return
-	}
-	var base weburl.Base
-	base.Reset(h.from.URL, nil, "")
-	err := sitemap.Read(bytes.NewReader(body), h.setup.MaxDecoded, func(e sitemap.Entry) bool {
-		switch u, err := base.Resolve([]byte(e.Location)); {
-		case err != nil:
-		case e.Sitemap:
-			h.add(u, storage.Link{Flags: storage.AsSitemap, Depth: h.from.Depth, Hops: h.from.Hops + 1})
-		case h.policy.Area.Contains(u):
-			h.add(u, storage.Link{Flags: storage.AsPage, Depth: h.from.Depth + 1})
-		}
-		return !h.full()
-	})
-	if err != nil {
-		h.cause, h.detail = "sitemap", err.Error()
-	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"crawler/crawler/config"
 	"crawler/crawler/fetch"
+	"crawler/crawler/lists"
 	"crawler/scheduler"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -39,6 +40,7 @@ type Options struct {
 type setup struct {
 	config.Settings
 	client *fetch.Client
+	logins *lists.Logins
 	params weburl.Params
 }
 
@@ -79,8 +81,8 @@ func New(o Options) *Pool {
 }
 
 // Configure puts settings in force. It must come before the policy that was made from them.
-func (p *Pool) Configure(s config.Settings, client *fetch.Client) {
-	if old := p.setup.Swap(&setup{s, client, weburl.NewParams(s.DropParams)}); old != nil && old.client != client {
+func (p *Pool) Configure(s config.Settings, client *fetch.Client, logins *lists.Logins) {
+	if old := p.setup.Swap(&setup{s, client, logins, weburl.NewParams(s.DropParams)}); old != nil && old.client != client {
 		p.outage.end()
 	}
 }

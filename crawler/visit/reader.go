@@ -1,6 +1,7 @@
 package visit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -75,7 +76,7 @@ func (r *reader) decode(page *storage.Page, limit int) ([]byte, error) {
 func (r *reader) finish(t *scheduler.Task, s *setup, response *fetch.Response, previous *storage.Page, result *scheduler.Result) {
 	page := &storage.Page{
 		PageInfo: storage.PageInfo{URL: t.URL, Status: response.Status, ContentType: response.Header.Get("Content-Type"),
-			FetchedAt: result.At, Truncated: response.Truncated},
+			FetchedAt: result.At, Truncated: response.Truncated, Insecure: response.Unverified},
 		Protocol: response.Protocol, Address: response.Address, RequestHead: response.RequestHead, ResponseHead: response.ResponseHead,
 		Encoding: strings.Join(response.Header["Content-Encoding"], ", "), Body: response.Body,
 	}
@@ -87,7 +88,10 @@ func (r *reader) finish(t *scheduler.Task, s *setup, response *fetch.Response, p
 		result.Unwanted = links.MediaType(page.ContentType)
 	case !t.WillRetry(&result.Answer):
 		page.Referrer, page.Redirected, r.harvest.setCookie = t.Entry.Referrer, t.Entry.Flags&storage.Redirected != 0, response.SetCookie
-		r.readPage(page, previous, result)
+		body := r.readPage(page, previous, result)
+		if result.Page != nil {
+			r.harvest.judgeSession(response, page, body, result)
+		}
 	}
 	if result.Page != nil && page.Encoding == "" && len(page.Body) > 0 {
 		r.pack(page)
@@ -112,7 +116,8 @@ func (r *reader) pack(page *storage.Page) {
 	}
 }
 
-func (r *reader) readPage(page, previous *storage.Page, result *scheduler.Result) {
+// readPage returns the decoded body.
+func (r *reader) readPage(page, previous *storage.Page, result *scheduler.Result) []byte {
 	h := &r.harvest
 	body, err := r.decode(page, int(h.setup.MaxDecoded))
 	page.Size, page.Digest = len(body), xxh3.Hash128(body).Bytes()
@@ -125,18 +130,19 @@ func (r *reader) readPage(page, previous *storage.Page, result *scheduler.Result
 		if page.Truncated != "" {
 			result.Cause, result.Detail = "truncated", truncations[page.Truncated]
 		}
-		return
+		return body
 	}
 	var wanted bool
 	if page.Kind, wanted = h.setup.kindOf(page, body, &h.from); !wanted {
 		result.Unwanted = links.MediaType(page.ContentType)
-		return
+		return body
 	}
 	if result.Page = page; page.ComparesByBody() {
 		page.DuplicateOf = r.original(page)
 	}
 	r.gather(page, body)
-	result.Finding, page.NoIndex = h.finding, h.noIndex
+	h.noteEmptiness(page, body)
+	result.Finding, result.Redirect, page.NoIndex = h.finding, cmp.Or(result.Redirect, h.refresh), h.noIndex
 
 	switch {
 	case page.Truncated != "":
@@ -148,6 +154,7 @@ func (r *reader) readPage(page, previous *storage.Page, result *scheduler.Result
 	default:
 		result.Cause, result.Detail = h.cause, h.detail
 	}
+	return body
 }
 
 var truncations = map[string]string{

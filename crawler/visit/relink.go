@@ -12,7 +12,7 @@ import (
 )
 
 // Relink gives out the links of a stored answer again, under the given policy. If
-// it is a seed's redirect out of the scope, Relink returns the target.
+// it is a seed's page in a folder that the scope lacks, Relink returns that folder.
 func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch, policy *scheduler.Policy) (widens weburl.URL, recorded bool) {
 	slot := e.URL.Slot()
 	page, err := p.Store.ReadPage(ctx, slot, e.Page)
@@ -30,7 +30,7 @@ func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch
 	h.reset(p, p.setup.Load(), policy, e.Link, epoch)
 	h.from.Flags &^= storage.CookieSet
 	var body []byte
-	if page.Kind == storage.KindSitemap || links.Readable(page.ContentType, h.setup.Assets) {
+	if page.Kind == storage.KindSitemap || links.Readable(page.ContentType, h.setup.Assets.Wanted()) {
 		body, _ = r.decode(page, int(h.setup.MaxDecoded))
 	}
 	r.gather(page, body)

@@ -17,7 +17,7 @@ func (p *Pool) Reads(contentType string, reached storage.Flags) bool {
 
 // reads is also true for what may have links, or the crawl could not go on from it.
 func (s *setup) reads(contentType string, reached storage.Flags) bool {
-	return len(s.Types) == 0 || reached&storage.AsSitemap != 0 || links.Readable(contentType, s.Assets) ||
+	return len(s.Types) == 0 || reached&storage.AsSitemap != 0 || links.Readable(contentType, s.Assets.Wanted()) ||
 		filter.TypeAmong(contentType, s.Types) || reached&storage.AsSeed != 0 && s.Sitemaps && mayBeSitemap(links.MediaType(contentType))
 }
 
@@ -42,5 +42,5 @@ func (s *setup) kindOf(page *storage.Page, body []byte, from *storage.Link) (kin
 	case !success || s.stores(page.ContentType, body):
 		return storage.KindPage, true
 	}
-	return storage.KindPassage, links.Readable(page.ContentType, s.Assets)
+	return storage.KindPassage, links.Readable(page.ContentType, s.Assets.Wanted())
 }

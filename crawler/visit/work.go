@@ -52,6 +52,9 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		p.Fetched.Add(1)
 		p.Received.Add(int64(len(response.Body)))
 		result.Status, result.RetryAfter = response.Status, response.RetryAfter(now)
+		if t.URL.Host() == t.Entry.URL.Host() {
+			result.Cookies = response.Cookies
+		}
 		result.Partial = response.Truncated == "disconnect"
 		r := <-p.readers
 		if len(response.Body) > keptBuffer {
@@ -96,7 +99,11 @@ func failureOf(t *scheduler.Task, e *fetch.Error) *scheduler.Failure {
 
 // request builds a task's request. For a revisit it also returns the stored version, with no body.
 func (p *Pool) request(ctx context.Context, t *scheduler.Task, s *setup) (r fetch.Request, previous *storage.Page) {
-	r.URL = t.URL
+	r.URL, r.Credentials = t.URL, s.logins.For(t.URL)
+	r.Insecure = s.Insecure && t.Policy.Area.NamedSite(t.URL)
+	if t.URL.Host() == t.Entry.URL.Host() { // robots.txt may redirect to a host of another slot
+		r.Cookies = p.Store.Cookies(t.Slot, t.URL.Host())
+	}
 	if t.Kind == scheduler.FetchRobots {
 		r.MaxBody = robots.MaxSize + 1
 		return r, nil

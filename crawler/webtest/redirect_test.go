@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"crawler/crawler/config"
+
 	"crawler/crawler/query"
 )
 
@@ -69,8 +71,9 @@ func TestOnlyASeedsRedirectWidensTheScope(t *testing.T) {
 	onOneAndThree(t, func(c *crawl) {
 		c.serve("site.test", pages{"/": redirect("http://moved.test/docs/")}.site)
 		c.serve("moved.test", pages{"/docs/": linksTo("a", "/shop", "out"), "/docs/a": leaf, "/docs/out": redirect("http://third.test/")}.site)
-		c.set("header=X-Key: secret-header", "basic-auth=me:secret-word", "cookies=site.test\tFALSE\t/\tFALSE\t0\tlogin\tsecret-cookie\n")
-		c.run(site)
+		c.set("cookies=site.test\tFALSE\t/\tFALSE\t0\tlogin\tsecret-cookie\n")
+		c.addWith(config.Credentials{Headers: []string{"X-Key: secret-header"}, BasicAuth: "me:secret-word"}, site)
+		c.wait()
 		c.wantAsked("http://", "site.test/", "moved.test/docs/", "moved.test/docs/a", "moved.test/docs/out")
 		for _, r := range c.log("") {
 			for _, name := range []string{"X-Key", "Authorization", "Cookie"} {

@@ -80,7 +80,7 @@ func TestRobotsRedirects(t *testing.T) {
 
 		c.forget() // the rules are those of the first host, also when read back from the store
 		c.change("user-agent=other")
-		c.expect(len(c.log("")) == 0, "requested %v", c.log(""))
+		c.expect(len(c.log(site))+len(c.log("http://rules.test")) == 0, "requested %v", c.log(""))
 	})
 }
 

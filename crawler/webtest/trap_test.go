@@ -172,7 +172,7 @@ func TestTrapsEndByThemselves(t *testing.T) {
 		{"longer value", "grows", 300, appending("/s?q=z", "x", "y", "z")},
 		{"longer number", "grows", 60, appending("/s?q=1", "1")},
 		{"longer name", "grows", 25, appending("/page", "x")},
-		{"return address", "nests", 10, echoing(func(r *http.Request) []string { return []string{"/login?next=" + url.QueryEscape(r.RequestURI)} })},
+		{"return address", "nests", 10, echoing(func(r *http.Request) []string { return []string{"/view?from=" + url.QueryEscape(r.RequestURI)} })},
 
 		{"session in the path", "session IDs", 120, sessions("/%s/%s.html", 12, false, hexOf(32))},
 		{"short session", "session IDs", 120, sessions("/shop/%s/%s", 8, false, hexOf(8))},

@@ -3,10 +3,12 @@ package scope
 import (
 	"hash/maphash"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"crawler/scheduler/action"
 	"crawler/scheduler/weburl"
 )
 
@@ -38,12 +40,11 @@ func (a *Area) Mode() string { return a.mode }
 
 func (a *Area) hash(s string) uint64 { return maphash.String(a.seed, s) }
 
-// site hashes the host and port, so that http and https, with or without www., count alike.
 func (a *Area) site(u weburl.URL) uint64 {
 	if a.mode == Domain {
 		return a.hash(weburl.Domain(u.Host()))
 	}
-	return a.hash(strings.TrimPrefix(u.Origin()[len(u.Scheme())+len("://"):], "www."))
+	return a.hash(siteOf(u))
 }
 
 // AddSeed adds a URL that the user gave. With bare, it may also be fetched by http.
@@ -51,11 +52,29 @@ func (a *Area) AddSeed(u weburl.URL, bare bool) {
 	a.Widen(u)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.origins[a.hash(u.Origin())] = struct{}{}
-	// Falling back must not send the user's secrets over the open network in the clear.
-	if bare && isLocal(u.Host()) {
-		a.origins[a.hash(WithHTTP(u).Origin())] = struct{}{}
+	for _, origin := range Origins(u, bare) {
+		a.origins[a.hash(origin)] = struct{}{}
 	}
+	if admin := adminArea(u); admin != "" {
+		a.origins[a.hash(siteOf(u)+"/"+admin)] = struct{}{}
+	}
+}
+
+// Origins are those that the user names by giving a seed.
+func Origins(seed weburl.URL, bare bool) []string {
+	// Falling back must not send the user's secrets over the open network in the clear.
+	if bare && isLocal(seed.Host()) {
+		return []string{seed.Origin(), WithHTTP(seed).Origin()}
+	}
+	return []string{seed.Origin()}
+}
+
+func adminArea(u weburl.URL) string { return action.Visitor{SignedIn: true}.AdminArea(u) }
+
+// Opens reports whether a URL lies in no administration area, or in one where the user gave a seed.
+func (a *Area) Opens(u weburl.URL) bool {
+	admin := adminArea(u)
+	return admin == "" || a.named(siteOf(u)+"/"+admin)
 }
 
 func isLocal(host string) bool {
@@ -72,21 +91,22 @@ func WithHTTP(u weburl.URL) weburl.URL {
 	return plain
 }
 
-// Widen adds what a URL spans, without counting it as named by the user.
+// Widen adds the folder in which a URL lies, without counting it as named by the user.
 func (a *Area) Widen(u weburl.URL) {
-	if a.Contains(u) {
+	folder := Folder(u)
+	if a.Contains(folder) {
 		return
 	}
 	span := a.site(u)
-	if path := u.Path(); a.mode == Prefix {
-		span ^= a.hash(path[:strings.LastIndexByte(path, '/')+1])
+	if a.mode == Prefix {
+		span ^= a.hash(strings.TrimSuffix(folder.Path(), "/"))
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.spans[span] = struct{}{}
 }
 
-// Contains reports whether a URL lies in the area.
+// Contains reports whether a URL lies in the area. The folder /docs/ holds /docs too.
 func (a *Area) Contains(u weburl.URL) bool {
 	if a.mode == Any {
 		return true
@@ -99,9 +119,9 @@ func (a *Area) Contains(u weburl.URL) bool {
 		return found
 	}
 	path := u.Path()
-	for i := range len(path) {
-		if path[i] == '/' {
-			if _, found := a.spans[site^a.hash(path[:i+1])]; found {
+	for i := range len(path) + 1 {
+		if i == len(path) || path[i] == '/' {
+			if _, found := a.spans[site^a.hash(path[:i])]; found {
 				return true
 			}
 		}
@@ -111,6 +131,12 @@ func (a *Area) Contains(u weburl.URL) bool {
 
 // Named reports whether the user gave a seed with this URL's origin.
 func (a *Area) Named(u weburl.URL) bool { return a.named(u.Origin()) }
+
+// NamedSite is Named for http and https, with or without www.
+func (a *Area) NamedSite(u weburl.URL) bool {
+	site := siteOf(u)
+	return slices.ContainsFunc([]string{"https://", "https://www.", "http://", "http://www."}, func(start string) bool { return a.named(start + site) })
+}
 
 // NamedAddress reports whether the user gave a seed with this host and port.
 func (a *Area) NamedAddress(host string, port int) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"crawler/scheduler/action"
 	"crawler/scheduler/trap"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -23,16 +24,21 @@ const (
 	TooLong    = "max-url-length"
 	LongChain  = "redirect-chain"
 	Trap       = "trap"
+	Action     = "action"
+	NoFollow   = "nofollow"
 )
 
 // Rules is the scope and the limits on single URLs.
 type Rules struct {
-	Area                     *Area
-	Include, Exclude, Prefer []*regexp.Regexp
-	Blocklist                *Blocklist
-	MaxDepth                 int // negative for none
-	MaxURLLength             int
-	Traps                    bool
+	Area                      *Area
+	Include, Exclude, Prefer  []*regexp.Regexp
+	Blocklist                 *Blocklist
+	MaxDepth                  int // negative for none
+	MaxURLLength              int
+	Traps                     bool
+	SkipActions, ObeyNoFollow bool
+	// SignedIn, if set, reports whether a request for a URL may carry the user's login.
+	SignedIn func(weburl.URL) bool
 }
 
 // Clip shortens a URL that is longer than any setting allows, so that it can be recorded as skipped.
@@ -61,19 +67,48 @@ func (r *Rules) Judge(l *storage.Link) Verdict {
 	if line := r.Blocklist.Blocks(l.URL); line != "" {
 		return Verdict{Blocked, "the blocklist has " + line}
 	}
-	if r.Traps && l.Flags&storage.AsSeed == 0 {
+	if l.Flags&storage.AsSeed != 0 {
+		return Verdict{}
+	}
+	if r.SkipActions {
+		if detail := r.actionOf(l); detail != "" {
+			return Verdict{Action, detail}
+		}
+	}
+	if r.Traps {
 		if detail := trap.Sign(l); detail != "" {
 			return Verdict{Trap, detail}
 		}
 	}
+	if !anywhere && r.unfollowed(l) {
+		return Verdict{NoFollow, "only pages that say nofollow link to it"}
+	}
 	return Verdict{}
+}
+
+func (r *Rules) unfollowed(l *storage.Link) bool {
+	return r.ObeyNoFollow && l.Flags&storage.NoFollow != 0
+}
+
+// actionOf names what shows, if anything, that following a link would act.
+func (r *Rules) actionOf(l *storage.Link) string {
+	visitor := action.Visitor{SignedIn: r.SignedIn != nil && r.SignedIn(l.URL), Redirected: l.Flags&storage.Redirected != 0}
+	switch sign := visitor.Sign(l.URL); {
+	case sign != "":
+		return sign
+	case l.Flags&storage.Acts != 0:
+		return "the markup or text of its link says that it would log out or change something"
+	case visitor.AdminArea(l.URL) != "" && !r.Area.Opens(l.URL):
+		return "it is in an administration area that no seed names"
+	}
+	return ""
 }
 
 // judgeAsPage applies the rules that hold for pages alone.
 func (r *Rules) judgeAsPage(l *storage.Link) Verdict {
 	switch {
 	case l.Flags&storage.AsSeed != 0:
-	case !r.Area.Contains(l.URL):
+	case l.Flags&storage.Listed == 0 && !r.Area.Contains(l.URL):
 		return Verdict{OutOfScope, "outside --scope " + r.Area.mode}
 	case len(r.Include) > 0 && firstMatch(r.Include, l.URL) == nil:
 		return Verdict{Excluded, "matches no --include"}
@@ -85,7 +120,7 @@ func (r *Rules) judgeAsPage(l *storage.Link) Verdict {
 
 // Expands reports whether the page links of a fetched URL are followed.
 func (r *Rules) Expands(l *storage.Link) bool {
-	return l.Flags&storage.AsPage != 0 && r.judgeAsPage(l).Cause == ""
+	return l.Flags&storage.AsPage != 0 && r.judgeAsPage(l).Cause == "" && !r.unfollowed(l)
 }
 
 // Maps reports whether a link is cause to read the sitemaps that its robots.txt names.

@@ -15,7 +15,7 @@ func TestArea(t *testing.T) {
 	for u, narrowest := range map[weburl.URL]string{
 		"https://www.example.co.uk/docs/":        Prefix,
 		"http://example.co.uk/docs/a/b?q=/":      Prefix,
-		"https://example.co.uk/docs":             Host,
+		"https://example.co.uk/docs":             Prefix,
 		"https://example.co.uk/docs2/":           Host,
 		"https://example.co.uk/?to=/docs/":       Host,
 		"https://example.co.uk:8443/docs/":       Domain,

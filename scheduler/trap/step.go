@@ -133,7 +133,14 @@ func grows(from, to weburl.URL) bool {
 	case len(b) <= len(a):
 		return false
 	case query != "":
-		return from.Path() == to.Path() && strings.Count(b, "&") > strings.Count(a, "&") || strings.Contains(to.Query(), query)
+		if from.Path() == to.Path() {
+			return strings.Count(b, "&") > strings.Count(a, "&") || strings.Contains(to.Query(), query)
+		}
+		// Another view of a thing takes its parameters along, as a repository's diff does those of the commit.
+		// That is growth only if they end up within a value, or one of them comes again.
+		before, added, found := strings.Cut(to.Query(), query)
+		name, _, _ := strings.Cut(query, "=")
+		return found && (before != "" && !strings.HasSuffix(before, "&") || strings.Contains("&"+before+added, "&"+name+"="))
 	}
 	return strings.HasPrefix(b, a) && !strings.HasSuffix(a, "/") && !strings.ContainsAny(b[len(a):], "/?")
 }

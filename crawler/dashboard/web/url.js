@@ -30,7 +30,8 @@ function describePage(page) {
     Status: [statusCode(page.status), ` ${page.protocol}`], Location: urlLink(target), Type: page.content_type,
     Size: `${size(page.size)}, kept as ${size(page.stored_size)}`, Truncated: page.truncated, Fetched: moment(page.fetched_at),
     Checked: moment(page.checked_at), From: page.address, 'Kept on': `${page.kept_on.join(', ')} (slot ${page.slot})`,
-    'Same body as': urlLink(page.duplicate_of), Robots: page.noindex && 'noindex', Description: page.description,
+    'Same body as': urlLink(page.duplicate_of), Robots: page.noindex && 'noindex',
+    Certificate: page.insecure && 'not verified', Description: page.description,
     Language: page.language, Author: page.author, Modified: page.modified, Keywords: page.keywords.join(', '),
   }));
 }
