@@ -15,14 +15,14 @@ import (
 // remedy is what helps against a cause. It is not offered once its setting has the given value.
 type remedy struct{ advice, setting, value string }
 
-const newLogin = "log in, and give the cookies with --cookies, or use --basic-auth or --header"
+const newLogin = "what asks for a login needs --cookies, --basic-auth or --header that the site takes"
 
 var remedies = map[string]remedy{
 	"nofollow":           {advice: "--nofollow=off follows the links of pages that say nofollow"},
 	"robots":             {"--robots=off ignores robots.txt on the seeds' own hosts, if you may", "robots", "off"},
 	"crawl-delay":        {advice: "a longer --give-up-after puts up with the site's Crawl-delay"},
 	"scope":              {"for pages outside the seeds' folders, use --scope host or give more seeds", "scope", "host"},
-	"action":             {advice: "`crawler errors --cause action` lists the links that were taken for actions, and --actions=follow requests them"},
+	"action":             {advice: "`crawler errors --cause action` lists the links that might log out or change something, and --actions=follow requests them all the same"},
 	"max-depth":          {advice: "a higher --max-depth goes further"},
 	"max-pages-per-host": {advice: "a higher --max-pages-per-host goes further"},
 	"types":              {advice: "--types says which types are stored"},

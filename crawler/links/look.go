@@ -18,6 +18,7 @@ const (
 type Look struct {
 	Text     int    // bytes, less spaces
 	Headings string // the title and the main headings, in lower case
+	Titled   bool   // it shows a heading
 	Password bool   // it has a field for one
 	Scripts  bool
 	Media    bool // it shows an image, a frame or the like
@@ -32,7 +33,7 @@ func NeedsScripts(body []byte) bool {
 		return false
 	}
 	look := lookAt(body, fewWords)
-	return look.Text <= fewWords && look.Scripts && !look.Media
+	return look.Text <= fewWords && look.Scripts && !look.Media && !look.Titled
 }
 
 // lookAt stops once it has seen more text than enough.
@@ -71,6 +72,7 @@ func (look *Look) addText(within string, text []byte) {
 	}
 	if within == "" || within == "h1" || within == "h2" {
 		look.Text += len(trimSpace(text))
+		look.Titled = look.Titled || within != "" && !bytes.Contains(bytes.ToLower(text), []byte("loading"))
 	}
 }
 

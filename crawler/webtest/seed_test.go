@@ -135,7 +135,7 @@ func TestSameSiteAssets(t *testing.T) {
 func TestPagesThatAreEmptyWithoutScripts(t *testing.T) {
 	scenario(t, func(c *crawl) {
 		const script = "<script src=app.js></script>"
-		c.serve("site.test", pages{"/": linksTo("/app", "/text", "/photo"),
+		c.serve("site.test", pages{"/": linksTo("/app", "/text", "/photo", "/stub"), "/stub": html("<h1>Playground</h1>" + script),
 			"/app":   html("<title>The long name of an app, which shows nothing</title><noscript>Please turn on JavaScript to use this.</noscript><div id=app>Loading</div>" + script),
 			"/text":  html("<p>A paragraph that has enough words to be worth reading." + script),
 			"/photo": html("<img src=a.jpg>" + script)}.site)

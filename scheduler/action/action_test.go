@@ -33,19 +33,20 @@ func TestSigns(t *testing.T) {
 		{"verbs", true, true, `/posts/5/delete /posts/5/delete/ /delete/5 /delete/post/5 /delete.php?id=5 /delete?id=5 /deleteWidget.php?w=5 /user_delete.php?u=2
 			/delete-post/5 /blog/5/delete /blog/delete/5 /items/apple/delete /?action=delete&id=1 /?action=trash /?do=revert&rev=1 /?delete=5 /?del=5
 			/cart?remove_item=ab /?op=deleteWidget /index.php?task=article.publish /comments/7/approve /polls/3/vote /?action=vote /unsubscribe?id=9
-			/notes/6fa459ea-ee8a-3ca4-894e-db77e160355e/destroy /docs/x.php?action=delete /?cmd=remove /orders/12/cancel`},
+			/notes/6fa459ea-ee8a-3ca4-894e-db77e160355e/destroy /docs/x.php?action=delete /?cmd=remove /orders/12/cancel
+			/?action=markpatrolled&rcid=1 /?do=approve_comment_now /?action=ajaxBanVisitor /bulk_publish.php?x=1`},
 		{"forms", true, true, `/index.php?title=A&action=edit /index.php?title=A&veaction=edit /doku.php?id=a&do=edit /node/5/edit /wiki/Foo/edit /?p=4&replytocom=2
 			/comment/reply/5 /posting.php?mode=reply&t=1 /newreply.php?t=5 /?add-to-cart=12 /cart/add/12 /cart/add?sku=a /cart.php?action=add&p=1
 			/shop/?add_to_wishlist=3 /add-to-cart/5 /index.php?title=Special:UserLogin&returnto=A /login?next=/a /doku.php?id=a&do=register
 			/index.php/Special:WhatLinksHere/A /index.php?title=A&action=info`},
 		{"administration", true, true, `/wp-admin/ /blog2/wp-admin/edit.php /admin /admin/users /admin.php /administrator/index.php /doku.php?id=a&do=admin`},
 		{"only when signed in", false, true, `/logout.html /account/delete /delete-account /delete/my-note /docs/15/delete /threads/5/watch /vote/123 /x?token=abc
-			/app/admin/ /login /post-new.php /?action=archive&id=1 /notifications/mark-all-read /?page=delete /?like=55`},
+			/app/admin/ /login /post-new.php /?action=archive&id=1 /notifications/mark-all-read /?page=delete /?like=55 /?action=markAsSpam`},
 		{"pages about it", false, false, `/ /how-to-delete-a-post /blog/logout-best-practices/ /blog/how-to-log-out /logout-tips /wiki/Logout /wiki/Delete
 			/index.php/Delete /index.php?title=Logout /doku.php?id=logout /docs/logout /docs/api/delete /help/delete-account /sql-delete.html /tags/delete
 			/search?q=delete /search?q=logout /2024/05/delete/ /2024/05/17/logout/ /en-US/docs/Web/Operators/delete /questions/123/delete-file
 			/t/delete-post/123 /remove-stains/123 https://docs.site.test/auth/logout /icons/delete.png /js/logout.js /file.pdf?nonce=1&token=2
-			/watch?v=5 /watch/123 /archive/2020 /block/123456 /editorial.php?id=5 /editions/5 /?annonce=5 /?action=view&id=1 /?deleted=1 /?edit=0
+			/watch?v=5 /watch/123 /archive/2020 /block/123456 /editorial.php?id=5 /editions/5 /?annonce=5 /?action=view&id=1 /?deleted=1 /?edit=0 /?action=show_edit_history
 			/log/?follow=1 /index.php?title=A&action=history /shop.php?action=info&id=5 /doku.php?id=a&sectok= /addresses/5 /cart /?view=deleted
 			/author/admin/ /docs/admin/ /admin.html /wiki/User:Admin /wp-admin/css/a.css /roadmap /?author=admin /articles/deleting-files`},
 	} {

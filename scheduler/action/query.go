@@ -64,9 +64,6 @@ func (v Visitor) inParameter(name, value string) force {
 	switch {
 	case commands[name]:
 		f := commandIn(value).force
-		if f == none { // as in task=article.edit
-			f = verbIn(value[strings.LastIndexAny(value, "./")+1:]).force
-		}
 		if f == perhaps && !v.SignedIn && !strings.EqualFold(value, "add") {
 			return none
 		}

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"iter"
 	"strings"
 	"sync"
 	"unicode"
@@ -31,7 +32,7 @@ type verb struct {
 var verbs = map[force]string{
 	perhaps: "add archive block clear clone close confirm create duplicate empty favorite favourite flag flush follow hide install like lock mark move " +
 		"new pin protect rename reset save send set spam star update watch",
-	changes: "accept activate approve ban cancel deactivate decline disable dismiss downvote enable markread markallread markasread patrol publish reject " +
+	changes: "accept activate approve ban cancel deactivate decline disable dismiss downvote enable markread markallread markasread markpatrolled markspam markunread patrol publish reject " +
 		"reopen resend restore revert revoke rollback subscribe toggle unapprove unarchive unban unblock undelete undo unfavorite unflag unfollow unhide " +
 		"uninstall unlike unlock unpin unprotect unpublish unspam unstar unsubscribe untrash unwatch upvote vote",
 	edits:    "edit reply bearbeiten editar modifier",
@@ -111,6 +112,18 @@ func commandIn(name string) verb {
 	if v := verbIn(name); v.force != none {
 		return v
 	}
+	var strongest force
+	for word := range wordsOf(name) {
+		if views.has(word) { // as in show_edit_history
+			return verb{}
+		}
+		if f := verbIn(word).force; f <= destroys || f == logsOut {
+			strongest = max(strongest, f)
+		}
+	}
+	if strongest != none {
+		return verb{strongest, true}
+	}
 	var s squeezed
 	word := string(s.of(name))
 	for _, known := range [...]string{"delete", "remove", "destroy", "toggle", "unsubscribe", "logout"} {
@@ -119,6 +132,25 @@ func commandIn(name string) verb {
 		}
 	}
 	return verb{}
+}
+
+var views = setOf("browse display get history list log search show view")
+
+// wordsOf splits a name such as approve_all, task.edit or markAsSpam.
+func wordsOf(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		start, last := 0, rune(0)
+		for i, r := range name {
+			if !unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(last) {
+				if !yield(name[start:i]) {
+					return
+				}
+				start = i
+			}
+			last = r
+		}
+		yield(name[start:])
+	}
 }
 
 // set is a set of squeezed names.
