@@ -50,6 +50,9 @@ func (n *Node) begin(ctx context.Context) error {
 // giveSettings needs a ledger that is up to date, to tell what the changes make worth trying again.
 func (n *Node) giveSettings(ctx context.Context, changes config.Changes) error {
 	state := n.ledger.State()
+	if err := state.Allows(changes); err != nil {
+		return err
+	}
 	order := state.SetOrder(changes)
 	// The same seeds once more, after a crawl that got nowhere: the site may be up by now.
 	if n.options.SeedList != nil && state.Done && state.Outcomes != nil && !api.TallyOf(state.Outcomes).Reached {

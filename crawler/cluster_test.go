@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -189,7 +190,9 @@ func (c *cluster) settled(s api.Status) bool {
 			up++
 		}
 	}
-	return up == len(c.running()) && s.Moving == 0 && s.UnderReplicated == 0 && s.Unavailable == 0 && s.State != api.Waiting
+	replicas, _ := strconv.Atoi(s.Settings["replicas"])
+	copied := s.UnderReplicated == 0 || up < min(replicas, len(s.Members))
+	return up == len(c.running()) && s.Moving == 0 && copied && s.Unavailable == 0 && s.State != api.Waiting
 }
 
 func (c *cluster) settle() api.Status { c.t.Helper(); return c.await("the slots to settle", c.settled) }

@@ -1,9 +1,11 @@
 package crawler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 
 	"crawler/crawler/config"
@@ -11,13 +13,11 @@ import (
 	"crawler/crawler/ledger"
 	"crawler/crawler/port"
 	"crawler/gcs"
-	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
-// protocol names all that members must agree on. Its number rises with any change
-// to the records, the messages, or the way in which the ledger follows orders.
-var protocol = fmt.Sprintf("crawler 1, URL form %d", weburl.FormVersion)
+// protocol keeps out other programs that use gcs. What changes from release to release goes by config.GroupVersions.
+const protocol = "crawler"
 
 // enter founds, joins or resumes the group, and opens the store.
 func (n *Node) enter(ctx context.Context) error {
@@ -49,28 +49,32 @@ func (n *Node) enter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	peers := slices.Concat(port.WithDefault(o.Join), o.Hints)
 	if member { // the replay comes first, so that the group does not wait for it
+		// Opening the store may migrate it, after which there is no way back.
+		if err := gcs.Precheck(ctx, n.groupOptions(), peers); err != nil {
+			return err
+		}
 		if err := n.openStore(); err != nil {
 			return err
 		}
 		n.rebuilt = n.store.Rebuilt()
 	}
-	var request []byte
+	group := n.groupOptions()
 	joining := !member && len(o.Join) > 0
 	if joining {
-		if request, err = n.joinRequest(); err != nil {
+		if group.Request, err = n.joinRequest(); err != nil {
 			return err
 		}
 	}
-	group, err := n.groupOptions(request)
-	if err != nil {
+	if group.Listener, err = n.listen(); err != nil {
 		return err
 	}
 	if err := n.listenForDashboard(); err != nil {
 		return errors.Join(err, group.Listener.Close())
 	}
 	n.ledger = ledger.New(settings)
-	switch peers := slices.Concat(port.WithDefault(o.Join), o.Hints); {
+	switch {
 	case member:
 		n.group, err = gcs.Resume(group, peers, n.ledger)
 	case joining:
@@ -79,7 +83,7 @@ func (n *Node) enter(ctx context.Context) error {
 		n.group, err = gcs.Create(group, n.ledger)
 	}
 	if err != nil {
-		return explain(err, o.Data)
+		return explain(err, o.Data, identity.Name)
 	}
 	if !member {
 		n.note.Changes, n.note.Joined = o.Changes, o.Join
@@ -99,7 +103,7 @@ func (n *Node) openStore() (err error) {
 	return err
 }
 
-func (n *Node) groupOptions(request []byte) (gcs.Options, error) {
+func (n *Node) listen() (net.Listener, error) {
 	o := &n.options
 	listen := port.TCP
 	if o.Network != nil {
@@ -107,16 +111,25 @@ func (n *Node) groupOptions(request []byte) (gcs.Options, error) {
 	}
 	listener, err := port.Listen(listen, o.Listen, o.Listen == config.DefaultNode().Listen, n.note.Address)
 	if err != nil {
-		return gcs.Options{}, fmt.Errorf("cannot listen on %s (%w): choose another address with --listen", o.Listen, err)
+		return nil, fmt.Errorf("cannot listen on %s (%w): choose another address with --listen", o.Listen, err)
 	}
-	return gcs.Options{Dir: o.Data, Token: o.Token, Name: o.Name, Listener: listener, Advertise: o.Advertise,
-		Version: config.Version, Protocol: protocol, Network: o.Network, Logger: n.log, NoSync: o.NoSync, Admit: n.admit, Request: request}, nil
+	return listener, nil
+}
+
+func (n *Node) groupOptions() gcs.Options {
+	o := &n.options
+	return gcs.Options{Dir: o.Data, Token: o.Token, Name: o.Name, Advertise: o.Advertise, Version: config.Version, Protocol: protocol,
+		Versions: cmp.Or(o.Versions, config.GroupVersions), Network: o.Network, Logger: n.log, NoSync: o.NoSync, Skew: o.Skew, Admit: n.admit}
 }
 
 // explain adds what to do to the error that ends a membership.
-func explain(err error, data string) error {
-	if errors.Is(err, gcs.ErrSuperseded) || errors.Is(err, gcs.ErrRemoved) {
+func explain(err error, data, name string) error {
+	switch {
+	case errors.Is(err, gcs.ErrSuperseded), errors.Is(err, gcs.ErrRemoved):
 		return fmt.Errorf("%w, so it crawls nothing: delete the folder %s, and join again with --join", err, data)
+	case errors.Is(err, gcs.ErrOldCopy):
+		return fmt.Errorf("the folder %w, so it crawls nothing. Start the node on its current folder; or if that is lost, run `crawler remove %s` "+
+			"and join again from an empty folder. To go back to a backup, stop all nodes and put back the folders of all", err, name)
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (n *Node) Outcome() *api.Status {
 // CrawlDone reports whether the group's crawl is done, without asking any other member.
 func (n *Node) CrawlDone() bool {
 	state := n.ledger.State()
-	return state.Done && !state.Paused
+	return state.Done && !state.Paused && state.Knows(n.group.Self())
 }
 
 // run waits for a reason to end, and ends the node.
@@ -92,7 +92,7 @@ func (n *Node) live() (clean bool, err error) {
 		case <-n.stopping:
 			return n.depart(), nil
 		case <-n.group.Done():
-			return false, explain(n.group.Err(), n.options.Data)
+			return false, explain(n.group.Err(), n.options.Data, self.Name)
 		case <-n.ctx.Done():
 			return false, context.Cause(n.ctx)
 		}

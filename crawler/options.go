@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"time"
 
 	"crawler/crawler/config"
 	"crawler/gcs"
@@ -33,4 +34,7 @@ type Options struct {
 	Dial    func(ctx context.Context, address string) (net.Conn, error)
 	NoSync  bool
 	FoldAt  int
+	// Skew is added to the wall clock, and Versions stand in for config.GroupVersions. They are for tests too.
+	Skew     func() time.Duration
+	Versions gcs.Versions
 }

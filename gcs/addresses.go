@@ -24,6 +24,7 @@ type contact struct {
 	address    string
 	at         time.Time
 	compatible bool
+	awaited    []NodeID // by that node
 }
 
 func newAddressBook(listener net.Addr, advertise string, hints []string) *addressBook {
@@ -65,10 +66,10 @@ func isLoopback(address string) bool {
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
-func (b *addressBook) note(id NodeID, address string, compatible bool) {
+func (b *addressBook) note(peer *greeting, address string, compatible bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.contacts[id] = contact{address, time.Now(), compatible}
+	b.contacts[peer.Node] = contact{address, time.Now(), compatible, peer.History.Awaited}
 }
 
 func (b *addressBook) lastContact(id NodeID) contact {

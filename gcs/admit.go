@@ -34,12 +34,15 @@ func (g *Group) admit(joiner greeting, request joinRequest) (image, error) {
 		return image{}, fmt.Errorf("%w at %s; open that port or advertise an address that the members can reach", ErrDialBack, joiner.Address)
 	}
 	conn.NetConn().Close()
+	if request.Unfinished { // it has seen nothing that it could bear witness to
+		_ = g.Excuse(ctx, joiner.Node) // if others are awaited too, the next step says so
+	}
 	if err := g.awaitQuorum(ctx); err != nil {
 		return image{}, err
 	}
 	c := command{Kind: cmdAdmit, ExactName: request.ExactName, Member: Member{ID: joiner.Node}}
 	if !request.Returning {
-		c.Member = Member{ID: joiner.Node, Name: request.Name, Address: joiner.Address, Version: request.Version}
+		c.Member = Member{ID: joiner.Node, Name: request.Name, Address: joiner.Address, Version: request.Version, Versions: joiner.Versions}
 	}
 	if err := g.request(ctx, c); err != nil {
 		return image{}, cmp.Or(context.Cause(g.ctx), g.noQuorum())
@@ -50,6 +53,8 @@ func (g *Group) admit(joiner greeting, request joinRequest) (image, error) {
 		switch {
 		case n.find(joiner.Node) != nil:
 			im = imageAt(n.snapshot())
+		case joiner.Versions.check(n.Version) != nil:
+			refused = joiner.Versions.check(n.Version)
 		case request.Returning || !request.ExactName:
 			refused = ErrRemoved
 		default:

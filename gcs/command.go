@@ -53,7 +53,9 @@ func joinHeader(header any, body []byte) []byte {
 
 func splitHeader(data []byte, header any) (body []byte, err error) {
 	line, body, _ := bytes.Cut(data, []byte{'\n'})
-	return body, json.Unmarshal(line, header)
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.DisallowUnknownFields() // to skip one would leave this node with another state than the others
+	return body, decoder.Decode(header)
 }
 
 // mustJSON encodes one of this package's plain structs, which cannot fail.

@@ -56,7 +56,8 @@ func newCoordinator(n *node) *coordinator {
 	for _, s := range n.Seats {
 		c.watch(s.ID)
 	}
-	c.propose(command{Kind: cmdLead, Member: Member{ID: n.id}})
+	n.g.clock.settle()
+	c.propose(command{Kind: cmdLead, Member: Member{ID: n.id, Boot: n.boot}})
 	return c
 }
 
@@ -74,7 +75,9 @@ func leaseHorizon() time.Time { return time.Now().Add(leaseTime + driftMargin) }
 func (c *coordinator) propose(cmd command) bool { return c.n.raft.Propose(cmd.encode()) == nil }
 
 func (c *coordinator) hear(from NodeID, r renewal) {
-	if r.Term != c.n.raftTerm || c.n.find(from) == nil {
+	s := c.n.find(from)
+	// A new run is judged by the whole log, which may show that its folder is an old copy.
+	if r.Term != c.n.raftTerm || s == nil || r.Boot != s.Boot && (!c.ready || r.Runs.lack(s.Boot)) {
 		return
 	}
 	w := c.watch(from)
@@ -119,7 +122,11 @@ func (c *coordinator) applied(result applied) {
 	case cmdLead:
 		c.ready = true
 	case cmdUpdate:
-		c.watch(id).changing = false
+		w := c.watch(id)
+		w.changing = false
+		if w.report.Runs.lack(result.command.Member.Boot) { // two copies of a folder were started at once
+			w.report, w.heard = renewal{}, time.Time{}
+		}
 	case cmdAdmit:
 		c.watch(id).expires = leaseHorizon()
 	}
@@ -161,9 +168,9 @@ func (c *coordinator) review(m Member, w *watch) {
 		w.changing = c.propose(command{Kind: cmdUpdate, Member: next})
 		return
 	}
-	if deservesLease && !w.answered && len(c.n.awaited) == 0 && time.Now().After(c.quietUntil) {
+	if deservesLease && !w.answered && time.Now().After(c.quietUntil) {
 		w.answered, w.expires = true, later(w.expires, w.heard.Add(leaseTime+driftMargin))
-		c.batch = append(c.batch, promise{m.ID, grant{Boot: m.Boot, Seq: w.report.Seq}})
+		c.batch = append(c.batch, promise{m.ID, grant{Boot: m.Boot, Seq: w.report.Seq, Heard: c.n.g.clock.at(w.heard)}})
 		c.startRound = c.startRound || w.report.Urgent
 	}
 }
@@ -188,9 +195,21 @@ func (c *coordinator) confirmLeadership() {
 
 func (c *coordinator) confirmed(read raft.ReadState) {
 	round := binary.BigEndian.Uint64(read.RequestCtx)
+	usual := c.usualOffset()
 	for _, p := range c.rounds[round] {
-		p.grant.Index = read.Index
+		p.grant.Index, p.grant.Sent, p.grant.UsualOffset = read.Index, c.n.g.clock.now(), usual
 		c.n.send(p.to, packet{grant: &p.grant})
 	}
 	delete(c.rounds, round)
+}
+
+// usualOffset is how far the group's time is ahead of most members' wall clocks.
+func (c *coordinator) usualOffset() time.Duration {
+	offsets := []time.Duration{c.n.g.clock.offset()}
+	for id, w := range c.watches {
+		if id != c.n.id && w.fresh() {
+			offsets = append(offsets, w.report.Offset)
+		}
+	}
+	return median(offsets)
 }

@@ -59,7 +59,7 @@ func (g *Group) leave(ctx context.Context) error {
 		case n.relieved():
 		case n.lastToStop():
 			obstacle = ErrLastMember
-		case !n.working():
+		case !g.HasQuorum():
 			obstacle = g.noQuorum()
 		default:
 			return false
@@ -80,9 +80,10 @@ func (g *Group) leave(ctx context.Context) error {
 }
 
 func (n *node) depart(departing bool) {
-	// Being listed as Stopped would let the next run off its wait for witnesses.
-	if n.departing = departing && len(n.awaited) == 0; departing {
+	n.departing = departing
+	if departing {
 		n.giveUpLease()
+		n.saveClock()
 	}
 }
 
@@ -96,7 +97,7 @@ func (n *node) relieved() bool { return n.stopped() && !n.votes(n.id) }
 
 // stranded reports whether this node cannot get its departure agreed.
 func (n *node) stranded() bool {
-	if !n.departing || n.frozen() {
+	if !n.inRaft() {
 		return true
 	}
 	if n.soleVoter(n.id) {
@@ -118,8 +119,18 @@ func (n *node) lastToStop() bool {
 // Remove takes away the seat of a member that is not up. Should it come back, it
 // halts with ErrRemoved.
 func (g *Group) Remove(ctx context.Context, id NodeID) error {
+	_, awaited := findMember(g.Awaited(), id)
+	if err := g.Excuse(ctx, id); err != nil {
+		return err
+	}
 	if err := g.awaitQuorum(ctx); err != nil {
 		return err
+	}
+	if awaited { // it is in the view until any lease that it has must have run out
+		limit := leaseHorizon().Add(freshness)
+		if err := g.await(ctx, func(*node) bool { return !g.View().Has(id) || time.Now().After(limit) }); err != nil {
+			return err
+		}
 	}
 	if err := g.request(ctx, command{Kind: cmdUnseat, Member: Member{ID: id}}); err != nil {
 		return err

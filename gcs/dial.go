@@ -9,14 +9,14 @@ import (
 )
 
 // Dial opens a stream to a service of the node at an address, for a client that
-// has the token but is not a member.
-func Dial(ctx context.Context, network Network, address, token, service string) (net.Conn, error) {
+// has the token but is not a member. The two must know a version in common.
+func Dial(ctx context.Context, network Network, address, token, service string, versions Versions) (net.Conn, error) {
 	config, err := tlsFromToken(token)
 	if err != nil {
 		return nil, err
 	}
 	conn, _, err := connect(ctx, network, config, address, func(net.Conn) greeting {
-		return greeting{Wire: wireVersion, Service: servicePrefix + service}
+		return greeting{Wire: wireVersion, Versions: versions, Service: servicePrefix + service}
 	})
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (g *Group) dialAddress(ctx context.Context, address string, to NodeID, serv
 		hello.To, hello.Service = to, service
 		return hello
 	})
-	g.met(f, reply, address)
+	g.met(f, &reply, address)
 	return conn, reply, err
 }
 
@@ -72,11 +72,16 @@ func connect(ctx context.Context, network Network, config *tls.Config, address s
 	if err == nil {
 		conn := tls.Client(raw, config)
 		keep := closeOn(attempt, raw)
-		if err = writeJSON(conn, hello(raw)); err == nil {
+		sent := hello(raw)
+		if err = writeJSON(conn, sent); err == nil {
 			err = readJSON(conn, &reply)
 		}
 		if !keep() {
 			err = attempt.Err()
+		}
+		if err == nil && !sent.Versions.overlap(reply.Versions) {
+			raw.Close()
+			return nil, reply, sent.Versions.mismatch(address, reply.Versions)
 		}
 		if err == nil && reply.Refusal == nil {
 			return conn, reply, nil

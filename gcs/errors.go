@@ -7,6 +7,8 @@ var (
 	ErrNoGroup = errors.New("the folder belongs to no group")
 	ErrInUse   = errors.New("the folder is in use by a running node")
 	ErrDamaged = errors.New("the group file is damaged or belongs to another program")
+	// ErrOldCopy halts a node, but is not kept in its folder: the user may yet put back all the others.
+	ErrOldCopy = errors.New("is from a history that its group has left")
 )
 
 // Errors in reaching or joining a group.
@@ -14,6 +16,8 @@ var (
 	ErrNobodyThere = errors.New("no node answers")
 	ErrWrongToken  = errors.New("the token is not the group's")
 	ErrProtocol    = errors.New("the protocols differ")
+	ErrVersion     = errors.New("the versions differ")
+	ErrUnversioned = errors.New("runs a release from before groups had versions, with which this one cannot work")
 	ErrDialBack    = errors.New("the group cannot dial this node back")
 	ErrNameTaken   = errors.New("the name is taken")
 )
@@ -37,6 +41,7 @@ var (
 // errorCodes names the errors that keep their identity on the wire and on disk.
 var errorCodes = map[string]error{
 	"protocol":   ErrProtocol,
+	"version":    ErrVersion,
 	"dial-back":  ErrDialBack,
 	"name":       ErrNameTaken,
 	"quorum":     ErrNoQuorum,

@@ -10,7 +10,7 @@ type facts struct {
 	view        View
 	seats       []Member // joiners included
 	voters      []Member // old and new, during a change
-	awaited     []Member
+	history     history
 	dismissed   []NodeID
 	recovering  bool
 	diskTrouble string
@@ -23,16 +23,12 @@ func (n *node) publish() {
 	n.changed = false
 	f := &facts{
 		group: n.g.papers.Group, incarnation: n.Incarnation, view: n.view(), dismissed: n.dismissed(),
-		recovering: n.frozen(), diskTrouble: n.disk.trouble(),
+		recovering: n.frozen(), diskTrouble: n.disk.trouble(), history: n.history(),
 	}
-	n.awaited = slices.DeleteFunc(n.awaited, func(id NodeID) bool { return n.find(id) == nil })
 	for _, s := range n.Seats {
 		f.seats = append(f.seats, s.Member)
 		if n.votes(s.ID) {
 			f.voters = append(f.voters, s.Member)
-		}
-		if slices.Contains(n.awaited, s.ID) {
-			f.awaited = append(f.awaited, s.Member)
 		}
 	}
 	earlier := n.g.facts.Load()
@@ -40,11 +36,21 @@ func (n *node) publish() {
 	if f.self, seated = findMember(f.seats, n.id); !seated {
 		f.self.Name = earlier.self.Name
 	}
-	f.self.ID, f.self.Boot, f.self.Version = n.id, n.boot, n.g.options.Version
+	f.self.ID, f.self.Boot, f.self.Version, f.self.Versions = n.id, n.boot, n.g.options.Version, n.g.options.Versions
 	n.g.facts.Store(f)
 	n.g.health.dropExplained(earlier.view, f.view)
 	n.g.book.forget(f.dismissed)
 	if slices.Contains(f.dismissed, n.id) {
 		n.g.halt(ErrRemoved)
+	} else if err := n.fits(); err != nil {
+		n.g.halt(err)
 	}
+}
+
+// fits says why this program or this folder cannot go on from the present roster.
+func (n *node) fits() error {
+	if self := n.find(n.id); self != nil && n.g.papers.Runs.lack(self.Boot) {
+		return n.g.oldCopy("the group's log")
+	}
+	return n.g.options.Versions.check(n.Version)
 }

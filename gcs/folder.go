@@ -3,15 +3,24 @@ package gcs
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Identity says whose folder Inspect has read.
 type Identity struct {
-	Group   string
-	Node    NodeID
-	Name    string
-	Applied uint64 // the position in the group's log; compare it within one incarnation
-	Left    bool
+	Group     string
+	Node      NodeID
+	Name      string
+	Applied   uint64 // the position in the group's log; compare it within one incarnation
+	Left      bool
+	ClockLead time.Duration // as Clock.Lead last was
+	runs      runs
+}
+
+// OldCopyIn reports whether a view has a run of the node that its folder never had.
+func (id Identity) OldCopyIn(v View) bool {
+	m, _ := v.Find(id.Node)
+	return id.runs.lack(m.Boot)
 }
 
 // folder is the content of a stopped node's group file.
@@ -40,6 +49,17 @@ func (f *folder) unfinished() bool {
 	return s != nil && s.State == joining
 }
 
+// runs also serves for a folder from before papers listed them.
+func (f *folder) runs() runs {
+	if len(f.papers.Runs) > 0 {
+		return f.papers.Runs
+	}
+	if s := f.state.find(f.papers.Node); s != nil && s.Boot != 0 && s.Boot < f.papers.Boot {
+		return runs{s.Boot, f.papers.Boot}
+	}
+	return runs{f.papers.Boot}
+}
+
 // Inspect replays the folder of a stopped node into the application, which may
 // be nil, and changes nothing.
 func Inspect(dir string, app Application) (Identity, View, error) {
@@ -50,7 +70,7 @@ func Inspect(dir string, app Application) (Identity, View, error) {
 	if f.unfinished() {
 		return Identity{}, View{}, fmt.Errorf("%s: %w", dir, ErrNoGroup)
 	}
-	id := Identity{Group: f.papers.Group, Node: f.papers.Node, Applied: f.state.index}
+	id := Identity{Group: f.papers.Group, Node: f.papers.Node, Applied: f.state.index, ClockLead: f.papers.Clock.Lead, runs: f.runs()}
 	id.Left = f.papers.Ended != nil && errors.Is(f.papers.Ended, ErrLeft)
 	if s := f.state.find(id.Node); s != nil {
 		id.Name = s.Name

@@ -93,6 +93,6 @@ func TestOldCopyOfAFolderHalts(t *testing.T) {
 		nodes[1].crash()
 		c.must(os.WriteFile(path, backup, 0o600))
 		c.must(nodes[1].resume())
-		c.wantHalt(nodes[1], ErrDamaged)
+		c.wantHalt(nodes[1], ErrOldCopy)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 )
 
 const wireVersion = 1
@@ -21,15 +22,18 @@ const (
 )
 
 // greeting opens a connection in both directions. A client that is not a node
-// sends only Wire and Service.
+// sends only Wire, Versions and Service.
 type greeting struct {
 	Wire        int
+	Versions    Versions `json:",omitzero"`
 	Protocol    string
 	Group       string
 	Incarnation incarnation
 	Node        NodeID
 	Address     string
-	Recovering  bool `json:",omitzero"`
+	Recovering  bool      `json:",omitzero"`
+	History     history   `json:",omitzero"`
+	Time        time.Time `json:",omitzero"` // the group's
 
 	Service string   `json:",omitzero"`
 	To      NodeID   `json:",omitzero"` // zero for whoever is there
@@ -37,18 +41,24 @@ type greeting struct {
 }
 
 func (g *Group) greeting(f *facts, conn net.Conn) greeting {
-	return greeting{
-		Wire: wireVersion, Protocol: g.options.Protocol, Group: f.group, Incarnation: f.incarnation,
-		Node: f.self.ID, Address: g.book.ownAddressOver(conn), Recovering: f.recovering,
-	}
+	hello := f.greeting()
+	hello.Wire, hello.Versions, hello.Protocol = wireVersion, g.options.Versions, g.options.Protocol
+	hello.Address, hello.Time = g.book.ownAddressOver(conn), g.clock.now()
+	return *hello
+}
+
+func (f *facts) greeting() *greeting {
+	return &greeting{Group: f.group, Incarnation: f.incarnation, Node: f.self.ID, Recovering: f.recovering, History: f.history}
 }
 
 // vet returns the reason to turn a caller away. It is worded for the caller.
-func (g *Group) vet(f *facts, hello greeting) error {
+func (g *Group) vet(f *facts, hello *greeting) error {
 	switch {
 	case hello.Wire != wireVersion:
 		return fmt.Errorf("%w: the group speaks wire version %d and this program %d; run the same version everywhere",
 			ErrProtocol, wireVersion, hello.Wire)
+	case !hello.Versions.overlap(g.options.Versions):
+		return fmt.Errorf("%w: that node runs release %s, with which this program cannot work; upgrade the older of the two", ErrVersion, g.options.Version)
 	case hello.Node == 0 && strings.HasPrefix(hello.Service, servicePrefix):
 		return nil
 	case hello.Protocol != g.options.Protocol:
@@ -56,7 +66,11 @@ func (g *Group) vet(f *facts, hello greeting) error {
 			ErrProtocol, g.options.Protocol, hello.Protocol)
 	case hello.Node == 0 || hello.To != 0 && hello.To != f.self.ID:
 		return errors.New("another node has that address now")
-	case hello.Service == serviceEcho || hello.Service == serviceJoin:
+	case hello.Service == serviceEcho:
+		return nil
+	case hello.Versions.check(f.view.Version) != nil:
+		return hello.Versions.check(f.view.Version)
+	case hello.Service == serviceJoin:
 		return nil
 	case hello.Group != f.group:
 		return errors.New("the node at that address belongs to another group")
@@ -71,28 +85,49 @@ func (g *Group) vet(f *facts, hello greeting) error {
 		return errors.New("the node has yet to follow the group's recovery")
 	case slices.Contains(f.dismissed, hello.Node):
 		return ErrRemoved
+	case clash(hello, f.greeting()):
+		return errors.New("the two nodes have different histories, as one's folder is an old copy")
 	}
 	return nil
 }
 
 // met draws the conclusions from a greeting of the peer that has the address.
-func (g *Group) met(f *facts, peer greeting, address string) {
+func (g *Group) met(f *facts, peer *greeting, address string) {
 	if peer.Group != f.group || f.group == "" || peer.Node == 0 || peer.Node == f.self.ID {
 		return
 	}
-	compatible := peer.Wire == wireVersion && peer.Protocol == g.options.Protocol
-	g.book.note(peer.Node, address, compatible)
-	if !compatible {
+	if peer.History.Version > g.options.Versions.Max {
+		g.halt(g.options.Versions.check(peer.History.Version))
 		return
 	}
-	if peer.Refusal != nil && (errors.Is(peer.Refusal, ErrRemoved) || errors.Is(peer.Refusal, ErrSuperseded)) {
+	if peer.Wire != wireVersion || peer.Protocol != g.options.Protocol || !peer.Versions.overlap(g.options.Versions) {
+		g.book.note(peer, address, false)
+		return
+	}
+	own := f.greeting()
+	atOdds := clash(own, peer)
+	dismissed := peer.Refusal != nil && (errors.Is(peer.Refusal, ErrRemoved) || errors.Is(peer.Refusal, ErrSuperseded))
+	switch {
+	case dismissed && (!own.History.Leased || !isOldCopy(peer, own)): // an old copy cannot end a member that is at work
 		g.halt(peer.Refusal.Unwrap())
 		return
+	case atOdds && !peer.History.Leased && slices.Contains(f.dismissed, peer.Node): // the user has given up what it knows
+		return
+	case atOdds && yields(own, peer):
+		g.halt(g.oldCopy("the member at " + address))
+		return
+	case atOdds:
+		g.warnOfClash.Do(func() {
+			g.log.Warn("ignoring a node whose folder is from another history of this group, as after a restore", "address", address)
+		})
+		return
 	}
+	g.book.note(peer, address, true)
 	switch age := peer.Incarnation.compare(f.incarnation); {
 	case age > 0:
 		offer(g.newer, address)
 	case age == 0 && !peer.Recovering:
-		offer(g.inbox, func(n *node) { n.answered(peer.Node) })
+		heard := time.Now()
+		offer(g.inbox, func(n *node) { n.answered(peer, heard) })
 	}
 }

@@ -20,10 +20,12 @@ type Group struct {
 	services *services
 	lease    *lease
 	health   health
+	clock    Clock
 
 	facts       atomic.Pointer[facts]
 	leaderHeard atomic.Pointer[time.Time]
 	leaving     atomic.Bool
+	warnOfClash sync.Once
 
 	inbox   chan func(*node) // work for the node's loop
 	newer   chan string      // the address of a later incarnation
@@ -57,6 +59,8 @@ func newGroup(o Options, hints []string) (*Group, error) {
 	}
 	g.ctx, g.cancel = context.WithCancelCause(context.Background())
 	g.facts.Store(&facts{})
+	g.clock.skew = o.Skew
+	g.clock.start(savedClock{})
 	g.workers.Go(g.acceptConnections)
 	return g, nil
 }
@@ -87,7 +91,7 @@ func (g *Group) heardLeaderWithin(d time.Duration) bool {
 // Done is closed when the node has halted or been closed, and its folder is free.
 func (g *Group) Done() <-chan struct{} { return g.done }
 
-// Err says why the node halted by itself: ErrRemoved, ErrSuperseded, or a state
+// Err says why the node halted by itself: ErrRemoved, ErrSuperseded, ErrOldCopy, ErrVersion, or a state
 // it could not apply. It is nil while the node runs and after Close, Stop or Leave.
 func (g *Group) Err() error {
 	if err := context.Cause(g.ctx); !errors.Is(err, ErrClosed) && !errors.Is(err, ErrLeft) {

@@ -19,11 +19,12 @@ const (
 )
 
 type joinRequest struct {
-	Name      string
-	ExactName bool
-	Version   string
-	Request   []byte
-	Returning bool // the folder holds an earlier attempt under the same ID
+	Name       string
+	ExactName  bool
+	Version    string
+	Request    []byte
+	Returning  bool // the folder holds an earlier attempt under the same ID
+	Unfinished bool // which never saw itself in a view
 }
 
 // joinReply is followed by an image, unless it is a refusal.
@@ -55,9 +56,9 @@ func (g *Group) enter(ctx context.Context, f folder, peers []string, app Applica
 	// The group may count on what an earlier attempt has acknowledged, so its
 	// ID and its log are kept or dropped together.
 	if f.papers.Node != 0 && f.papers.Ended == nil {
-		_, group, err := g.seek(ctx, peers, f.papers.Node, true)
+		_, group, err := g.seek(ctx, peers, f.papers.Node, joinRequest{Returning: true, Unfinished: f.unfinished()})
 		switch {
-		case err == nil:
+		case err == nil, errors.Is(err, ErrNoQuorum) && !f.unfinished() && group == f.papers.Group: // it may be waiting for this very node
 			return g.resume(f, app)
 		case !errors.Is(err, ErrRemoved):
 			return err
@@ -68,24 +69,22 @@ func (g *Group) enter(ctx context.Context, f folder, peers []string, app Applica
 		}
 	}
 	id := randomID()
-	im, group, err := g.seek(ctx, peers, id, false)
+	im, group, err := g.seek(ctx, peers, id, joinRequest{})
 	if err != nil {
 		return err
 	}
-	g.papers = papers{Group: group, Node: id, Boot: nextBoot(0)}
+	g.papers = papers{Group: group, Node: id}.forNextRun(nil)
 	return g.start(f.papers, imageAt(im.snapshot), true, app)
 }
 
 // seek asks the peers for a seat until one gives an answer that is final.
-func (g *Group) seek(ctx context.Context, peers []string, id NodeID, returning bool) (image, string, error) {
+func (g *Group) seek(ctx context.Context, peers []string, id NodeID, request joinRequest) (image, string, error) {
 	if len(peers) == 0 {
 		return image{}, "", errors.New("joining needs the address of a member")
 	}
 	g.facts.Store(&facts{self: Member{ID: id}})
-	request := joinRequest{
-		Name: cmp.Or(g.options.Name, hostName()), ExactName: g.options.Name != "",
-		Version: g.options.Version, Request: g.options.Request, Returning: returning,
-	}
+	request.Name, request.ExactName = cmp.Or(g.options.Name, hostName()), g.options.Name != ""
+	request.Version, request.Request = g.options.Version, g.options.Request
 	var setback error // from a peer that answered but could not help
 	for deadline := time.Now().Add(searchTime); ; {
 		contact := g.firstToAnswer(ctx, peers)
@@ -95,7 +94,7 @@ func (g *Group) seek(ctx context.Context, peers []string, id NodeID, returning b
 			}
 			continue
 		}
-		g.book.note(contact.peer.Node, contact.address, true)
+		g.book.note(&contact.peer, contact.address, true)
 		im, err := askForSeat(ctx, contact, request)
 		final := errors.As(err, new(*refusal)) && !errors.Is(err, ErrNoQuorum) && !errors.Is(err, ErrClosed)
 		peers = slices.DeleteFunc(slices.Clone(peers), func(address string) bool { return address == contact.address })

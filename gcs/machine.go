@@ -36,12 +36,20 @@ func (m *machine) restore(s *pb.Snapshot) error {
 	var r roster
 	state, err := splitHeader(s.GetData(), &r)
 	if err != nil {
-		return fmt.Errorf("reading the group's snapshot: %w", err)
+		return fmt.Errorf("reading the group's snapshot: %w", unknown(err))
 	}
 	meta := s.GetMetadata()
 	m.roster, m.index, m.term = r, meta.GetIndex(), meta.GetTerm()
 	m.conf = pb.EnsureConfState(proto.CloneOf(meta.GetConfState()))
-	return m.app.Restore(state, m.view())
+	if err := m.app.Restore(state, m.view()); err != nil {
+		return fmt.Errorf("reading the group's snapshot: %w", unknown(err))
+	}
+	return nil
+}
+
+// unknown explains a failure to understand what has passed its checksum.
+func unknown(err error) error {
+	return fmt.Errorf("%w: this program does not know what another member wrote (%w); upgrade it", ErrVersion, err)
 }
 
 // replay brings the machine to the image's commit point.
@@ -76,11 +84,11 @@ func (m *machine) apply(e *pb.Entry) (result applied, err error) {
 		}
 	case len(e.GetData()) > 0:
 		if result.command, err = decodeCommand(e.GetData()); err == nil {
-			m.execute(result.command)
+			err = m.execute(result.command)
 		}
 	}
 	if err != nil {
-		return result, fmt.Errorf("applying entry %d of the group's log: %w", m.index, err)
+		return result, fmt.Errorf("applying entry %d of the group's log: %w", m.index, unknown(err))
 	}
 	if !m.view().equal(before) {
 		m.ViewID++
@@ -89,14 +97,19 @@ func (m *machine) apply(e *pb.Entry) (result applied, err error) {
 	return result, nil
 }
 
-func (m *machine) execute(c command) {
+func (m *machine) execute(c command) error {
 	if c.From != 0 {
 		if sender := m.find(c.From); sender == nil || !sender.accept(c) {
-			return
+			return nil
 		}
 	}
 	switch c.Kind {
 	case cmdMessage:
+		if checker, checks := m.app.(Checker); checks {
+			if err := checker.Check(c.payload); err != nil {
+				return err
+			}
+		}
 		m.app.Deliver(c.From, c.payload)
 	case cmdAdmit:
 		m.admit(c.Member, c.ExactName)
@@ -106,7 +119,7 @@ func (m *machine) execute(c command) {
 			m.unseat(s.ID)
 		}
 	case cmdLead:
-		m.Leader = c.Member.ID
+		m.lead(c.Member, m.index)
 	case cmdUpdate:
 		m.update(c.Member)
 	case cmdReform:
@@ -118,7 +131,11 @@ func (m *machine) execute(c command) {
 			}
 		}
 		m.setConf(pb.EnsureConfState(conf))
+	default:
+		return fmt.Errorf("the command %q", c.Kind)
 	}
+	m.raiseVersion()
+	return nil
 }
 
 // reconfigure computes the configuration that raft will derive from a change.

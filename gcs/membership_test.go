@@ -220,7 +220,6 @@ func TestEveryAddressChanges(t *testing.T) {
 	})
 }
 
-// The sole voter is a majority by itself, and must still look for the other.
 func TestSoleVoterFindsAMovedMemberByItsHint(t *testing.T) {
 	inBubble(t, 1, func(c *cluster) {
 		nodes := c.form(2)
@@ -229,7 +228,7 @@ func TestSoleVoterFindsAMovedMemberByItsHint(t *testing.T) {
 		c.must(voter.group().Stop(c.t.Context()))
 		voter.port, other.port = 1, 2
 		c.must(voter.resume(other))
-		c.settle(voter)
+		time.Sleep(probeInterval)
 		c.must(other.resume())
 		c.within(probeInterval+time.Second, "a group at the new addresses", func() bool { return agreed(nodes...) })
 	})

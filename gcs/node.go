@@ -27,10 +27,12 @@ type node struct {
 	requests requests
 	renewals renewals
 	waiters  []waiter
-	awaited  []NodeID // must answer before this node grants leases
+	awaited  []NodeID // must answer before this node takes part in raft
+	excused  []NodeID
 
 	ticks      int
 	awake      time.Time // when the loop last came round
+	leased     bool      // at some time in this run
 	departing  bool      // Stop or Leave is under way
 	recovering bool      // Reset is under way
 	installing bool      // a new incarnation is being written
@@ -75,10 +77,12 @@ func (n *node) run() {
 // frozen reports whether the node has withdrawn from its incarnation's raft.
 func (n *node) frozen() bool { return n.recovering || n.installing }
 
+func (n *node) inRaft() bool { return !n.frozen() && len(n.awaited) == 0 }
+
 // settle draws all consequences of the last event.
 func (n *node) settle() {
 	n.allowForStall()
-	for again := !n.frozen(); again; again = n.raft.HasReady() {
+	for again := n.inRaft(); again; again = n.raft.HasReady() {
 		for n.raft.HasReady() {
 			n.handle(n.raft.Ready())
 		}
@@ -122,7 +126,11 @@ func (n *node) tick() {
 	if n.disk.trouble() != n.g.facts.Load().diskTrouble {
 		n.changed = true
 	}
-	if n.frozen() {
+	n.g.clock.tick()
+	if n.g.clock.unsaved() {
+		n.saveClock()
+	}
+	if !n.inRaft() {
 		return
 	}
 	n.raft.Tick()
@@ -149,9 +157,6 @@ func (n *node) written(result error) {
 		}
 	}
 }
-
-// working reports whether the node is part of a group that can grant leases.
-func (n *node) working() bool { return n.g.HasQuorum() && len(n.awaited) == 0 }
 
 // ownSeat returns this node's seat if the roster knows of this run.
 func (n *node) ownSeat() *seat {

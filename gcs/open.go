@@ -7,7 +7,6 @@ import (
 	"fmt"
 	mathrand "math/rand/v2"
 	"os"
-	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 )
@@ -19,11 +18,11 @@ func Create(o Options, app Application) (*Group, error) {
 		if f.papers.Node != 0 && f.papers.Ended == nil && !f.unfinished() {
 			return fmt.Errorf("%s belongs to a group already; resume it or use another folder", o.Dir)
 		}
-		g.papers = papers{Group: rand.Text(), Node: randomID(), Boot: nextBoot(0)}
+		g.papers = papers{Group: rand.Text(), Node: randomID()}.forNextRun(nil)
 		address, _ := g.book.ownAddress()
 		founder := Member{
 			ID: g.papers.Node, Name: cmp.Or(o.Name, hostName()), Address: address, Version: o.Version,
-			Boot: g.papers.Boot, State: Up,
+			Versions: o.Versions, Boot: g.papers.Boot, State: Up,
 		}
 		first := incarnation{Number: 1}
 		empty := machine{roster: roster{Incarnation: first}, app: app, conf: &pb.ConfState{}, index: 1, term: 1}
@@ -67,12 +66,12 @@ func open(o Options, hints []string, begin func(*Group, folder) error) (*Group, 
 }
 
 func (g *Group) resume(f folder, app Application) error {
-	if f.papers.Protocol != g.options.Protocol {
+	if f.papers.Protocol != g.options.Protocol && f.papers.Format != unversionedFormat {
 		return fmt.Errorf("%w: %s was written with %q and this program speaks %q; use the version that wrote it",
 			ErrProtocol, g.options.Dir, f.papers.Protocol, g.options.Protocol)
 	}
-	g.papers = f.papers
-	g.papers.Boot = nextBoot(f.papers.Boot)
+	g.papers = f.papers.forNextRun(f.runs())
+	g.clock.start(f.papers.Clock)
 	return g.start(f.papers, f.image, false, app)
 }
 
@@ -81,6 +80,9 @@ func (g *Group) resume(f folder, app Application) error {
 func (g *Group) start(seen papers, im image, isNew bool, app Application) (err error) {
 	n := newNode(g, app)
 	if err := n.replay(im); err != nil {
+		return err
+	}
+	if err := n.fits(); err != nil {
 		return err
 	}
 	if g.store, err = openStore(g.options.Dir, seen, g.options.NoSync); err != nil {
@@ -108,10 +110,6 @@ func (g *Group) start(seen papers, im image, isNew bool, app Application) (err e
 }
 
 func randomID() uint64 { return 1 + mathrand.Uint64N(1<<53-1) }
-
-// nextBoot grows even if the clock is set back, and almost surely even if the
-// folder is.
-func nextBoot(last uint64) uint64 { return max(last+1, uint64(max(0, time.Now().UnixMilli()))) }
 
 func hostName() string {
 	name, _ := os.Hostname()

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -25,6 +26,12 @@ type Application interface {
 	// Restore replaces the state by a snapshot that was taken in the given
 	// view. It stands in for all the calls before that snapshot.
 	Restore(state []byte, view View) error
+}
+
+// Checker is an Application that can tell a message which it does not know, as one from a
+// later release. An error halts the node before the message is delivered.
+type Checker interface {
+	Check(message []byte) error
 }
 
 // Network carries the connections between nodes. Nil means TCP.
@@ -49,13 +56,16 @@ type Options struct {
 	Advertise string
 	// Version is shown in views.
 	Version string
-	// Protocol names the application's formats. Nodes and folders with another
-	// one are refused.
+	// Protocol names the application. Nodes and folders of another are refused.
 	Protocol string
+	// Versions are those of the group that the application knows.
+	Versions Versions
 	Network  Network
 	Logger   *slog.Logger
 	// NoSync turns off fsync and the disk reserve. It is for tests.
 	NoSync bool
+	// Skew is added to the wall clock. It is for tests.
+	Skew func() time.Duration
 
 	// Admit decides on the Request of a node that joins through this member. Its
 	// error goes to the joiner. It may wait until its context ends.

@@ -1,13 +1,13 @@
 package gcs
 
-import "slices"
+import "time"
 
 // linkTicks is how often links are opened ahead of need and closed after it.
 const linkTicks = 10
 
 func (n *node) receive(from NodeID, of incarnation, p packet) {
 	switch {
-	case n.frozen() || of != n.Incarnation:
+	case !n.inRaft() || of != n.Incarnation:
 	case p.raft != nil:
 		n.step(p.raft)
 	case p.grant != nil:
@@ -54,27 +54,13 @@ func (n *node) tendLinks() {
 }
 
 // answered notes that a member of this incarnation has exchanged greetings.
-func (n *node) answered(id NodeID) {
-	if i := slices.Index(n.awaited, id); i >= 0 {
-		n.awaited, n.changed = slices.Delete(n.awaited, i, i+1), true
-	}
-	for _, r := range []route{{id, false}, {id, true}} {
+func (n *node) answered(peer *greeting, heard time.Time) {
+	n.g.clock.hear(peer.Node, peer.Time.Sub(n.g.clock.at(heard)), peer.History.Leased)
+	n.stopAwaiting(peer.Node)
+	n.stopAwaiting(peer.History.Excused...)
+	for _, r := range []route{{peer.Node, false}, {peer.Node, true}} {
 		if l := n.links[r]; l != nil {
 			offer(l.wake, struct{}{})
-		}
-	}
-}
-
-// awaitWitnesses makes a sole voter that has crashed wait for the others. It is
-// a majority by itself, so nothing else would show it that they have recovered
-// the group without it.
-func (n *node) awaitWitnesses() {
-	if self := n.find(n.id); !n.soleVoter(n.id) || self == nil || self.State == Stopped {
-		return
-	}
-	for _, s := range n.Seats {
-		if s.ID != n.id && (s.State == Up || s.State == Down) {
-			n.awaited = append(n.awaited, s.ID)
 		}
 	}
 }

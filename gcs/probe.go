@@ -30,7 +30,7 @@ type sighting struct {
 }
 
 func (n *node) status() status {
-	s := status{Quorum: n.g.heardLeaderWithin(freshness) && len(n.awaited) == 0, Addresses: n.g.book.share(n.g.facts.Load().seats)}
+	s := status{Quorum: n.g.heardLeaderWithin(freshness), Addresses: n.g.book.share(n.g.facts.Load().seats)}
 	s.LastIndex, _ = n.log.LastIndex()
 	s.LastTerm, _ = n.log.Term(s.LastIndex)
 	return s
@@ -62,7 +62,7 @@ func (g *Group) keepProbing() {
 
 func (g *Group) probeTargets() (addresses []string, pause time.Duration) {
 	f := g.facts.Load()
-	if !g.HasQuorum() || len(f.awaited) > 0 {
+	if !g.HasQuorum() {
 		return g.book.everywhere(f.seats), urgentProbeInterval
 	}
 	_, guessed := g.book.ownAddress()

@@ -2,7 +2,6 @@ package gcs
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -85,8 +84,7 @@ func (n *node) step(m *pb.Message) {
 			n.renewals.due = n.renewals.due || kind == pb.MsgHeartbeat && n.renewals.age > 0
 		}
 		if last, _ := n.log.LastIndex(); kind == pb.MsgHeartbeat && m.GetCommit() > last {
-			n.g.halt(fmt.Errorf("%s: %w (it lacks entries that this node has acknowledged, as an old copy would); "+
-				"join the group again from an empty folder", n.g.options.Dir, ErrDamaged))
+			n.g.halt(n.g.oldCopy("the coordinator's count of the entries that it once had"))
 			return
 		}
 		if kind != pb.MsgHeartbeat && len(n.disk.waiting) > maxDiskBacklog {
@@ -189,6 +187,7 @@ func (n *node) applyEntries(m *pb.Message) error {
 			n.coordinating.applied(result)
 		}
 	}
+	n.changed = true // greetings say how far the log is applied
 	n.respond(m)
 	n.finishRequests()
 	n.compact()

@@ -13,7 +13,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-const fileFormat = 1
+// The format changed when groups got versions, so that older programs refuse the file.
+const unversionedFormat, fileFormat = 1, 2
 
 // The snapshot has a bucket of its own so that other writes do not copy it.
 var (
@@ -28,7 +29,15 @@ type papers struct {
 	Group    string
 	Node     NodeID
 	Boot     uint64
+	Runs     runs
+	Clock    savedClock
 	Ended    *refusal `json:",omitzero"` // why the node is no longer a member
+}
+
+func (p papers) forNextRun(earlier runs) papers {
+	p.Runs = earlier.next()
+	p.Boot = p.Runs.last()
+	return p
 }
 
 // change is a write to the group file. Any part may be missing.
@@ -105,7 +114,7 @@ func readPapers(tx *bolt.Tx) (p papers, err error) {
 	if err == nil {
 		err = json.Unmarshal(data, &p)
 	}
-	if err == nil && p.Format != fileFormat {
+	if err == nil && p.Format != fileFormat && p.Format != unversionedFormat {
 		err = fmt.Errorf("%w: %s has format %d and this program reads format %d; use the version that wrote it",
 			ErrProtocol, tx.DB().Path(), p.Format, fileFormat)
 	}

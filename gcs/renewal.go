@@ -12,12 +12,15 @@ type renewal struct {
 	Term, Boot, Seq uint64
 	Applied         uint64
 	Address         string
-	Version         string   `json:",omitzero"`
-	Name            string   `json:",omitzero"`
-	Urgent          bool     `json:",omitzero"` // do not wait for the next round
-	Departing       bool     `json:",omitzero"` // the lease has been given up
-	Unfit           string   `json:",omitzero"`
-	Unreachable     []NodeID `json:",omitzero"`
+	Version         string `json:",omitzero"`
+	Versions        Versions
+	Offset          time.Duration // from its wall clock to the group's time
+	Runs            runs          `json:",omitzero"` // until the roster has this one
+	Name            string        `json:",omitzero"`
+	Urgent          bool          `json:",omitzero"` // do not wait for the next round
+	Departing       bool          `json:",omitzero"` // the lease has been given up
+	Unfit           string        `json:",omitzero"`
+	Unreachable     []NodeID      `json:",omitzero"`
 }
 
 // repeats reports whether a renewal says the same as an earlier one.
@@ -27,7 +30,11 @@ func (r renewal) repeats(earlier renewal) bool {
 }
 
 // grant answers a renewal. It is good once the log is applied up to Index.
-type grant struct{ Boot, Seq, Index uint64 }
+type grant struct {
+	Boot, Seq, Index uint64
+	Heard, Sent      time.Time // the renewal and the grant, in the group's time
+	UsualOffset      time.Duration
+}
 
 // renewals is the member's side of the lease protocol.
 type renewals struct {
@@ -56,9 +63,13 @@ func (n *node) renewIfDue() {
 	}
 	address, _ := n.g.book.ownAddress()
 	unfit, unreachable := n.g.health.report()
+	var earlier runs
+	if n.ownSeat() == nil {
+		earlier = n.g.papers.Runs
+	}
 	n.send(n.leader, packet{renewal: &renewal{
-		Term: n.raftTerm, Boot: n.boot, Seq: r.lastSeq, Applied: n.index,
-		Address: address, Version: n.g.options.Version, Name: n.g.options.Name,
+		Term: n.raftTerm, Boot: n.boot, Seq: r.lastSeq, Applied: n.index, Runs: earlier, Offset: n.g.clock.offset(),
+		Address: address, Version: n.g.options.Version, Versions: n.g.options.Versions, Name: n.g.options.Name,
 		Urgent: n.g.lease.remaining() < leaseTime*3/4, Departing: n.departing,
 		Unfit: cmp.Or(unfit, n.disk.trouble()), Unreachable: unreachable,
 	}})
@@ -68,6 +79,7 @@ func (n *node) granted(g grant) {
 	for i, r := range n.renewals.open {
 		if r.seq == g.Seq && g.Boot == n.boot {
 			n.renewals.open[i].index = g.Index
+			n.g.clock.follow(g, r.until.Add(-leaseTime))
 		}
 	}
 }
@@ -84,6 +96,8 @@ func (n *node) takeUpGrants() {
 		ripe := r.index != 0 && r.index <= n.index
 		if ripe && up {
 			n.g.lease.extend(r.until)
+			n.changed = n.changed || !n.leased || n.excused != nil
+			n.leased, n.excused = true, nil
 		}
 		return ripe || now.After(r.until)
 	})

@@ -22,7 +22,7 @@ func (g *Group) Reset(ctx context.Context) error {
 	defer stop()
 	// A leader that has just lost its majority takes a while to notice.
 	noticed := time.Now().Add(2*electionTicks*tickInterval + tickInterval)
-	if g.await(patience, func(n *node) bool { return n.working() && g.heardLeaderWithin(time.Since(noticed)) }) == nil {
+	if g.await(patience, func(n *node) bool { return g.HasQuorum() && g.heardLeaderWithin(time.Since(noticed)) }) == nil {
 		return ErrHasQuorum
 	}
 	var busy bool
@@ -37,7 +37,7 @@ func (g *Group) Reset(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return g.await(ctx, func(n *node) bool { return n.working() && !n.installing })
+	return g.await(ctx, func(n *node) bool { return g.HasQuorum() && !n.installing })
 }
 
 // reform runs while the node is frozen, so its log stands still.

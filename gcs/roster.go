@@ -26,6 +26,8 @@ type roster struct {
 	ConfIndex   uint64 // of the last change to raft's configuration
 	Seats       []*seat
 	Removed     []NodeID
+	Version     int    `json:",omitzero"`
+	Leads       []lead `json:",omitzero"` // the latest, oldest first
 }
 
 // seat is a member and what is needed to apply its requests at most once.
@@ -66,7 +68,7 @@ func (r *roster) named(name string) *seat {
 // admit gives a seat to a joiner, unless it insists on a member's name. One that
 // gives no name only wants to know whether it still has its seat.
 func (r *roster) admit(m Member, exactName bool) {
-	if m.Name == "" || r.find(m.ID) != nil || slices.Contains(r.Removed, m.ID) {
+	if m.Name == "" || r.find(m.ID) != nil || slices.Contains(r.Removed, m.ID) || m.Versions.check(r.Version) != nil {
 		return
 	}
 	if holder := r.named(m.Name); holder != nil && exactName {
@@ -80,6 +82,13 @@ func (r *roster) admit(m Member, exactName bool) {
 	}
 	m.State = joining
 	r.Seats = append(r.Seats, &seat{Member: m})
+}
+
+func (r *roster) lead(leader Member, index uint64) {
+	r.Leader = leader.ID
+	if leader.Boot != 0 { // entries from before groups had versions lack it
+		r.Leads = append(slices.Clone(r.Leads[max(0, len(r.Leads)+1-maxLeads):]), lead{index, leader.Boot})
+	}
 }
 
 // update replaces what is known about a seated member.
@@ -118,7 +127,7 @@ func (r *roster) reform(next incarnation, founder Member, survivors []NodeID) {
 }
 
 func (r *roster) view() View {
-	v := View{ID: r.ViewID, Incarnation: r.Incarnation.Number}
+	v := View{ID: r.ViewID, Incarnation: r.Incarnation.Number, Version: r.Version}
 	for _, s := range r.Seats {
 		switch {
 		case s.State == Up && s.ID == r.Leader:

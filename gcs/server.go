@@ -65,14 +65,14 @@ func (g *Group) welcome(ctx context.Context, conn *tls.Conn) (hello greeting, er
 		}
 	}
 	f := g.facts.Load()
-	if err = g.vet(f, hello); err == nil {
+	if err = g.vet(f, &hello); err == nil {
 		if name, ok := strings.CutPrefix(hello.Service, servicePrefix); ok {
 			err = g.services.await(ctx, name)
 		}
 	}
 	reply := g.greeting(f, conn)
 	reply.Refusal, hello.Refusal = refuse(err), nil
-	g.met(f, hello, hello.Address)
+	g.met(f, new(hello), hello.Address)
 	return hello, errors.Join(err, writeJSON(conn, reply))
 }
 

@@ -36,9 +36,9 @@ func TestStreams(t *testing.T) {
 		}
 		expectHi(b.group().Dial(c.t.Context(), a.id(), "hello"))
 		expectHi(a.group().Dial(c.t.Context(), a.id(), "hello"))
-		expectHi(Dial(c.t.Context(), client, a.address(), testToken, "hello"))
+		expectHi(Dial(c.t.Context(), client, a.address(), testToken, "hello", Versions{}))
 
-		_, err := Dial(c.t.Context(), client, a.address(), "guess", "hello")
+		_, err := Dial(c.t.Context(), client, a.address(), "guess", "hello", Versions{})
 		c.wantError(err, ErrWrongToken)
 		if _, err := b.group().Dial(c.t.Context(), a.id(), "other"); err == nil {
 			c.t.Error("reached a service that is not offered")
@@ -103,7 +103,7 @@ func TestWildcardListenerFindsItsAddress(t *testing.T) {
 }
 
 func FuzzReadPacket(f *testing.F) {
-	for _, p := range []packet{{}, {raft: &pb.Message{Term: new(uint64(3))}}, {renewal: &renewal{Unfit: "x"}}, {grant: &grant{1, 2, 3}}} {
+	for _, p := range []packet{{}, {raft: &pb.Message{Term: new(uint64(3))}}, {renewal: &renewal{Unfit: "x"}}, {grant: &grant{Boot: 1, Seq: 2, Index: 3}}} {
 		var frame bytes.Buffer
 		if err := writePacket(&frame, p); err != nil {
 			f.Fatal(err)

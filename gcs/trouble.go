@@ -22,8 +22,6 @@ func (g *Group) Trouble() string {
 		return f.diskTrouble
 	case f.recovering:
 		return "the group is being recovered"
-	case len(f.awaited) > 0:
-		return fmt.Sprintf("restarted after a crash: waiting for %s to answer or be removed", g.list(f.awaited))
 	case !g.HasQuorum():
 		return "no majority: " + g.lacking(f)
 	case f.self.State == Down && f.self.Reason != reasonSilent:
@@ -32,11 +30,25 @@ func (g *Group) Trouble() string {
 	return "waiting for a lease from the coordinator"
 }
 
+// InTouch reports whether this node has reason to think that a member is running. The view
+// says so while there is a majority, and otherwise stands still.
+func (g *Group) InTouch(id NodeID) bool {
+	f := g.facts.Load()
+	if g.HasQuorum() {
+		return f.view.Has(id)
+	}
+	c := g.book.lastContact(id)
+	return id == f.self.ID || c.compatible && time.Since(c.at) <= contactMemory
+}
+
 // lacking says whom a node without a majority is waiting for.
 func (g *Group) lacking(f *facts) string {
+	if awaited := g.Awaited(); len(awaited) > 0 {
+		return fmt.Sprintf("after a restart, waiting for %s to answer or be removed", g.list(awaited))
+	}
 	var missing []Member
 	for _, m := range f.voters {
-		if c := g.book.lastContact(m.ID); m.ID != f.self.ID && (!c.compatible || time.Since(c.at) > contactMemory) {
+		if !g.InTouch(m.ID) {
 			missing = append(missing, m)
 		}
 	}
@@ -51,7 +63,7 @@ func (g *Group) list(members []Member) string {
 	for i, m := range members {
 		names[i] = m.Name
 		if c := g.book.lastContact(m.ID); !c.at.IsZero() && !c.compatible {
-			names[i] += " (which speaks another protocol)"
+			names[i] += " (which runs a release that cannot work with this one)"
 		}
 	}
 	return strings.Join(names, ", ")

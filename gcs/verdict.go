@@ -42,7 +42,7 @@ func (c *coordinator) judge(m Member, w *watch) (next Member, deservesLease bool
 		return m, false
 	}
 	next = m
-	next.Boot, next.Address, next.Version = r.Boot, r.Address, r.Version
+	next.Boot, next.Address, next.Version, next.Versions = r.Boot, r.Address, r.Version, r.Versions
 	if r.Name != "" && c.n.named(r.Name) == nil {
 		next.Name = r.Name
 	}

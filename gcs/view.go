@@ -24,14 +24,15 @@ const (
 
 // Member describes a seated node.
 type Member struct {
-	ID      NodeID
-	Name    string
-	Address string
-	Version string
-	Boot    uint64 // grows with each run of the node
-	State   State
-	Reason  string // why it is Down
-	Voter   bool
+	ID       NodeID
+	Name     string
+	Address  string
+	Version  string
+	Versions Versions `json:",omitzero"` // of the group, that it knows
+	Boot     uint64   // grows with each run of the node
+	State    State
+	Reason   string // why it is Down
+	Voter    bool
 }
 
 // View is the agreed state of the membership. Views with the same ID and
@@ -39,6 +40,7 @@ type Member struct {
 type View struct {
 	ID          uint64
 	Incarnation uint64   // starts at 1 and is raised by Reset
+	Version     int      // the group's; see Versions
 	Members     []Member // up: the coordinator, then the others by seniority
 	Absent      []Member // seated but not up
 }
@@ -66,7 +68,7 @@ func (v View) Has(id NodeID) bool {
 }
 
 func (v View) equal(other View) bool {
-	return v.ID == other.ID && v.Incarnation == other.Incarnation &&
+	return v.ID == other.ID && v.Incarnation == other.Incarnation && v.Version == other.Version &&
 		slices.Equal(v.Members, other.Members) && slices.Equal(v.Absent, other.Absent)
 }
 

@@ -55,7 +55,7 @@ func (c *coordinator) wantedVoters() []NodeID {
 		}
 	}
 	voters := chooseVoters(candidates)
-	if len(voters) == 0 || len(n.awaited) > 0 {
+	if len(voters) == 0 {
 		return []NodeID{n.id}
 	}
 	// From the change on, nothing commits without a majority of the new voters.

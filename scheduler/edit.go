@@ -77,8 +77,8 @@ func (e Editor) Revisit(u weburl.URL) {
 // forgive gives a URL's origin a new start if we had given up on it, or if its robots.txt stands in the way and may have changed.
 func (e Editor) forgive(u weburl.URL, forbidden bool) {
 	b := e.b
-	o := b.f.store.Origin(b.slot.id, u.Origin())
-	if o.GaveUp == "" && (!forbidden || b.now.Sub(o.RobotsAt) < time.Minute) {
+	o := b.f.storedOrigin(b.slot, u.Origin())
+	if o.GaveUp == "" && (!forbidden || !olderThan(o.RobotsAt, time.Minute, b.now)) {
 		return
 	}
 	o = storage.Origin{Name: o.Name, Answered: o.Answered}

@@ -91,13 +91,17 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 	if t.Kind == FetchRobots && r.Status >= 400 && f.policy.IgnoresRobots(t.Entry.URL) {
 		r.Status, r.Failure = http.StatusNotFound, nil // it is read only for its sitemaps
 	}
+	if r.Page != nil {
+		r.Page.FetchedAt = f.clock.Date(r.At)
+	}
 	before := o.Origin
 	blocking := r.Failed() && (t.Kind == FetchRobots || r.Failure != nil && r.Failure.HostWide)
 	if blocking && t.Entry.Flags&storage.Bare != 0 && !o.Answered && r.Failure != nil {
 		b.fallBackToHTTP(t.Entry, r.Failure)
 		r.Answer = Answer{At: r.At}
 	} else {
-		f.policy.assess(&o.Origin, &r.Answer, blocking, t.overdue)
+		f.policy.assess(&o.Origin, &r.Answer, blocking, t.overdue+h.putOff)
+		h.putOff = 0
 		switch {
 		case t.Kind == FetchRobots:
 			b.finishRobots(o, r)

@@ -21,6 +21,8 @@ type Options struct {
 	Workers int
 	// Observe, if set, is told what becomes of each URL. It must not call the frontier.
 	Observe func(Event)
+	// Clock is shared with the slots' other owners. Nil means the wall clock.
+	Clock Clock
 }
 
 // Frontier is the queues of the slots that this node owns. It is safe for concurrent use.
@@ -39,6 +41,7 @@ type Frontier struct {
 	store    *storage.Store
 	maxHosts int
 	observe  func(Event)
+	clock    stamper
 
 	mu        sync.Mutex
 	policy    *Policy
@@ -63,6 +66,7 @@ func New(store *storage.Store, o Options) *Frontier {
 		Work: storage.NewSignal(), Stale: storage.NewSignal(), Wishing: storage.NewSignal(), Drained: storage.NewSignal(), Crowded: storage.NewSignal(),
 		store: store, observe: o.Observe, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{},
 		slow: newSlowLane(o.Workers), shelf: shelf{room: cmp.Or(o.MaxRules, 64<<20)},
+		clock: stamper{Clock: cmp.Or[Clock](o.Clock, wallClock{})},
 	}
 }
 

@@ -39,11 +39,12 @@ type host struct {
 	origins []*origin
 	address netip.Addr
 
-	head []storage.Waiting // the front of its queue
-	from storage.Place     // where the queue goes on after head
-	open []weburl.URL
-	turn int  // requests in this turn
-	slow bool // its last request took long
+	head   []storage.Waiting // the front of its queue
+	from   storage.Place     // where the queue goes on after head
+	open   []weburl.URL
+	turn   int           // requests in this turn
+	slow   bool          // its last request took long
+	putOff time.Duration // by how much a change of owner has delayed its next request
 
 	place  place
 	due    time.Time
@@ -110,8 +111,14 @@ func (f *Frontier) remember(s *slot, name string) *host {
 
 func (f *Frontier) load(h *host) {
 	h.Host, h.loaded = f.store.Host(h.slot.id, h.Name), true
-	if s := h.slot; s.inherited && h.Epoch != s.epoch {
-		h.ReadyAt = f.policy.inheritedReadyAt(&h.Host, s.openedAt, s.sealedAt)
+	s := h.slot
+	stored := f.clock.local(h.ReadyAt, s.openedAt)
+	h.ReadyAt = stored
+	if s.inherited && h.Epoch != s.epoch {
+		h.ReadyAt = f.policy.inheritedReadyAt(&h.Host, s.openedAt, f.clock.local(s.sealedAt, s.openedAt))
+		if h.Failures > 0 {
+			h.putOff = max(0, h.ReadyAt.Sub(stored))
+		}
 	}
 	h.Epoch, h.slow = h.slot.epoch, h.Failures > 0
 }

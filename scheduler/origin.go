@@ -35,7 +35,7 @@ func (f *Frontier) originOf(h *host, name string) *origin {
 	if len(h.origins) >= maxOrigins && len(h.open) == 0 {
 		f.dropOrigins(h, len(h.origins)-maxOrigins+1)
 	}
-	o := &origin{Origin: f.store.Origin(h.slot.id, name)}
+	o := &origin{Origin: f.storedOrigin(h.slot, name)}
 	o.known = o.Robots == 0
 	h.origins = append(h.origins, o)
 	return o
@@ -71,7 +71,7 @@ func (h *host) midRedirect() bool {
 	return slices.ContainsFunc(h.origins, func(o *origin) bool { return o.redirect != "" })
 }
 
-func (o *origin) robotsExpired(now time.Time) bool { return now.Sub(o.RobotsAt) > robotsLifetime }
+func (o *origin) robotsExpired(now time.Time) bool { return olderThan(o.RobotsAt, robotsLifetime, now) }
 
 func (o *origin) nextRobotsURL() weburl.URL {
 	if o.redirect != "" {

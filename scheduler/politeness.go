@@ -94,6 +94,9 @@ func (p *Policy) pace(h *storage.Host, a *Answer, crawlDelay time.Duration, bloc
 		h.Delay = max(h.Delay, min(2*a.Took, maxSlowRest))
 	}
 	h.ReadyAt = later(h.ReadyAt, a.At.Add(max(h.Delay, a.asksFor())))
+	if h.Failures == 0 { // the next owner bounds the rest by this
+		h.Delay = max(h.Delay, h.ReadyAt.Sub(a.At))
+	}
 }
 
 // asksFor is the rest that an answer asks for. It means most where the request has failed, and nothing where it succeeded.
@@ -115,7 +118,7 @@ func (p *Policy) assess(o *storage.Origin, a *Answer, blocking bool, overdue tim
 		o.FailingSince = time.Time{}
 		return
 	}
-	if o.FailingSince.IsZero() {
+	if o.FailingSince.IsZero() || o.FailingSince.After(a.At) {
 		o.FailingSince = a.At
 	} else if o.Answered && overdue > maxBackoff {
 		// A pause, or an empty queue, is no time in which the host kept failing.
@@ -134,11 +137,22 @@ func (p *Policy) assess(o *storage.Origin, a *Answer, blocking bool, overdue tim
 // inheritedReadyAt is when a host may be asked again by an owner that opened its
 // slot at openedAt. sealedAt is the last owner's seal, or zero if it left none.
 func (p *Policy) inheritedReadyAt(h *storage.Host, openedAt, sealedAt time.Time) time.Time {
-	if sealedAt.IsZero() {
-		return later(h.ReadyAt, openedAt.Add(max(p.Delay, h.Delay)))
+	readyAt, delay := h.ReadyAt, max(p.Delay, h.Delay)
+	if latest := openedAt.Add(delay); h.Failures == 0 && readyAt.After(latest) {
+		readyAt = latest // only a host that fails can ask for more than its delay
 	}
-	// The wait that was left at the seal holds whatever the two clocks say, up to a minute's difference.
-	return later(h.ReadyAt, h.ReadyAt.Add(min(openedAt.Sub(sealedAt), time.Minute)))
+	if sealedAt.IsZero() {
+		return later(readyAt, openedAt.Add(delay))
+	}
+	left := h.ReadyAt.Sub(sealedAt)
+	if left <= 0 {
+		return readyAt
+	}
+	// What was left at the seal is waited out, as the time since then may be a wall clock's error.
+	if h.Failures > 0 {
+		delay = max(delay, maxBackoff)
+	}
+	return later(readyAt, openedAt.Add(min(left, delay)))
 }
 
 func later(a, b time.Time) time.Time {

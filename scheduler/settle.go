@@ -28,7 +28,7 @@ func UnwantedType(e *storage.Entry) (mediaType string, skipped bool) {
 // settle decides what can be decided about a queued URL with no request, and reports whether it has.
 func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) bool {
 	end := func(state storage.State, cause, detail string) bool {
-		e.State, e.Cause, e.Detail, e.VisitedAt = state, cause, detail, now
+		e.State, e.Cause, e.Detail, e.VisitedAt = state, cause, detail, f.clock.Stamp(now)
 		f.tell(e, 0)
 		return true
 	}
@@ -42,7 +42,7 @@ func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) b
 		return end(storage.Failed, o.GaveUp, o.Detail)
 	}
 	if h.Failures > 0 && h.ReadyAt.Sub(now) > max(f.policy.Patience(), h.Delay) {
-		return end(storage.Failed, h.Cause, fmt.Sprintf("the host asks to be left alone until %s, longer than --give-up-after", h.ReadyAt.UTC().Format(time.RFC3339)))
+		return end(storage.Failed, h.Cause, fmt.Sprintf("the host asks to be left alone until %s, longer than --give-up-after", f.clock.Date(h.ReadyAt).UTC().Format(time.RFC3339)))
 	}
 	if limit := f.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && f.pagesOf(h) >= limit {
 		return end(storage.Skipped, CauseHostLimit, fmt.Sprintf("the host has %d pages, its --max-pages-per-host", limit))

@@ -11,6 +11,9 @@ import (
 // about what a crash repeats.
 const maxLead = 500 * time.Millisecond
 
+// longGap is more time than a handover takes from the seal to the next owner.
+const longGap = 5 * time.Second
+
 type phase uint8
 
 const (
@@ -30,7 +33,7 @@ type slot struct {
 	openedAt time.Time
 	// inherited says that an earlier owner may have made requests.
 	inherited bool
-	sealedAt  time.Time // of the epoch just before this one, or zero
+	sealedAt  time.Time // the stamp of the epoch just before this one, or zero
 	// relinkUpTo is the last record written under rules older than the present ones.
 	relinkUpTo storage.Seq
 
@@ -51,6 +54,9 @@ func (f *Frontier) OpenSlot(id weburl.Slot, epoch storage.Epoch, now time.Time) 
 	s := &slot{id: id, epoch: epoch, hosts: map[string]*host{}, openedAt: now, inherited: epoch > 1, relinkUpTo: summary.Head}
 	if summary.LastEpoch()+1 == epoch {
 		s.sealedAt = summary.SealedAt
+	}
+	if summary.Head > 0 { // a backup may have more of the log, if this copy has lost its end
+		s.leadSeq, s.leadSince = summary.Head, now.Add(-2*maxLead)
 	}
 	f.slots[id] = s
 	if summary.Queued > 0 {
@@ -92,11 +98,11 @@ func (f *Frontier) Seal(id weburl.Slot, now time.Time) (done bool) {
 		return false
 	}
 	if s.phase != sealed {
-		// An owner whose hosts may still be waiting out a takeover has no times to vouch for.
-		if s.inherited && s.sealedAt.IsZero() && now.Sub(s.openedAt) < max(f.policy.Delay, maxBackoff) {
+		// An owner whose hosts may still be waiting out a takeover, or a gap that only a wall clock vouches for, has no times to pass on.
+		if s.inherited && f.clock.Stamp(s.openedAt).Sub(s.sealedAt) > longGap && now.Sub(s.openedAt) < max(f.policy.Delay, maxBackoff) {
 			f.record(s, &storage.Change{}, now)
 		} else {
-			f.record(s, &storage.Change{SealedAt: now}, now)
+			f.record(s, &storage.Change{SealedAt: f.clock.Stamp(now)}, now)
 		}
 		s.phase = sealed
 	}
@@ -126,6 +132,7 @@ func (f *Frontier) Epoch(id weburl.Slot) storage.Epoch {
 
 // record appends a change, and wakes the hosts for which it queues URLs.
 func (f *Frontier) record(s *slot, change *storage.Change, now time.Time) storage.Seq {
+	f.clock.stampState(change)
 	seq := f.store.Append(s.id, s.epoch, change)
 	if s.leadSince.IsZero() {
 		s.leadSeq, s.leadSince = seq, now

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -26,9 +27,13 @@ var _ Controls = (*Client)(nil)
 // NewClient returns a client that uses the first of the addresses that answers, and
 // from then on only nodes of that one's group. A nil network is TCP.
 func NewClient(network gcs.Network, token string, addresses ...string) *Client {
-	r := &route{network: network, token: token, addresses: addresses}
+	r := &route{network: network, token: token, versions: config.GroupVersions, addresses: addresses}
 	return &Client{query.Remote{Client: peer.NewClient(r.dial)}, r}
 }
+
+// AnyRelease lets a client that has not been used yet reach nodes of all earlier releases, which must be
+// stopped before they are upgraded. Only Addresses, Status and Stop are sure to be understood.
+func (c *Client) AnyRelease() { c.route.versions.Min = 0 }
 
 // Close closes the client's connections.
 func (c *Client) Close() { c.Client.Close() }
@@ -45,6 +50,20 @@ func call[Out any](ctx context.Context, c *Client, name string, in any) (out Out
 	return out, plain(err)
 }
 
+// command is call for what changes the crawl.
+func command[Out any](ctx context.Context, c *Client, name string, in any) (Out, error) {
+	out, err := call[Out](ctx, c, name, in)
+	return out, unconfirmed(err)
+}
+
+// unconfirmed keeps a user from taking a lost answer for a refusal.
+func unconfirmed(err error) error {
+	if errors.Is(err, query.ErrCutShort) || errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, gcs.ErrNobodyThere) {
+		return fmt.Errorf("%w; the command may still take effect: see `crawler status`", err)
+	}
+	return err
+}
+
 // plain words the error of a connection that broke.
 func plain(err error) error {
 	var broken *net.OpError
@@ -57,7 +76,7 @@ func plain(err error) error {
 func (c *Client) upload(ctx context.Context, name string, header http.Header, file io.Reader) (summary lists.Summary, err error) {
 	answer, err := c.Client.Post(ctx, 0, "/api/"+name, header, io.NopCloser(file))
 	if err != nil {
-		return summary, plain(err)
+		return summary, unconfirmed(plain(err))
 	}
 	defer answer.Close()
 	err = json.NewDecoder(answer).Decode(&summary)
@@ -89,15 +108,15 @@ func (c *Client) Block(ctx context.Context, blocklist io.Reader) (lists.Summary,
 }
 
 func (c *Client) Set(ctx context.Context, r SetRequest) (None, error) {
-	return call[None](ctx, c, "set", r)
+	return command[None](ctx, c, "set", r)
 }
 
 func (c *Client) Pause(ctx context.Context, r None) (None, error) {
-	return call[None](ctx, c, "pause", r)
+	return command[None](ctx, c, "pause", r)
 }
 
 func (c *Client) Resume(ctx context.Context, r None) (None, error) {
-	return call[None](ctx, c, "resume", r)
+	return command[None](ctx, c, "resume", r)
 }
 
 func (c *Client) Wait(ctx context.Context, r None) (None, error) {
@@ -105,25 +124,25 @@ func (c *Client) Wait(ctx context.Context, r None) (None, error) {
 }
 
 func (c *Client) Recover(ctx context.Context, r None) (None, error) {
-	return call[None](ctx, c, "recover", r)
+	return command[None](ctx, c, "recover", r)
 }
 
 func (c *Client) Recrawl(ctx context.Context, r SweepRequest) (None, error) {
-	return call[None](ctx, c, "recrawl", r)
+	return command[None](ctx, c, "recrawl", r)
 }
 
 func (c *Client) Delete(ctx context.Context, r SweepRequest) (Swept, error) {
-	return call[Swept](ctx, c, "delete", r)
+	return command[Swept](ctx, c, "delete", r)
 }
 
 func (c *Client) Leave(ctx context.Context, r MemberRequest) (None, error) {
-	return call[None](ctx, c, "leave", r)
+	return command[None](ctx, c, "leave", r)
 }
 
 func (c *Client) Stop(ctx context.Context, r MemberRequest) (None, error) {
-	return call[None](ctx, c, "stop", r)
+	return command[None](ctx, c, "stop", r)
 }
 
 func (c *Client) Remove(ctx context.Context, r MemberRequest) (None, error) {
-	return call[None](ctx, c, "remove", r)
+	return command[None](ctx, c, "remove", r)
 }

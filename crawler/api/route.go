@@ -17,8 +17,9 @@ import (
 
 // route leads to one group, through the first of its addresses that answers.
 type route struct {
-	network gcs.Network
-	token   string
+	network  gcs.Network
+	token    string
+	versions gcs.Versions
 
 	mu        sync.Mutex
 	addresses []string
@@ -36,7 +37,7 @@ func (r *route) dial(ctx context.Context, _ gcs.NodeID) (_ net.Conn, first error
 	addresses := r.addresses
 	r.mu.Unlock()
 	for _, address := range addresses {
-		conn, err := gcs.Dial(ctx, r.network, address, r.token, peer.Service)
+		conn, err := gcs.Dial(ctx, r.network, address, r.token, peer.Service, r.versions)
 		if err == nil {
 			if err = r.checkGroup(ctx, conn, address); err == nil {
 				return conn, nil

@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
+	"math"
 	"sync/atomic"
 
 	"crawler/crawler/config"
@@ -71,7 +73,7 @@ func (l *Ledger) update(change func(*State)) {
 // Deliver applies an Order.
 func (l *Ledger) Deliver(from gcs.NodeID, message []byte) {
 	var o Order
-	if json.Unmarshal(message, &o) == nil {
+	if json.Unmarshal(message, &o) == nil { // as Check has found
 		l.update(func(s *State) { s.apply(from, &o) })
 	}
 }
@@ -79,16 +81,21 @@ func (l *Ledger) Deliver(from gcs.NodeID, message []byte) {
 // ViewChanged applies a view.
 func (l *Ledger) ViewChanged(v gcs.View) { l.update(func(s *State) { s.enter(v) }) }
 
-// Snapshot encodes the state.
+// Snapshot encodes the state, with only the settings that all members know.
 func (l *Ledger) Snapshot() []byte {
-	encoded, _ := json.Marshal(l.State()) // it holds nothing that JSON cannot
+	s := l.State()
+	version := cmp.Or(s.View.Version, math.MaxInt) // the founder's is taken before the first view
+	encoded, _ := json.Marshal(struct {            // it holds nothing that JSON cannot
+		*State
+		Settings map[string]any
+	}{s, s.Settings.KnownIn(version)})
 	return encoded
 }
 
 // Restore replaces the state by a snapshot.
 func (l *Ledger) Restore(snapshot []byte, v gcs.View) error {
 	s := &State{Settings: config.Defaults()}
-	if err := json.Unmarshal(snapshot, s); err != nil {
+	if err := decode(snapshot, s); err != nil {
 		return err
 	}
 	if s.Members == nil { // the first snapshot is taken before the first view

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"slices"
 
 	"crawler/gcs"
@@ -101,6 +102,9 @@ func describe(old, v gcs.View, before map[gcs.NodeID]Standing) (events []string)
 		} else {
 			events = append(events, m.Name+" was removed")
 		}
+	}
+	if old.Version != v.Version && len(before) > 0 {
+		events = append(events, fmt.Sprint("the group is now at version ", v.Version))
 	}
 	if len(v.Members) > 0 && (len(old.Members) == 0 || old.Coordinator() != v.Coordinator()) {
 		events = append(events, v.Members[0].Name+" coordinates")

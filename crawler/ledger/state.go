@@ -69,7 +69,7 @@ type Sweep struct {
 	Number   uint64
 	Finished bool
 	Delete   bool          // the pages that Filter picks; otherwise revisit them
-	Before   time.Time     // only what was visited before this
+	Before   time.Time     // only what was visited before this, in the group's time
 	Filter   filter.Filter `json:",omitzero"`
 	Retry    Retry         `json:",omitempty"` // picks the URLs, in place of Before and Filter
 }

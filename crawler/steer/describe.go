@@ -5,12 +5,17 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"crawler/crawler/api"
 	"crawler/crawler/ledger"
 	"crawler/gcs"
+	"crawler/scheduler/placement"
 	"crawler/storage"
 )
+
+// noticeableSkew is the least difference of a clock that is reported.
+const noticeableSkew = 5 * time.Second
 
 func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool) api.Status {
 	s := api.Status{View: state.View.ID, Moving: state.Moving(), Notes: []string{}, Scope: state.Settings.DescribeScope(describeFolders(state)), Settings: state.Settings.Shown()}
@@ -37,15 +42,10 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 			s.Rates = addRates(s.Rates, r.Vitals.Rates)
 		}
 	}
-	nodes := state.Nodes()
-	copies := min(state.Settings.Replicas, len(nodes))
 	for i := range state.Table {
 		e := &state.Table[i]
 		if at, seated := index[e.Owner]; seated {
 			s.Members[at].Slots++
-		}
-		if e.Copies(nodes) < min(copies, max(len(e.Home), 1)) {
-			s.UnderReplicated++
 		}
 		if detail {
 			s.Owners = append(s.Owners, index[e.Owner])
@@ -64,7 +64,44 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 		outcomes = state.Outcomes
 	}
 	s.Tally, s.Notes = api.TallyOf(outcomes), append(s.Notes, retrying...)
+	s.Notes = append(s.Notes, advice(state, readings)...)
 	return s
+}
+
+// advice is the notes on what holds nothing up.
+func advice(state *ledger.State, readings map[gcs.NodeID]reading) (notes []string) {
+	newest := 0
+	for _, m := range state.Seated() {
+		newest = max(newest, m.Versions.Max)
+		if skew := readings[m.ID].Skew; skew.Abs() >= noticeableSkew {
+			side := "ahead of"
+			if skew < 0 {
+				side = "behind"
+			}
+			notes = append(notes, fmt.Sprintf("the clock of %s is %v %s the others': set it right", m.Name, skew.Abs().Round(time.Second), side))
+		}
+	}
+	if newest > state.View.Version {
+		notes = append(notes, fmt.Sprintf("the group stays at version %d until these members are upgraded: %s", state.View.Version, state.Behind(newest)))
+	}
+	return notes
+}
+
+// shortOfCopies counts the slots that have fewer copies on present members than --replicas asks for and the seats allow.
+func shortOfCopies(state *ledger.State, present func(gcs.NodeID) bool) (short int) {
+	nodes, seats := state.Nodes(), 0
+	for id, m := range state.Members {
+		nodes[id] = placement.Node{Up: present(id)}
+		if !m.Leaving {
+			seats++
+		}
+	}
+	for i := range state.Table {
+		if state.Table[i].Copies(nodes) < min(state.Settings.Replicas, seats) {
+			short++
+		}
+	}
+	return short
 }
 
 func stateOf(state *ledger.State, stuck bool, notes []string) (string, []string) {

@@ -36,6 +36,9 @@ func (c *Controls) currentMember(ctx context.Context, name string) (*ledger.Stat
 }
 
 func (c *Controls) Leave(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
+	if err := r.CheckLeave(); err != nil {
+		return none, err
+	}
 	state, m, err := c.currentMember(ctx, r.Name)
 	if err != nil {
 		return none, err
@@ -97,8 +100,11 @@ func (c *Controls) awaitLeave(ctx context.Context, m gcs.Member) error {
 }
 
 func (c *Controls) Remove(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
-	if r.Name == "" {
-		return none, errors.New("name the member to remove")
+	if err := r.CheckRemove(); err != nil {
+		return none, err
+	}
+	if err := c.excuse(ctx, r); err != nil {
+		return none, err
 	}
 	state, m, err := c.currentMember(ctx, r.Name)
 	if err != nil {
@@ -113,10 +119,35 @@ func (c *Controls) Remove(ctx context.Context, r api.MemberRequest) (none api.No
 	if state.View.Has(m.ID) {
 		return none, fmt.Errorf("%s is up: `crawler leave %s` takes it out with nothing lost", m.Name, m.Name)
 	}
-	if only := state.Table.OnlyOn(func(id gcs.NodeID) bool { return id == m.ID }); only > 0 && !r.Force {
-		return none, fmt.Errorf("%s has the only current copy of %d slots: start it again, or pass --force to give those pages up and crawl them anew", m.Name, only)
+	if err := checkCopies(state, m, r.Force); err != nil {
+		return none, err
 	}
-	return none, c.Group.Remove(ctx, m.ID)
+	limited, cancel := context.WithTimeout(ctx, orderWait)
+	defer cancel()
+	if err = c.Group.Remove(limited, m.ID); errors.Is(err, context.DeadlineExceeded) {
+		err = unconfirmed(errors.New(c.NoLease()))
+	}
+	return none, err
+}
+
+// excuse lets a group that has restarted stop waiting for a member to be removed. Until then it takes no order.
+func (c *Controls) excuse(ctx context.Context, r api.MemberRequest) error {
+	for _, m := range c.Group.Awaited() {
+		if m.Name == r.Name {
+			if err := checkCopies(c.Ledger.State(), m, r.Force); err != nil {
+				return err
+			}
+			return c.Group.Excuse(ctx, m.ID)
+		}
+	}
+	return nil
+}
+
+func checkCopies(state *ledger.State, m gcs.Member, force bool) error {
+	if only := state.Table.OnlyOn(func(id gcs.NodeID) bool { return id == m.ID }); only > 0 && !force {
+		return fmt.Errorf("%s has the only current copy of %d slots: start it again, or pass --force to give those pages up and crawl them anew", m.Name, only)
+	}
+	return nil
 }
 
 func (c *Controls) Recover(ctx context.Context, _ api.None) (api.None, error) {

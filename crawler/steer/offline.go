@@ -32,15 +32,10 @@ func Offline(f *query.Folders) api.Status {
 		readings[id] = r
 	}
 	s := describe(f.State, readings, false)
-	s.Group, s.Moving, s.Unavailable, s.UnderReplicated = f.Group, 0, lacking, 0
+	s.Group, s.Moving, s.Unavailable, s.UnderReplicated = f.Group, 0, lacking, shortOfCopies(f.State, func(gcs.NodeID) bool { return true })
 	s.Notes = []string{"no node of these folders is running: `crawler start` resumes"}
 	if err := f.Complete(storage.AllSlots()); err != nil {
 		s.Notes = append(s.Notes, err.Error())
-	}
-	for i := range f.State.Table {
-		if 1+len(f.State.Table[i].Backups) < min(f.State.Settings.Replicas, len(s.Members)) {
-			s.UnderReplicated++
-		}
 	}
 	for i := range s.Members {
 		s.Members[i].State, s.Members[i].Reason, s.Members[i].Coordinator = string(gcs.Stopped), "", false

@@ -24,6 +24,7 @@ const (
 type reading struct {
 	Report owner.Report
 	Vitals health.Vitals
+	Skew   time.Duration // of its wall clock
 }
 
 // ServePeers adds what other members call.
@@ -32,7 +33,7 @@ func (c *Controls) ServePeers(mux *http.ServeMux) {
 }
 
 func (c *Controls) read(detail bool) reading {
-	r := reading{c.Owner.Report(owner.Question{Outcomes: true}), c.Monitor.Vitals()}
+	r := reading{c.Owner.Report(owner.Question{Outcomes: true}), c.Monitor.Vitals(), c.Group.Clock().Skew()}
 	if !detail {
 		r.Vitals.Rates = nil
 	}
@@ -73,17 +74,28 @@ func (c *Controls) status(ctx context.Context, state *ledger.State, detail bool)
 
 	s := describe(state, readings, detail)
 	s.Running, s.Group, s.Node = true, c.Group.ID(), self.Name
+	s.UnderReplicated = shortOfCopies(state, func(id gcs.NodeID) bool {
+		_, reached := readings[id]
+		return reached && state.View.Has(id)
+	})
 	if trouble := readings[self.ID].Vitals.Trouble; !c.Group.Leased() && trouble == "" {
-		if s.Notes = append(s.Notes, c.NoLease()); s.State == api.Crawling {
+		s.Notes = append(s.Notes, c.NoLease())
+		if s.State == api.Crawling {
 			s.State = api.Waiting
 		}
+	}
+	if !state.Knows(self) { // what it has is history, and may be one that the group has left
+		s.State = api.Waiting
 	}
 	return s
 }
 
 // Own is the status as far as this node knows it without asking another. Its counts are those of the node's own slots.
 func (c *Controls) Own() api.Status {
-	return describe(c.Ledger.State(), map[gcs.NodeID]reading{c.Group.Self().ID: c.read(true)}, true)
+	state := c.Ledger.State()
+	s := describe(state, map[gcs.NodeID]reading{c.Group.Self().ID: c.read(true)}, true)
+	s.UnderReplicated = shortOfCopies(state, func(id gcs.NodeID) bool { return state.View.Has(id) && c.Group.InTouch(id) })
+	return s
 }
 
 // NoLease says why this node cannot work, and what to do.

@@ -20,7 +20,6 @@ import (
 	"crawler/crawler/lists"
 	"crawler/crawler/owner"
 	"crawler/crawler/query"
-	"crawler/gcs"
 	"crawler/scheduler/scope"
 )
 
@@ -41,21 +40,35 @@ type Controls struct {
 
 var _ api.Controls = (*Controls)(nil)
 
-// order gives an order, and does not wait long for a majority.
-func (c *Controls) order(ctx context.Context, o ledger.Order) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, orderWait, gcs.ErrNoQuorum)
+// multicast does not wait long for a majority.
+func (c *Controls) multicast(ctx context.Context, o ledger.Order) error {
+	limited, cancel := context.WithTimeout(ctx, orderWait)
 	defer cancel()
-	err := c.Group.Multicast(ctx, o.Encode())
-	if err != nil && errors.Is(context.Cause(ctx), gcs.ErrNoQuorum) {
-		return fmt.Errorf("the group did not take the order: %s", c.NoLease())
+	err := c.Group.Multicast(limited, o.Encode())
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return errors.New(c.NoLease())
 	}
 	return err
 }
 
+// order gives an order. One that has been sent cannot be taken back, whatever becomes of the wait for it.
+func (c *Controls) order(ctx context.Context, o ledger.Order) error {
+	if err := c.multicast(ctx, o); err != nil {
+		return unconfirmed(err)
+	}
+	return nil
+}
+
+func unconfirmed(cause error) error {
+	return fmt.Errorf("the group has not confirmed the command, which may still take effect: %w", cause)
+}
+
 // current returns a state that has all the orders which any member had taken when it was called.
 func (c *Controls) current(ctx context.Context) (*ledger.State, error) {
-	err := c.order(ctx, ledger.Order{})
-	return c.Ledger.State(), err
+	if err := c.multicast(ctx, ledger.Order{}); err != nil {
+		return nil, fmt.Errorf("the group takes no commands now, so nothing was changed: %w", err)
+	}
+	return c.Ledger.State(), nil
 }
 
 // Prepare stores a seed file on this node, and returns the order that adds it.
@@ -109,6 +122,15 @@ func (c *Controls) Set(ctx context.Context, r api.SetRequest) (api.None, error) 
 	if _, err := c.Ledger.State().Settings.With(r.Changes); err != nil {
 		return api.None{}, err
 	}
+	if c.Ledger.State().Allows(r.Changes) != nil { // the last member may have been upgraded a moment ago
+		state, err := c.current(ctx)
+		if err == nil {
+			err = state.Allows(r.Changes)
+		}
+		if err != nil {
+			return api.None{}, err
+		}
+	}
 	return api.None{}, c.order(ctx, c.Ledger.State().SetOrder(r.Changes))
 }
 
@@ -122,12 +144,17 @@ func (c *Controls) Resume(ctx context.Context, _ api.None) (api.None, error) {
 
 func (c *Controls) Wait(ctx context.Context, _ api.None) (api.None, error) {
 	// The empty order makes sure that a "done" from before the caller's last `add` is not taken for the answer.
-	if err := c.Group.Multicast(ctx, ledger.Order{}.Encode()); err != nil && !c.Ledger.State().Done {
+	if err := c.Group.Multicast(ctx, ledger.Order{}.Encode()); err != nil && !c.knownDone() {
 		return api.None{}, err
 	}
 	before := c.Ledger.State().Settlements
 	_, err := c.Ledger.Await(ctx, func(s *ledger.State) bool { return s.Done || s.Settlements > before })
 	return api.None{}, err
+}
+
+func (c *Controls) knownDone() bool {
+	state := c.Ledger.State()
+	return state.Done && state.Knows(c.Group.Self())
 }
 
 func (c *Controls) Addresses(context.Context, api.None) (addresses []string, _ error) {

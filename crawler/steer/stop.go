@@ -14,6 +14,9 @@ import (
 const stopWait = time.Second
 
 func (c *Controls) Stop(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
+	if err := r.CheckStop(); err != nil {
+		return none, err
+	}
 	state := c.Ledger.State()
 	if r.All {
 		c.stopAll(ctx, state)
@@ -25,7 +28,7 @@ func (c *Controls) Stop(ctx context.Context, r api.MemberRequest) (none api.None
 	case m.ID == c.Group.Self().ID:
 		c.StopNode()
 	case !c.tellToStop(ctx, m.ID):
-		err = fmt.Errorf("%s does not answer, so it may be stopped already", m.Name)
+		err = fmt.Errorf("%s does not answer, so it may be stopped already, or may still stop", m.Name)
 	}
 	return none, err
 }
@@ -41,7 +44,7 @@ func (c *Controls) stopAll(ctx context.Context, state *ledger.State) {
 	var calls sync.WaitGroup
 	for _, m := range state.Seated() {
 		// A node may be running though it is out of the view.
-		if m.ID != c.Group.Self().ID && (m.State == gcs.Down || m.State == gcs.Up && !ordered) {
+		if m.ID != c.Group.Self().ID && (m.State == gcs.Down || !ordered) {
 			calls.Go(func() { c.tellToStop(ctx, m.ID) })
 		}
 	}

@@ -11,22 +11,28 @@ import (
 )
 
 func (c *Controls) Recrawl(ctx context.Context, r api.SweepRequest) (api.None, error) {
-	return api.None{}, c.sweep(ctx, ledger.Sweep{Filter: r.Filter, Before: time.Now().Add(-r.OlderThan)})
+	if err := r.CheckRecrawl(); err != nil {
+		return api.None{}, err
+	}
+	if _, err := c.current(ctx); err != nil { // a node that has yet to reach its group does not know the time there
+		return api.None{}, err
+	}
+	return api.None{}, c.sweep(ctx, ledger.Sweep{Filter: r.Filter, Before: c.Group.Clock().Stamp(time.Now()).Add(-r.OlderThan)})
 }
 
 func (c *Controls) Delete(ctx context.Context, r api.SweepRequest) (swept api.Swept, err error) {
-	if r.Filter, err = r.Filter.Normal(); err != nil {
+	if err := r.CheckDelete(); err != nil {
 		return swept, err
 	}
-	if r.Filter.Empty() && !r.All {
-		return swept, errors.New("give a filter, or say that all pages are to be deleted")
+	if r.Filter, err = r.Filter.Normal(); err != nil {
+		return swept, err
 	}
 	// Counting first also makes sure that every slot concerned can be reached.
 	err = c.Scan(ctx, query.Request{Kind: query.List, Filter: r.Filter}, query.Results(func([]byte) error { swept.Deleted++; return nil }))
 	if err != nil || swept.Deleted == 0 {
 		return swept, err
 	}
-	return swept, c.sweep(ctx, ledger.Sweep{Delete: true, Filter: r.Filter, Before: time.Now()})
+	return swept, c.sweep(ctx, ledger.Sweep{Delete: true, Filter: r.Filter, Before: c.Group.Clock().Stamp(time.Now())})
 }
 
 // sweep returns when every slot has carried out the order.

@@ -1,0 +1,63 @@
+package gcs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// awaitWitnesses keeps a sole voter that restarts out of raft until the others have
+// answered. It is a majority by itself, so nothing else would show it that its folder
+// is an old copy, or that they have recovered the group without it.
+func (n *node) awaitWitnesses() {
+	self := n.find(n.id)
+	if !n.soleVoter(n.id) || self == nil {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(n.Seats), func(s *seat) bool { return s == self || s.State == joining })
+	// Any later run would have had to wait for a member that was up, so that one speaks for those that had stopped.
+	vouched := self.State != Stopped && slices.ContainsFunc(others, func(s *seat) bool { return s.State == Up })
+	for _, s := range others {
+		if s.State != Stopped || !vouched {
+			n.awaited = append(n.awaited, s.ID)
+		}
+	}
+}
+
+func (n *node) stopAwaiting(ids ...NodeID) {
+	before := len(n.awaited)
+	n.awaited = slices.DeleteFunc(n.awaited, func(id NodeID) bool { return slices.Contains(ids, id) })
+	n.changed = n.changed || len(n.awaited) < before
+}
+
+// Awaited lists the members that the group waits for, as its only voter has restarted.
+func (g *Group) Awaited() []Member {
+	f := g.facts.Load()
+	awaited := f.history.Awaited
+	if len(f.voters) == 1 && f.voters[0].ID != f.self.ID && !g.HasQuorum() {
+		if c := g.book.lastContact(f.voters[0].ID); time.Since(c.at) < contactMemory {
+			awaited = c.awaited
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(f.seats), func(m Member) bool {
+		return m.ID == f.self.ID || !slices.Contains(awaited, m.ID) || slices.Contains(f.history.Excused, m.ID)
+	})
+}
+
+// Excuse lets the group go on without an answer from a member, if that is Awaited.
+// Whatever only that member has seen is given up. It is an error if others are still awaited.
+func (g *Group) Excuse(ctx context.Context, id NodeID) error {
+	if _, awaited := findMember(g.Awaited(), id); !awaited {
+		return nil
+	}
+	err := g.do(ctx, func(n *node) {
+		n.excused, n.changed = append(slices.Clip(n.excused), id), true
+		n.stopAwaiting(id)
+		n.publish()
+	})
+	if others := g.Awaited(); err == nil && len(others) > 0 {
+		return fmt.Errorf("%w: it also waits for %s; start or remove that too, and then try again", ErrNoQuorum, g.list(others))
+	}
+	return err
+}
