@@ -25,7 +25,7 @@ var (
 	references = setOf("apidocs book commands developer developers doc docs documentation examples faq faqs functions glossary guide guides handbook help " +
 		"howto kb knowledgebase learn library man manual methods operators questions ref reference tutorial tutorials userguide")
 	// indexes are folders in which the next segment is a title.
-	indexes = setOf("article articles blog categories category define dictionary news search t tag tagged tags topic topics wiki word")
+	indexes = setOf("article articles blog categories category define dictionary news search t tag tagged tags title topic topics wiki word")
 	carts   = setOf("bag basket cart compare wishlist")
 )
 
