@@ -106,7 +106,7 @@ func (n *Node) wire() error {
 	g, self, o := n.group, n.group.Self(), &n.options
 	n.peers = peer.NewClient(func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, peer.Service) })
 	narrator := newNarrator(n.log, o.Verbose)
-	frontier := scheduler.New(n.store, scheduler.Options{Workers: o.Workers, Observe: narrator.observe})
+	frontier := scheduler.New(n.store, scheduler.Options{Workers: o.Workers, Clock: g.Clock(), Observe: narrator.observe})
 	permits := permit.New(permit.Options{Self: self.ID, Ledger: n.ledger, Frontier: frontier, Peers: n.peers})
 	links := exchange.New(exchange.Options{Self: self.ID, Store: n.store, Frontier: frontier, Ledger: n.ledger, Peers: n.peers, Unreachable: g.ReportUnreachable})
 

@@ -51,6 +51,8 @@ func run(ctx context.Context) int {
 		say("crawler: interrupted")
 	case errors.Is(err, gcs.ErrWrongToken):
 		say("crawler: %v, which `crawler token` prints there, in %s or with --token-file", err, folder.TokenVariable)
+	case errors.Is(err, gcs.ErrUnversioned):
+		say("crawler: %v: run `crawler stop --all`, which reaches nodes of either release, and then start each node with the newer program", err)
 	default:
 		say("crawler: %v", err)
 	}
