@@ -74,7 +74,7 @@ func (b *batch) finishPage(t *Task, r *Result) {
 	if e.Cause == CauseDeleted {
 		return
 	}
-	e.VisitedAt, e.Cause, e.Detail = r.At, r.Cause, r.Detail
+	e.VisitedAt, e.Cause, e.Detail = b.f.clock.Stamp(r.At), r.Cause, r.Detail
 	switch {
 	case r.Page != nil && r.Page.Original != 0 && r.Page.Original != e.Page: // what it confirms was erased meanwhile
 		b.queue(e)

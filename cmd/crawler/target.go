@@ -25,16 +25,18 @@ const startupWait = 15 * time.Second
 
 // target is the flags by which a command finds its group.
 type target struct {
-	data      []string
-	node      string
-	tokenFile string
-	partial   bool
-	asJSON    bool
+	data       []string
+	node       string
+	tokenFile  string
+	anyRelease bool // the command also works on nodes of earlier releases
+	partial    bool
+	asJSON     bool
 }
 
 // steering makes cmd a command that needs a running node.
 func steering(cmd *cobra.Command, run func(ctx context.Context, t *target, c *api.Client, args []string) error) *cobra.Command {
 	t := newTarget(cmd)
+	t.anyRelease = cmd.Name() == "stop"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := t.connect(cmd.Context())
 		if errors.Is(err, errStopped) {
@@ -159,6 +161,9 @@ func (t *target) dial(ctx context.Context, folders []folder.Folder, addresses []
 		return nil, err
 	}
 	client := api.NewClient(nil, token, addresses...)
+	if t.anyRelease {
+		client.AnyRelease()
+	}
 	if err := client.Spread(ctx); err != nil {
 		client.Close()
 		return nil, err

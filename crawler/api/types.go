@@ -21,11 +21,12 @@ const (
 
 // Status is the state of the group.
 type Status struct {
-	State   string `json:"state"`
-	Running bool   `json:"running"` // false if read from the folders of stopped nodes
-	Group   string `json:"group"`
-	Node    string `json:"node"` // the member that answered
-	View    uint64 `json:"view"`
+	State        string `json:"state"`
+	Running      bool   `json:"running"` // false if read from the folders of stopped nodes
+	Group        string `json:"group"`
+	Node         string `json:"node"` // the member that answered
+	View         uint64 `json:"view"`
+	GroupVersion int    `json:"group_version"` // the highest that all members know
 	storage.Counts
 	Tally           Tally             `json:"tally"`
 	Bytes           int64             `json:"bytes"` // of one copy
@@ -47,15 +48,17 @@ type Status struct {
 
 // Member is the state of one node.
 type Member struct {
-	Name        string `json:"name"`
-	Address     string `json:"address"`
-	Version     string `json:"version"`
-	State       string `json:"state"` // up, leaving, stopping, unreachable, stopped or down
-	Reason      string `json:"reason,omitempty"`
-	Coordinator bool   `json:"coordinator"`
-	Voter       bool   `json:"voter"`
-	Slots       int    `json:"slots"`  // that it owns
-	Copies      int    `json:"copies"` // slots of which it has an in-sync copy
+	Name         string  `json:"name"`
+	Address      string  `json:"address"`
+	Version      string  `json:"version"`
+	GroupVersion int     `json:"group_version"` // the highest that it knows
+	ClockSkew    float64 `json:"clock_skew"`    // seconds by which its clock is ahead of most members'
+	State        string  `json:"state"`         // up, leaving, stopping, unreachable, stopped or down
+	Reason       string  `json:"reason,omitempty"`
+	Coordinator  bool    `json:"coordinator"`
+	Voter        bool    `json:"voter"`
+	Slots        int     `json:"slots"`  // that it owns
+	Copies       int     `json:"copies"` // slots of which it has an in-sync copy
 	storage.Counts
 	Bytes     int64   `json:"bytes"` // of all its copies
 	DiskFree  int64   `json:"disk_free"`

@@ -46,7 +46,7 @@ func (r *Runner) picks(order *ledger.Sweep, e *storage.Entry) bool {
 	if order.Delete {
 		return r.lists(order.Filter, e.URL)
 	}
-	due := e.State != storage.Queued && !e.VisitedAt.IsZero() && e.VisitedAt.Before(order.Before)
+	due := e.State != storage.Queued && r.Frontier.VisitedBefore(e, order.Before, time.Now())
 	// A URL that has failed has no page, so only conditions on the URL can pick it.
 	return due && order.Filter.PicksURL(e.URL) && (!order.Filter.NeedsPage() || r.lists(order.Filter, e.URL))
 }

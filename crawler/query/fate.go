@@ -25,8 +25,8 @@ func Chosen(cause string) bool {
 	return false
 }
 
-func fateOf(e *storage.Entry) Fate {
-	return Fate{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: e.VisitedAt}
+func (s *scan) fateOf(e *storage.Entry) Fate {
+	return Fate{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: s.date(e.VisitedAt)}
 }
 
 func (s *scan) why() error {
@@ -39,7 +39,7 @@ func (s *scan) why() error {
 			e = known
 		}
 	}
-	fate := fateOf(&e)
+	fate := s.fateOf(&e)
 	switch latest, _ := s.meant().latest(); {
 	case e.State == storage.Queued:
 		fate.Reason = s.whyQueued(&e)
@@ -93,7 +93,7 @@ func (s *scan) whyQueued(e *storage.Entry) string {
 	case s.state.Quota.Round() != 0 && known && left == 0 && s.state.Done:
 		return "the group has stored its --max-pages"
 	case host.Failures > 0:
-		return fmt.Sprintf("its host has failed %d times in a row (%s), and is tried again at %s", host.Failures, host.Cause, host.ReadyAt.Format(time.RFC3339))
+		return fmt.Sprintf("its host has failed %d times in a row (%s), and is tried again at %s", host.Failures, host.Cause, s.date(host.ReadyAt).Format(time.RFC3339))
 	}
 	counts := s.store.HostCounts(s.slot, host.Name)
 	return fmt.Sprintf("it waits its turn among %d URLs of its host", counts.Queued)
@@ -116,7 +116,7 @@ func (s *scan) errors() error {
 	within.From = weburl.URL(s.After[s.slot])
 	for e := range s.store.Entries(s.slot, within) {
 		if e.URL != within.From && s.wantsCause(e.Cause) && s.Filter.PicksURL(e.URL) {
-			if err := s.sendJSON(string(e.URL), fateOf(&e)); err != nil {
+			if err := s.sendJSON(string(e.URL), s.fateOf(&e)); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"crawler/crawler/config"
 	"crawler/crawler/folder"
@@ -22,16 +23,18 @@ import (
 // Folders answers from the folders of stopped nodes.
 type Folders struct {
 	// State is the latest that any of them knows.
-	State  *ledger.State
-	Group  string
-	latest folder.Folder
-	stores map[gcs.NodeID]*storage.Store
+	State     *ledger.State
+	Group     string
+	latest    folder.Folder
+	clockLead time.Duration
+	stores    map[gcs.NodeID]*storage.Store
 }
 
 // OpenFolders opens folders of one group for reading.
 func OpenFolders(folders []folder.Folder) (*Folders, error) {
 	f := &Folders{stores: map[gcs.NodeID]*storage.Store{}}
 	var newest gcs.Identity
+	identities := map[folder.Folder]gcs.Identity{}
 	for _, dir := range folders {
 		l := ledger.New(config.Defaults())
 		identity, view, err := gcs.Inspect(string(dir), l)
@@ -45,7 +48,7 @@ func OpenFolders(folders []folder.Folder) (*Folders, error) {
 		case err == nil:
 			var store *storage.Store
 			if store, err = storage.Open(dir.Store(), storage.Options{ReadOnly: true}); err == nil {
-				f.stores[identity.Node] = store
+				f.stores[identity.Node], identities[dir] = store, identity
 			} else if errors.Is(err, fs.ErrNotExist) {
 				err = fmt.Errorf("%s has no store that can be read (%w): start its node once, or leave the folder out", dir, err)
 			}
@@ -61,6 +64,13 @@ func OpenFolders(folders []folder.Folder) (*Folders, error) {
 	if f.State == nil {
 		return nil, fmt.Errorf("the node of %s has left its group, and handed its pages to the others: ask one of them", folders[0])
 	}
+	for _, dir := range folders {
+		if identity, opened := identities[dir]; opened && identity.OldCopyIn(f.State.View) {
+			f.Close()
+			return nil, fmt.Errorf("%s is an old copy, from before what %s knows: leave it out, or give that node's current folder", dir, f.latest)
+		}
+	}
+	f.clockLead = newest.ClockLead
 	return f, nil
 }
 
@@ -125,7 +135,7 @@ func (f *Folders) Scan(ctx context.Context, r Request, emit Emit) error {
 	if err := f.Complete(r.Slots()); err != nil && !r.Partial {
 		return err
 	}
-	s, err := newScan(ctx, keeper{state: f.State, rules: f.rules, check: f.check}, r, emit)
+	s, err := newScan(ctx, keeper{state: f.State, clockLead: f.clockLead, rules: f.rules, check: f.check}, r, emit)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ func (s *scan) hosts() error {
 		h := s.store.Host(s.slot, row.Name)
 		host := Host{Host: row.Name, Counts: row.Counts, Delay: h.Delay.Seconds(), Backoff: h.Backoff.Seconds(), Failures: h.Failures, Cause: h.Cause}
 		if row.Queued > 0 {
-			host.NextAt = h.ReadyAt
+			host.NextAt = s.date(h.ReadyAt)
 		}
 		if err := s.sendJSON(row.Name, host); err != nil {
 			return err

@@ -65,7 +65,7 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
 	await := func(ctx context.Context, slot weburl.Slot, seq storage.Seq) bool {
 		return a.Request.Partial || n.awaitCommit(ctx, slot, pin{state.Table[slot].Epoch, seq, n.Store.Cuts(slot)})
 	}
-	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, state: state, rules: n.rules, await: await, check: n.check}, a.Request, emit)
+	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, state: state, clockLead: n.Group.Clock().Lead(), rules: n.rules, await: await, check: n.check}, a.Request, emit)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"crawler/crawler/export"
 	"crawler/crawler/extract"
@@ -24,10 +25,19 @@ type keeper struct {
 	name  string
 	store *storage.Store
 	state *ledger.State
-	rules func(context.Context) (*scope.Rules, error)
+	// clockLead is how far the stored times are ahead of the date. It is 0 unless a clock was wrong.
+	clockLead time.Duration
+	rules     func(context.Context) (*scope.Rules, error)
 	// await reports whether a record came to be committed.
 	await func(context.Context, weburl.Slot, storage.Seq) bool
 	check func(context.Context, weburl.Slot, storage.Seq) (Checked, error)
+}
+
+func (k *keeper) date(stored time.Time) time.Time {
+	if stored.IsZero() {
+		return stored
+	}
+	return stored.Add(-k.clockLead)
 }
 
 // scan is a request being answered from one store.
