@@ -1,43 +1,64 @@
 package storage
 
 import (
+	"fmt"
+	"slices"
+
 	"crawler/scheduler/weburl"
 	"crawler/storage/codec"
-	"crawler/storage/journal"
 )
 
 // apply derives the index from a record. It decides nothing, so that every copy
 // of a slot comes to the same state.
-func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size int, change *Change) {
+func (s *Store) apply(c *slotCopy, epoch Epoch, l location, change *Change) {
 	if c.Part == 0 {
 		s.lastPart++
 		c.Part = s.lastPart
 	}
+	if awaited := c.Awaited; awaited != nil && c.Head < awaited.Head {
+		c.Epochs = awaited.epochsUpTo(min(l.seq, awaited.Head))
+	}
 	if epoch != c.LastEpoch() {
-		c.Epochs = append(c.Epochs, EpochStart{epoch, seq})
+		c.Epochs = append(c.Epochs, EpochStart{epoch, l.seq})
+		s.abandonAllBut(c, nil) // their writer has gone
 	}
-	c.Head, c.SealedAt = seq, change.SealedAt
-	if change.Page != nil || len(change.Entries)+len(change.Parcels) > 0 {
-		c.Bytes += int64(size)
+	c.Head, c.SealedAt = l.seq, change.SealedAt
+	s.unfolded += l.size
+
+	if l.kept = change.Page != nil || change.piece != nil; l.kept {
+		c.Bytes += int64(l.size)
+	} else {
+		c.Logged += int64(l.size)
 	}
-	s.unfolded += size
-
-	w := s.newValue()
-	w.Uint(uint64(at))
-	w.Int(size)
-	s.put(c, s.key.table(tableRecords).number(uint64(seq)))
-
+	if change.piece != nil {
+		l.body = change.piece.body
+		c.noteUnclaimed(l.body)
+	}
+	s.place(c, l)
 	if change.Page != nil {
-		s.applyPage(c, seq, &change.Page.PageInfo)
-		if u := change.Page.URL; change.Likeness != (Digest{}) {
-			s.index.Put(c.Part, s.key.digest(u.Host(), change.Likeness), []byte(u))
+		change.Page.encode(s.newValue())
+		s.put(c, s.key.version(change.Page.Kind, Version{change.Page.URL, l.seq}))
+		c.claim(change.Page.Pieces.First)
+	}
+	if c.Awaited == nil || l.seq > c.Awaited.Head { // otherwise the snapshot will say what became of the rest
+		s.applyState(c, l.seq, change)
+	}
+}
+
+func (s *Store) applyState(c *slotCopy, seq Seq, change *Change) {
+	if p := change.Page; p != nil {
+		if p.ComparesByBody() && p.DuplicateOf == "" {
+			s.putDigest(c, p.Digest, Version{p.URL, seq})
+		}
+		if change.Likeness != (Digest{}) {
+			s.putDigest(c, change.Likeness, Version{p.URL, seq})
 		}
 		if change.Tally != (Tally{}) {
 			s.newValue().Int(change.Tally.Count)
-			s.put(c, s.key.tally(change.Page.URL.Host(), change.Tally.Family))
+			s.put(c, s.key.tally(p.URL.Host(), change.Tally.Family))
 		}
 	}
-	s.applyEntries(c, change.Entries)
+	s.applyEntries(c, change.Entries, change.restated)
 	if h := change.Host; h != nil {
 		h.encode(s.newValue())
 		s.put(c, s.key.table(tableHosts).text(h.Name))
@@ -61,15 +82,46 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, seq Seq, at journal.Number, size
 		}
 	}
 	for _, v := range change.Erased {
-		if l, ok := s.locate(c, v.Seq); ok && (s.remove(c, s.key.version(KindPage, v)) || s.remove(c, s.key.version(KindRobots, v))) {
-			s.discard(l)
-			c.Bytes -= int64(l.size)
+		why := deleted
+		if change.Page != nil {
+			why = replaced
+		}
+		if s.erase(c, s.key.version(KindPage, v), why) || s.erase(c, s.key.version(KindRobots, v), why) {
 			c.LastErase = seq
 		}
 	}
 	if change.Progress != nil {
 		c.Progress, c.ProgressAt = *change.Progress, seq
 	}
+	if c.claim(change.abandoned) {
+		s.releaseBody(c, change.abandoned, seq, replaced)
+	}
+	if change.rows != nil {
+		s.applyRows(c, change.rows)
+	}
+	if change.snapshot != nil {
+		s.applySnapshot(c, change.snapshot)
+	}
+}
+
+// erase forgets the response with this key, and reports whether there was one.
+func (s *Store) erase(c *slotCopy, k key, why death) bool {
+	value := s.index.Get(c.Part, k)
+	if value == nil {
+		return false
+	}
+	p := s.decodePageInfo(k, value)
+	s.index.Delete(c.Part, k)
+	if why == replaced && p.Original != 0 {
+		why = spent // a revisit has no body
+	}
+	if p.Pieces.First != 0 {
+		s.releaseBody(c, p.Pieces.First, p.Seq, why)
+	}
+	if l, found := s.locate(c, p.Seq); found {
+		s.release(c, l, why)
+	}
+	return true
 }
 
 func (s *Store) newValue() *codec.Writer {
@@ -88,12 +140,11 @@ func (s *Store) remove(c *slotCopy, k key) bool {
 	return present
 }
 
-func (s *Store) applyPage(c *slotCopy, seq Seq, p *PageInfo) {
-	p.encode(s.newValue())
-	s.put(c, s.key.version(p.Kind, Version{p.URL, seq}))
-	if p.ComparesByBody() && p.DuplicateOf == "" {
-		s.index.Put(c.Part, s.key.digest(p.URL.Host(), p.Digest), []byte(p.URL))
-	}
+func (s *Store) putDigest(c *slotCopy, d Digest, of Version) {
+	w := s.newValue()
+	w.B = key(w.B).text(string(of.URL))
+	w.Uint(uint64(of.Seq))
+	s.put(c, s.key.digest(of.URL.Host(), d))
 }
 
 // ComparesByBody reports whether the page can be, or have, a duplicate.
@@ -101,7 +152,14 @@ func (p *PageInfo) ComparesByBody() bool {
 	return p.Kind == KindPage && p.Status == 200 && p.Original == 0 && p.Size > 0
 }
 
-func (s *Store) applyEntries(c *slotCopy, entries []Entry) {
+func (s *Store) applyEntries(c *slotCopy, entries []Entry, restated bool) {
+	if restated { // what the copy has already keeps its place in the queue
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool {
+			old := s.entry(c, e.URL)
+			e.order = old.order
+			return e == old
+		})
+	}
 	var change Counts
 	for i := range entries {
 		e := &entries[i]
@@ -117,7 +175,7 @@ func (s *Store) applyEntries(c *slotCopy, entries []Entry) {
 		change.count(e, 1)
 		c.Outcomes.count(&old, -1)
 		c.Outcomes.count(e, 1)
-		if change != (Counts{}) && (i+1 == len(entries) || entries[i+1].URL.Host() != host) {
+		if (change != (Counts{}) || restated) && (i+1 == len(entries) || entries[i+1].URL.Host() != host) {
 			c.Add(change)
 			k := s.key.counts(host)
 			change.Add(decodeCounts(s.index.Get(c.Part, k)))
@@ -157,15 +215,23 @@ func (s *Store) listing(host string, e *Entry) key {
 }
 
 func (s *Store) entry(c *slotCopy, u weburl.URL) Entry {
-	return decodeEntry(u, s.index.Get(c.Part, s.key.table(tableURLs).url(u)))
+	return s.decodeEntry(u, s.index.Get(c.Part, s.key.table(tableURLs).url(u)))
 }
 
-func decodeEntry(u weburl.URL, value []byte) (e Entry) {
+func (s *Store) decodeEntry(u weburl.URL, value []byte) (e Entry) {
 	if value != nil {
 		r := codec.Reader{B: value}
 		e.decode(&r, &Link{URL: u})
 		e.order = r.Uint()
+		s.expectEnd(&r)
 	}
 	e.URL = u
 	return e
+}
+
+// expectEnd halts the store if a value of the index, which has passed its checksum, was not understood. The caller holds s.mu.
+func (s *Store) expectEnd(r *codec.Reader) {
+	if r.Err != nil || r.More() {
+		s.trouble[taskDecode] = fmt.Errorf("the index in %s was %w", s.dir, ErrUnknown)
+	}
 }

@@ -3,13 +3,11 @@ package storage
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"iter"
 	"slices"
 
 	"crawler/scheduler/weburl"
 	"crawler/storage/codec"
-	"crawler/storage/journal"
 )
 
 // browseBatch is how many rows are read in one hold of the store's lock.
@@ -72,31 +70,36 @@ func (s *Store) Entries(slot weburl.Slot, r Range) iter.Seq[Entry] {
 	prefix, from := r.keys(tableURLs)
 	return browse(s, slot, prefix, from, func(k, value []byte) Entry {
 		u, _ := urlOf(k)
-		return decodeEntry(u, value)
+		return s.decodeEntry(u, value)
 	})
 }
 
 // Pages yields every kept version and revisit of the pages in a range, each URL's newest first.
 func (s *Store) Pages(slot weburl.Slot, r Range) iter.Seq[PageInfo] {
 	prefix, from := r.keys(tablePages)
-	return browse(s, slot, prefix, from, decodePageInfo)
+	return browse(s, slot, prefix, from, s.decodePageInfo)
 }
 
 // Auxiliaries is like Pages, for robots.txt files and sitemaps.
 func (s *Store) Auxiliaries(slot weburl.Slot, r Range) iter.Seq[PageInfo] {
 	prefix, from := r.keys(tableAuxiliary)
-	return browse(s, slot, prefix, from, decodePageInfo)
+	return browse(s, slot, prefix, from, s.decodePageInfo)
 }
 
 // Versions yields the kept versions and revisits of one page, newest first.
-func (s *Store) Versions(u weburl.URL) iter.Seq[PageInfo] {
-	return browse(s, u.Slot(), key{tablePages}.url(u), nil, decodePageInfo)
+func (s *Store) Versions(u weburl.URL) iter.Seq[PageInfo] { return s.VersionsOf(KindPage, u) }
+
+// VersionsOf is Versions for the pages or, given any other kind, for the auxiliary responses of a URL.
+func (s *Store) VersionsOf(kind Kind, u weburl.URL) iter.Seq[PageInfo] {
+	return browse(s, u.Slot(), key{kind.table()}.url(u), nil, s.decodePageInfo)
 }
 
-func decodePageInfo(k, value []byte) PageInfo {
+func (s *Store) decodePageInfo(k, value []byte) PageInfo {
 	u, rest := urlOf(k)
 	p := PageInfo{URL: u, Seq: Seq(^binary.BigEndian.Uint64(rest))}
-	p.decode(&codec.Reader{B: value})
+	r := codec.Reader{B: value}
+	p.decode(&r)
+	s.expectEnd(&r)
 	return p
 }
 
@@ -115,17 +118,30 @@ func (s *Store) Hosts(slot weburl.Slot, from string) iter.Seq[HostRow] {
 	})
 }
 
-// ReadPage reads the page of a record. It returns nil for a record that has none.
-func (s *Store) ReadPage(ctx context.Context, slot weburl.Slot, seq Seq) (*Page, error) {
-	found := s.locations(slot, seq-1, seq, 1)
-	if len(found) == 0 {
-		return nil, errors.Join(ErrDamaged, journal.ErrGone, s.Broken())
+// PageRecords yields the numbers of the records in (after, upTo] that have a kept response, in order.
+// Among the records of format 1 it cannot tell, and yields them all.
+func (s *Store) PageRecords(slot weburl.Slot, after, upTo Seq) iter.Seq[Seq] {
+	return func(yield func(Seq) bool) {
+		for l := range s.locations(slot, after, upTo) {
+			if (l.kept && l.body == 0 || l.unsorted) && !yield(l.seq) {
+				return
+			}
+		}
 	}
-	_, r, err := s.readHealed(ctx, make([]byte, 0, found[0].size), slot, found[0])
+}
+
+// ReadPage reads the page of a record. It returns nil for a record that has none, and ErrErased for one that was truncated.
+func (s *Store) ReadPage(ctx context.Context, slot weburl.Slot, seq Seq) (*Page, error) {
+	l, err := s.find(slot, seq)
 	if err != nil {
 		return nil, err
 	}
-	return r.page()
+	_, r, err := s.readHealed(ctx, make([]byte, 0, l.size), slot, l)
+	if err != nil {
+		return nil, err
+	}
+	page, err := r.page()
+	return page, s.haltOn(err)
 }
 
 // Kept reports whether a stored response has not been erased.

@@ -28,6 +28,13 @@ type Change struct {
 	Progress  *Progress
 	// SealedAt ends an epoch: no request was open then, and none will be made in it.
 	SealedAt time.Time
+
+	// The store alone writes these.
+	piece     *piece
+	abandoned Seq  // the first piece of a body that no page will take
+	restated  bool // Entries say nothing new: they are part of a snapshot
+	rows      *rowRange
+	snapshot  *snapshot
 }
 
 // Tally is the count that package trap keeps for a family of a host's URLs.
@@ -62,7 +69,16 @@ type Progress struct {
 	Swept    uint64 // the last recrawl or deletion
 }
 
-// Sections of a change. Their numbers are part of the storage format.
+func (p *Progress) encode(w *codec.Writer) {
+	w.Uint(p.Seeded)
+	w.Uint(p.Relinked)
+	w.Uint(p.Swept)
+}
+
+func readProgress(r *codec.Reader) Progress { return Progress{r.Uint(), r.Uint(), r.Uint()} }
+
+// Sections of a change. Their numbers are part of the storage format. A new kind gets the
+// next number, and is written only once the group's version says that every member knows it.
 const (
 	sectionPage = iota + 1
 	sectionEntries
@@ -76,6 +92,11 @@ const (
 	sectionLikeness
 	sectionTally
 	sectionCookies
+	sectionPiece
+	sectionAbandoned
+	sectionRestated
+	sectionRows
+	sectionSnapshot
 )
 
 // model is a link that the first entry of the change probably resembles.
@@ -141,15 +162,33 @@ func (c *Change) encode(w *codec.Writer) {
 		w.String(string(v.URL))
 		w.Uint(uint64(v.Seq))
 	}
-	if p := c.Progress; p != nil {
+	if c.Progress != nil {
 		w.Uint(sectionProgress)
-		w.Uint(p.Seeded)
-		w.Uint(p.Relinked)
-		w.Uint(p.Swept)
+		c.Progress.encode(w)
 	}
 	if !c.SealedAt.IsZero() {
 		w.Uint(sectionSeal)
 		w.Time(c.SealedAt)
+	}
+	if c.piece != nil {
+		w.Uint(sectionPiece)
+		w.Uint(uint64(c.piece.body))
+		w.Uint(uint64(c.piece.offset))
+	}
+	if c.abandoned != 0 {
+		w.Uint(sectionAbandoned)
+		w.Uint(uint64(c.abandoned))
+	}
+	if c.restated {
+		w.Uint(sectionRestated)
+	}
+	if c.rows != nil {
+		w.Uint(sectionRows)
+		c.rows.encode(w)
+	}
+	if c.snapshot != nil {
+		w.Uint(sectionSnapshot)
+		c.snapshot.encode(w)
 	}
 }
 
@@ -185,9 +224,19 @@ func (c *Change) decode(r *codec.Reader) {
 		case sectionErased:
 			c.Erased = append(c.Erased, Version{weburl.URL(r.String()), Seq(r.Uint())})
 		case sectionProgress:
-			c.Progress = &Progress{r.Uint(), r.Uint(), r.Uint()}
+			c.Progress = new(readProgress(r))
 		case sectionSeal:
 			c.SealedAt = r.Time()
+		case sectionPiece:
+			c.piece = &piece{Seq(r.Uint()), int64(r.Uint())}
+		case sectionAbandoned:
+			c.abandoned = Seq(r.Uint())
+		case sectionRestated:
+			c.restated = true
+		case sectionRows:
+			c.rows = readRowRange(r)
+		case sectionSnapshot:
+			c.snapshot = readSnapshot(r)
 		default:
 			r.Fail()
 		}

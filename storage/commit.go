@@ -20,7 +20,7 @@ func (s *Store) Sync() error {
 	}
 	var marks []mark
 	s.mu.Lock()
-	dirty, size, err := s.dirty, s.unsynced, s.index.Err()
+	dirty, size, err := s.dirty, s.unsynced, s.broken()
 	for slot := range dirty.All() {
 		marks = append(marks, mark{slot, s.copies[slot].Head, s.copies[slot].cuts})
 	}

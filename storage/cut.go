@@ -1,13 +1,21 @@
 package storage
 
-import "crawler/scheduler/weburl"
+import (
+	"cmp"
+	"slices"
+
+	"crawler/scheduler/weburl"
+)
 
 // CanCut reports whether Cut can keep the records up to the given one.
 func (s *Store) CanCut(slot weburl.Slot, to Seq) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := &s.copies[slot]
-	return !c.Damaged && to >= c.atFold.Head
+	return s.copies[slot].canCut(to)
+}
+
+func (c *slotCopy) canCut(to Seq) bool {
+	return !c.Damaged && (to >= c.Head || to >= c.atFold.Head && !c.hadGaps)
 }
 
 // Cut voids a copy's records after to. If some of them are folded already, or
@@ -16,16 +24,17 @@ func (s *Store) Cut(slot weburl.Slot, to Seq) Seq {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := &s.copies[slot]
-	if to >= c.Head && !c.Damaged {
+	if to >= c.Head && !c.Damaged && (to > 0 || c.Awaited == nil) {
 		return c.Head
 	}
-	if c.Damaged || to < c.atFold.Head || to == 0 || !s.rewind(slot, to) {
+	if !c.canCut(to) || to == 0 || !s.rewind(slot, to) {
 		to = 0
 		s.empty(c)
 	}
 	c.synced, c.committed = min(c.synced, to), min(c.committed, to)
 	c.cuts++
-	s.write(slot, uint16(slot)|cutTag, func(dst []byte) []byte { return appendRecord(dst, slot, 0, to, &Change{}) })
+	_, size := s.journal.Append(uint16(slot)|cutTag, func(dst []byte) []byte { return appendRecord(dst, slot, 0, to, &Change{}) })
+	s.wrote(slot, size)
 	return to
 }
 
@@ -37,31 +46,41 @@ func (s *Store) rewind(slot weburl.Slot, to Seq) bool {
 		if l.seq <= to {
 			kept = append(kept, l)
 		} else {
-			s.discard(l)
+			s.discard(c, l.at, l.size, dropped)
 		}
 	})
+	slices.SortFunc(kept, func(a, b location) int { return cmp.Compare(a.seq, b.seq) })
 	s.index.Revert(c.Part)
 	c.derived = c.atFold.clone()
-	for _, l := range kept {
-		_, r, _ := s.read(nil, slot, l)
+	for i, l := range kept {
+		_, r, _ := s.readAt(nil, slot, l)
 		change, err := r.decode()
 		if r.raw == nil || err != nil {
+			for _, rest := range kept[i:] {
+				s.discard(c, rest.at, rest.size, dropped)
+			}
 			return false
 		}
-		s.apply(c, r.epoch, r.seq, l.at, l.size, change)
+		s.apply(c, r.epoch, location{seq: l.seq, at: l.at, size: len(r.raw), bulk: len(r.bulk)}, change)
 	}
 	return true
 }
 
 func (s *Store) empty(c *slotCopy) {
-	s.eachLocation(c, 0, s.discard)
+	s.eachLocation(c, 0, func(l location) {
+		if !l.isLost() {
+			s.discard(c, l.at, l.size, dropped)
+		}
+	})
 	s.index.Revert(c.Part)
 	c.derived, c.atFold = derived{}, derived{}
+	c.hadGaps, c.unsound = false, false
 }
 
-// AcceptDamage declares a damaged copy to be the best there is.
+// AcceptDamage declares a copy that is not whole to be the best there is. Its next snapshot closes the gaps.
 func (s *Store) AcceptDamage(slot weburl.Slot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.copies[slot].Damaged = false
+	c := &s.copies[slot]
+	c.Damaged, c.Awaited, c.unsound = false, nil, true
 }

@@ -42,6 +42,7 @@ const (
 	Acts                         // the markup of every link to it says that it changes something
 	Listed                       // named by a seed that is a sitemap or feed, and so in scope wherever on its site it lies
 	Narrow                       // a seed's redirect led here, and spans only what is under it
+	flagsEnd   = 1 << iota
 
 	// Roles are the flags that add up when a URL is reached in several ways.
 	Roles = AsPage | AsAsset | AsSitemap | AsSeed | Listed
@@ -111,7 +112,7 @@ func (l *Link) decode(r *codec.Reader, previous *Link) {
 		referrerLike = l.URL
 	}
 	l.Referrer = weburl.URL(r.After(string(referrerLike)))
-	l.Flags = Flags(r.Uint())
+	l.Flags = Flags(r.Below(flagsEnd))
 	l.Depth, l.Hops = r.Int(), r.Int()
 	if kind := uint8(r.Uint()); kind != 0 {
 		l.Trail = Trail{kind, uint32(r.Uint()), r.Int()}

@@ -2,8 +2,6 @@ package storage
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"crawler/scheduler/weburl"
 	"crawler/storage/journal"
@@ -25,14 +23,27 @@ func (s *Store) foldIsDue() bool {
 }
 
 func (s *Store) beginFold(next journal.Number) {
-	state := manifest{Next: next, LastPart: s.lastPart, Waste: maps.Clone(s.waste), Copies: map[weburl.Slot]derived{}}
+	state := manifest{Next: next, LastPart: s.lastPart, Dead: s.space.all(), Copies: map[weburl.Slot]derived{}}
 	for slot := range s.copies {
 		c := &s.copies[slot]
-		if c.atFold = c.clone(); c.Part != 0 || c.Damaged {
+		c.atFold, c.hadGaps = c.clone(), c.Awaited != nil
+		if c.Part != 0 || !c.IsWhole() {
 			state.Copies[weburl.Slot(slot)] = c.atFold
 		}
 	}
 	s.folded, s.unfolded = &fold{job: s.index.Fold(state.liveParts()), state: state}, 0
+	s.space.unsaved, s.space.foldSoon, s.space.freed = false, false, 0
+}
+
+// foldAll saves the state as it is now.
+func (s *Store) foldAll(ctx context.Context) error {
+	s.folding.Lock()
+	unfinished := s.folded != nil // is of an earlier state
+	s.folding.Unlock()
+	if err := s.fold(ctx); err != nil || !unfinished {
+		return err
+	}
+	return s.fold(ctx)
 }
 
 // fold writes the index's memory as a run. After an error the next call goes on with the same fold.
@@ -40,7 +51,7 @@ func (s *Store) fold(ctx context.Context) error {
 	s.folding.Lock()
 	defer s.folding.Unlock()
 	s.mu.Lock()
-	if next := s.journal.Next(); s.folded == nil && (next != s.saved.Next || s.saved.Rebuild) {
+	if next := s.journal.Next(); s.folded == nil && (next != s.saved.Next || s.saved.Rebuild || s.space.unsaved) {
 		s.beginFold(next)
 	}
 	f := s.folded
@@ -62,8 +73,13 @@ func (s *Store) fold(ctx context.Context) error {
 		f.installed = true
 	}
 	s.announce(nil, SlotSet{})
+	f.state.Segments = nil
+	for _, segment := range s.journal.Segments() {
+		if _, mayGo := s.space.doomed[segment.First]; !mayGo && segment.First < f.state.Next {
+			f.state.Segments = append(f.state.Segments, segment.First)
+		}
+	}
 	s.mu.Unlock()
-	f.state.Segments = slices.DeleteFunc(s.journal.Segments(), func(first journal.Number) bool { return first >= f.state.Next })
 	if err := s.save(f.state); err != nil {
 		return err
 	}

@@ -103,7 +103,8 @@ func (s *Store) Subdomains(slot weburl.Slot, domain string, limit int) (n int) {
 func (s *Store) FirstWithBody(slot weburl.Slot, host string, d Digest) weburl.URL {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return weburl.URL(s.index.Get(s.copies[slot].Part, s.key.digest(host, d)))
+	u, _ := firstText(s.index.Get(s.copies[slot].Part, s.key.digest(host, d)))
+	return weburl.URL(u)
 }
 
 // Tally is the count for a family of a host's URLs, or 0.

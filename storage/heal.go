@@ -20,9 +20,22 @@ func (s *Store) HealWith(heal Healer) {
 	s.heal = heal
 }
 
-// read appends a record to dst and verifies it. If only its bulk is damaged, it
-// returns the record with the error.
+// read appends a record to dst and verifies it. If only its bulk is damaged, it returns the
+// record with the error. If the copy has given up the record since it was located, the error is ErrErased.
 func (s *Store) read(dst []byte, slot weburl.Slot, l location) ([]byte, record, error) {
+	dst, r, err := s.readAt(dst, slot, l)
+	if r.raw == nil && errors.Is(err, ErrDamaged) {
+		if _, now := s.find(slot, l.seq); errors.Is(now, ErrErased) {
+			err = now
+		}
+	}
+	return dst, r, err
+}
+
+func (s *Store) readAt(dst []byte, slot weburl.Slot, l location) ([]byte, record, error) {
+	if l.isLost() {
+		return dst, record{}, ErrDamaged
+	}
 	start := len(dst)
 	dst, err := s.journal.Read(dst, l.at)
 	if errors.Is(err, boltfile.ErrDamaged) || errors.Is(err, journal.ErrGone) {
@@ -62,9 +75,9 @@ func (s *Store) readHealed(ctx context.Context, dst []byte, slot weburl.Slot, l 
 func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
 	s.mu.Lock()
 	heal, epoch := s.heal, s.copies[slot].EpochOf(l.seq)
-	now, held := s.locate(&s.copies[slot], l.seq)
+	now, _ := s.locate(&s.copies[slot], l.seq)
 	s.mu.Unlock()
-	if heal == nil || !held || now.at != l.at {
+	if heal == nil || now.at != l.at {
 		return nil
 	}
 	sound, err := heal(ctx, slot, l.seq)
@@ -72,17 +85,23 @@ func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
 		s.options.Logger.Error("a stored record is damaged, and no other copy has it", "slot", slot, "record", l.seq)
 		return nil
 	}
-	if s.rewriting.Acquire(ctx, 1) != nil {
+	if s.options.ReadOnly || l.isLost() || s.rewriting.Acquire(ctx, 1) != nil {
 		return sound
 	}
 	defer s.rewriting.Release(1)
+	s.mu.Lock()
+	if now, _ = s.locate(&s.copies[slot], l.seq); !now.kept && !now.unsorted && bulkLength(sound) > 0 { // what was erased must not come back
+		r, _ := parseRecord(sound)
+		sound = r.appendWithoutBulk(nil)
+	}
+	s.mu.Unlock()
 	err = s.journal.EndSegment()
 	if err == nil {
-		err = s.journal.Rewrite(ctx, s.journal.SegmentOf(l.at), func(n journal.Number, _ uint16, raw []byte) []byte {
+		err = s.journal.Rewrite(ctx, []journal.Number{s.journal.SegmentOf(l.at)}, func(n journal.Number, _ uint16, raw []byte) ([]byte, error) {
 			if n == l.at {
-				return sound
+				return sound, nil
 			}
-			return raw
+			return raw, nil
 		})
 	}
 	if err != nil {
@@ -95,15 +114,19 @@ func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
 
 // Record returns one record if this copy of it is sound.
 func (s *Store) Record(slot weburl.Slot, seq Seq) ([]byte, error) {
-	found := s.locations(slot, seq-1, seq, 1)
-	if len(found) == 0 {
-		return nil, journal.ErrGone
+	l, err := s.find(slot, seq)
+	if err != nil {
+		return nil, err
 	}
-	raw, _, err := s.read(nil, slot, found[0])
+	raw, _, err := s.read(nil, slot, l)
 	return raw, err
 }
 
+// keeps reports whether the copy still needs the bulk of a record.
 func (s *Store) keeps(r *record) bool {
-	change, err := r.decode()
-	return err == nil && change.Page != nil && s.Kept(r.slot, &change.Page.PageInfo)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := &s.copies[r.slot]
+	now, _ := s.locate(c, r.seq)
+	return now.kept || now.unsorted && s.lists(r, func(k []byte) []byte { return s.index.Get(c.Part, k) })
 }

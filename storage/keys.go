@@ -12,19 +12,24 @@ import (
 // Each copy of a slot is a part of the index. A key's first byte names its table.
 const (
 	tableCounts    = 'c' // host name backwards, so that a domain's hosts adjoin → Counts
-	tableDigests   = 'd' // host, digest → the first URL with that body, or that likeness
+	tableDigests   = 'd' // host, digest → the first URL with that body, or that likeness, and its record
 	tableOrigins   = 'g' // origin → Origin
 	tableHosts     = 'h' // host → Host
-	tableRecords   = 'j' // seq → number in the journal, size
+	tableRecords   = 'j' // seq → location, of a record that a snapshot makes needless
 	tableCookies   = 'k' // host → the cookies that it has set
 	tableOutbox    = 'o' // target slot, seq, n → links
 	tablePages     = 'p' // host, URL, seq (newest first) → PageInfo
 	tableQueue     = 'q' // host, place → URL
+	tableKept      = 'r' // seq → location, of a kept response or a piece
 	tableStale     = 's' // order → URL
 	tableTallies   = 't' // host, family → count
 	tableURLs      = 'u' // host, URL → Entry
 	tableAuxiliary = 'x' // as tablePages, for the other kinds of response
 )
+
+// plainTables are those that a snapshot gives row by row, in the order of their keys. Of the
+// others, tableURLs is given as entries, and the rest follow from those or are local to a copy.
+var plainTables = []byte{tableDigests, tableOrigins, tableHosts, tableCookies, tableOutbox, tablePages, tableTallies, tableAuxiliary}
 
 // Place orders a host's queue.
 type Place struct {
@@ -69,11 +74,15 @@ func (k key) parcel(id ParcelID) key {
 	return k.table(tableOutbox).slot(id.To).number(uint64(id.Seq)).number(uint64(id.N))
 }
 
-func (k key) version(kind Kind, v Version) key {
-	if k = k.table(tablePages); kind != KindPage {
-		k[0] = tableAuxiliary
+func (k Kind) table() byte {
+	if k == KindPage {
+		return tablePages
 	}
-	return k.url(v.URL).number(^uint64(v.Seq))
+	return tableAuxiliary
+}
+
+func (k key) version(kind Kind, v Version) key {
+	return k.table(kind.table()).url(v.URL).number(^uint64(v.Seq))
 }
 
 // firstText splits a key, less its table, after its first text.

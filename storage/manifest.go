@@ -1,14 +1,18 @@
 package storage
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/klauspost/compress/gzip"
 	bolt "go.etcd.io/bbolt"
 
 	"crawler/scheduler/weburl"
@@ -19,21 +23,23 @@ import (
 
 // manifest is the state as of the last fold.
 type manifest struct {
-	Next     journal.Number // the first record that is not folded
-	Rebuild  bool           // the journal is to be replayed from its start, not from Next
-	Segments []journal.Number
+	Next     journal.Number   // the first record that is not folded
+	Rebuild  bool             // the journal is to be replayed from its start, not from Next
+	Segments []journal.Number // that must be there
 	Runs     []sorted.RunID
 	Copies   map[weburl.Slot]derived
 	LastPart sorted.Part
-	Waste    map[journal.Number]int64
+	Dead     wasteMap
+
+	format1 bool
 }
 
 func (m manifest) withoutIndex() manifest { return manifest{Next: m.Next, Rebuild: true} }
 
-// checkSegments finds a segment that is gone although nothing in it was dead.
-func (m manifest) checkSegments(dir string, present []journal.Number) error {
+// checkSegments finds a segment that is missing.
+func (m manifest) checkSegments(dir string, present []journal.Segment) error {
 	for _, segment := range m.Segments {
-		if _, found := slices.BinarySearch(present, segment); !found && m.Waste[segment] == 0 {
+		if _, found := slices.BinarySearchFunc(present, segment, func(s journal.Segment, n journal.Number) int { return cmp.Compare(s.First, n) }); !found {
 			return fmt.Errorf("segment %012x is missing from %s: %s", segment, filepath.Join(dir, "journal"), remedy(dir))
 		}
 	}
@@ -83,7 +89,14 @@ func openManifest(dir string, o Options) (*manifestFile, manifest, error) {
 		db.AllocSize = 0
 		err = boltfile.Guard(path, func() error {
 			return db.View(func(tx *bolt.Tx) error {
-				if err := json.Unmarshal(tx.Bucket(manifestBucket).Get(manifestKey), &m); err != nil {
+				decode := decodeManifest
+				if boltfile.FormatOf(tx) != boltfile.Format {
+					decode = decodeFormat1
+				}
+				m, err = decode(tx.Bucket(manifestBucket).Get(manifestKey))
+				if errors.Is(err, ErrUnknown) {
+					return fmt.Errorf("%s was %w", path, err)
+				} else if err != nil {
 					return fmt.Errorf("%s is %w (%w)", path, boltfile.ErrDamaged, err)
 				}
 				return nil
@@ -99,9 +112,28 @@ func openManifest(dir string, o Options) (*manifestFile, manifest, error) {
 	return &manifestFile{db, fresh}, m, err
 }
 
-func (f *manifestFile) save(m manifest) error {
-	encoded, err := json.Marshal(m)
+// decodeManifest reads JSON in gzip, which makes it small and gives it a checksum.
+func decodeManifest(packed []byte) (m manifest, err error) {
+	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
+		return m, err
+	}
+	encoded, err := io.ReadAll(unpacker)
+	if err != nil {
+		return m, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&m) != nil {
+		return m, ErrUnknown
+	}
+	return m, nil
+}
+
+func (f *manifestFile) save(m manifest) error {
+	var packed bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is a valid one
+	if err := errors.Join(json.NewEncoder(packer).Encode(m), packer.Close()); err != nil {
 		return err
 	}
 	return f.db.Update(func(tx *bolt.Tx) error {
@@ -109,8 +141,13 @@ func (f *manifestFile) save(m manifest) error {
 		if err != nil {
 			return err
 		}
-		return bucket.Put(manifestKey, encoded)
+		return errors.Join(bucket.Put(manifestKey, packed.Bytes()), boltfile.RaiseFormat(tx))
 	})
+}
+
+func (f *manifestFile) size() (size int64) {
+	_ = f.db.View(func(tx *bolt.Tx) error { size = tx.Size(); return nil }) // it fails only once it is closed
+	return size
 }
 
 func (f *manifestFile) close() error { return f.db.Close() }

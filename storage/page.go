@@ -42,6 +42,7 @@ type PageInfo struct {
 	DuplicateOf weburl.URL // an earlier page of the host with the same body
 	// Original marks a revisit that found no change. It is the record that has the body.
 	Original Seq
+	Pieces   Pieces `json:",omitzero"` // of a body that is not in the page's own record
 }
 
 // Page is a request and its response.
@@ -57,8 +58,11 @@ type Page struct {
 	Encoding string
 	// Packed says that the server sent the body plain and it is kept with zstd.
 	Packed bool
-	Body   []byte
+	Body   []byte // nil if it is in Pieces; Store.OpenBody reads both kinds
 }
+
+// BodyLength is the length of the body as it is stored.
+func (p *Page) BodyLength() int64 { return p.Pieces.Length + int64(len(p.Body)) }
 
 // StoredEncoding is the content coding to undo to get the decoded body from Body.
 func (p *Page) StoredEncoding() string {
@@ -86,10 +90,13 @@ func (p *Page) FirstHeader(name string) string {
 	return ""
 }
 
-// The bits of a page's marks. Their numbers are part of the storage format.
+// The bits of a page's marks. Their numbers are part of the storage format. A new fact
+// gets the next one, and any fields that it has follow those of the earlier marks.
 const (
 	markNoIndex = 1 << iota
 	markInsecure
+	markPieces
+	marksEnd
 )
 
 func markIf(set bool, mark uint64) uint64 {
@@ -109,9 +116,13 @@ func (p *PageInfo) encode(w *codec.Writer) {
 	w.Time(p.FetchedAt)
 	w.Int(p.Depth)
 	w.String(p.Truncated)
-	w.Uint(markIf(p.NoIndex, markNoIndex) | markIf(p.Insecure, markInsecure))
+	w.Uint(markIf(p.NoIndex, markNoIndex) | markIf(p.Insecure, markInsecure) | markIf(p.Pieces.First != 0, markPieces))
 	w.After(string(p.URL), string(p.DuplicateOf))
 	w.Uint(uint64(p.Original))
+	if p.Pieces.First != 0 {
+		w.Uint(uint64(p.Pieces.First))
+		w.Uint(uint64(p.Pieces.Length))
+	}
 }
 
 func (p *PageInfo) decode(r *codec.Reader) {
@@ -120,9 +131,12 @@ func (p *PageInfo) decode(r *codec.Reader) {
 	copy(p.Digest[:], r.Bytes())
 	p.FetchedAt, p.Depth = r.Time(), r.Int()
 	p.Truncated = r.String()
-	marks := r.Uint()
+	marks := r.Below(marksEnd)
 	p.NoIndex, p.Insecure = marks&markNoIndex != 0, marks&markInsecure != 0
 	p.DuplicateOf, p.Original = weburl.URL(r.After(string(p.URL))), Seq(r.Uint())
+	if marks&markPieces != 0 {
+		p.Pieces = Pieces{Seq(r.Uint()), int64(r.Uint())}
+	}
 }
 
 func (p *Page) encodeBulk(w *codec.Writer) {
@@ -142,4 +156,7 @@ func (p *Page) decodeBulk(r *codec.Reader) {
 	p.Address, _ = netip.AddrFromSlice(r.Bytes())
 	p.RequestHead, p.ResponseHead = r.Bytes(), r.Bytes()
 	p.Encoding, p.Packed, p.Body = r.String(), r.Bool(), r.Bytes()
+	if r.More() { // something that a later release keeps beside the body
+		r.Fail()
+	}
 }

@@ -3,16 +3,18 @@ package storage
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 
 	"crawler/scheduler/weburl"
+	"crawler/storage/boltfile"
 	"crawler/storage/codec"
 )
 
 // A record is a frame, a main part and a bulk part. The frame has the lengths
 // of the two parts and then their CRC-32Cs, four bytes each. The main part has
 // the slot, epoch and sequence number, and the change. The bulk part has a
-// page's headers and body: the index never needs it, and erasing removes it.
+// page's headers and body, or a piece of a body: the index never needs it, and erasing removes it.
 const frameSize = 16
 
 var (
@@ -20,6 +22,8 @@ var (
 	ErrDamaged = errors.New("the stored record is damaged")
 	// ErrErased means that the record no longer has its headers and body.
 	ErrErased = errors.New("the stored response is erased")
+	// ErrUnknown means that a record is sound, but has a section or field that this build does not know.
+	ErrUnknown = boltfile.ErrUnknown
 
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
@@ -27,7 +31,8 @@ var (
 // record is a parsed frame. Its slices point into the bytes it was parsed from.
 type record struct {
 	slot weburl.Slot
-	// epoch 0 marks a cut, which is local to one journal: the slot's records after seq are void.
+	// epoch 0 marks a record that is no part of the log. With no section it is a cut: the slot's
+	// records after seq are void. With a snapshot it is a notice that the log has gaps up to that snapshot's base.
 	epoch         Epoch
 	seq           Seq
 	raw           []byte
@@ -47,11 +52,18 @@ func appendRecord(dst []byte, slot weburl.Slot, epoch Epoch, seq Seq, c *Change)
 		c.Page.encodeBulk(&w)
 	}
 	for i, part := range [...][]byte{w.B[start+frameSize : split], w.B[split:]} {
-		binary.LittleEndian.PutUint32(w.B[start+4*i:], uint32(len(part)))
-		binary.LittleEndian.PutUint32(w.B[start+8+4*i:], crc32.Checksum(part, castagnoli))
+		describePart(w.B[start:], i, len(part), crc32.Checksum(part, castagnoli))
 	}
 	return w.B
 }
+
+// describePart fills in what a frame says of the main part (0) or the bulk (1).
+func describePart(frame []byte, part, length int, sum uint32) {
+	binary.LittleEndian.PutUint32(frame[4*part:], uint32(length))
+	binary.LittleEndian.PutUint32(frame[8+4*part:], sum)
+}
+
+func bulkLength(frame []byte) int { return int(binary.LittleEndian.Uint32(frame[4:])) }
 
 // parseRecord reads the record at the front of b, and verifies its main part.
 func parseRecord(b []byte) (record, error) {
@@ -79,15 +91,19 @@ func (r *record) bulkIsSound() bool { return crc32.Checksum(r.bulk, castagnoli) 
 func (r *record) appendWithoutBulk(dst []byte) []byte {
 	start := len(dst)
 	dst = append(dst, r.raw[:len(r.raw)-len(r.bulk)]...)
-	clear(dst[start+4 : start+8])
-	clear(dst[start+12 : start+16])
+	describePart(dst[start:], 1, 0, 0)
 	return dst
+}
+
+// unknown is the error for a part that matches its checksum and yet cannot be decoded.
+func (r *record) unknown() error {
+	return fmt.Errorf("record %d of slot %d was %w", r.seq, r.slot, ErrUnknown)
 }
 
 func (r *record) decode() (*Change, error) {
 	c, fields := new(Change), codec.Reader{B: r.change}
 	if c.decode(&fields); fields.Err != nil {
-		return nil, ErrDamaged
+		return nil, r.unknown()
 	}
 	if c.Page != nil {
 		c.Page.Seq = r.seq
@@ -106,7 +122,7 @@ func (r *record) page() (*Page, error) {
 	}
 	bulk := codec.Reader{B: r.bulk}
 	if c.Page.decodeBulk(&bulk); bulk.Err != nil {
-		return nil, ErrDamaged
+		return nil, r.unknown()
 	}
 	return c.Page, nil
 }

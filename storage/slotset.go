@@ -22,6 +22,16 @@ func (s SlotSet) Has(slot weburl.Slot) bool { return s[slot/64]&(1<<(slot%64)) !
 // Empty reports whether the set has no slot.
 func (s SlotSet) Empty() bool { return s == SlotSet{} }
 
+// Meets reports whether the sets have a slot in common.
+func (s SlotSet) Meets(other SlotSet) bool {
+	for i := range s {
+		if s[i]&other[i] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Merge adds all of other.
 func (s *SlotSet) Merge(other SlotSet) {
 	for i := range s {

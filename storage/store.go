@@ -28,7 +28,11 @@ type Options struct {
 	NoSync   bool // for tests: a crash of the machine may lose commits
 	// FoldAt is the memory that recent index writes may take. Zero means 32 MiB.
 	FoldAt int
-	Logger *slog.Logger
+	// PieceSize is the length of the pieces of a large body. Zero means 1 MiB.
+	PieceSize int
+	// SnapshotAt is the least that a round of snapshots must free. Zero means 256 KiB.
+	SnapshotAt int
+	Logger     *slog.Logger
 }
 
 // Store is one node's copies of slots. It is safe for concurrent use.
@@ -38,16 +42,14 @@ type Store struct {
 	manifest *manifestFile
 	journal  *journal.Journal
 
-	mu        sync.Mutex
-	index     *sorted.Index
-	copies    [weburl.Slots]slotCopy
-	lastPart  sorted.Part
-	waste     map[journal.Number]int64 // dead bytes by segment
-	lastWaste int64
-	unsettled int
-	saved     manifest
-	key       key
-	value     codec.Writer
+	mu       sync.Mutex
+	index    *sorted.Index
+	copies   [weburl.Slots]slotCopy
+	lastPart sorted.Part
+	space    space
+	saved    manifest
+	key      key
+	value    codec.Writer
 
 	dirty              SlotSet // have unsynced records
 	unsynced, unfolded int     // bytes
@@ -58,6 +60,7 @@ type Store struct {
 
 	syncing, folding                  sync.Mutex
 	rewriting                         *semaphore.Weighted // a lock that may be held for minutes, so a wait for it must be able to end
+	turns                             *semaphore.Weighted // to write pieces
 	folded                            *fold               // begun, and not yet saved
 	syncDue, foldDue, mergeDue, hurry *Signal
 	stop                              context.CancelFunc
@@ -68,9 +71,10 @@ type Store struct {
 // since the last fold.
 func Open(dir string, o Options) (s *Store, err error) {
 	o.FoldAt = cmp.Or(o.FoldAt, 32<<20)
+	o.PieceSize, o.SnapshotAt = cmp.Or(o.PieceSize, 1<<20), cmp.Or(o.SnapshotAt, 256<<10)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	s = &Store{dir: dir, options: o, key: make(key, 0, 512), trouble: map[string]error{}, progressed: make(chan struct{}),
-		syncDue: NewSignal(), foldDue: NewSignal(), mergeDue: NewSignal(), hurry: NewSignal(), rewriting: semaphore.NewWeighted(1)}
+		syncDue: NewSignal(), foldDue: NewSignal(), mergeDue: NewSignal(), hurry: NewSignal(), rewriting: semaphore.NewWeighted(1), turns: semaphore.NewWeighted(maxTurns)}
 	if s.manifest, s.saved, err = openManifest(dir, o); err != nil {
 		return nil, err
 	}
@@ -97,14 +101,12 @@ func (s *Store) load() (err error) {
 	if err != nil {
 		return err
 	}
-	openIndex := func() (*sorted.Index, error) {
-		return sorted.Open(filepath.Join(s.dir, "index"), s.saved.Runs, sorted.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync})
-	}
-	if s.index, err = openIndex(); err != nil && !o.ReadOnly {
+	err = s.openIndex()
+	if err != nil && !o.ReadOnly && !errors.Is(err, ErrUnknown) {
 		o.Logger.Warn("rebuilding the index from the journal", "cause", err)
 		s.saved = s.saved.withoutIndex()
 		if err = s.manifest.save(s.saved); err == nil {
-			s.index, err = openIndex()
+			err = s.openIndex()
 		}
 	}
 	if err != nil {
@@ -113,21 +115,33 @@ func (s *Store) load() (err error) {
 	return s.replay()
 }
 
-// repackLimit is how long a Checkpoint may spend on giving back disk space, as a stop waits for it.
-const repackLimit = 750 * time.Millisecond
+func (s *Store) openIndex() (err error) {
+	o := s.options
+	s.index, err = sorted.Open(filepath.Join(s.dir, "index"), s.saved.Runs, sorted.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Reused: string(tableDigests)})
+	if err != nil || !s.saved.format1 || o.ReadOnly {
+		return err
+	}
+	if err = s.migrate(); err != nil {
+		err = errors.Join(err, s.index.Close())
+	}
+	return err
+}
 
-// Checkpoint readies the store for a rest: the next Open has nothing to replay,
-// and, if there is time for that, the journal wastes little.
+// tidyLimit is how long a Checkpoint may spend on merely giving back disk space, as a stop waits for it.
+const tidyLimit = 750 * time.Millisecond
+
+// Checkpoint readies the store for a rest: no deleted page is left on disk, the next
+// Open has nothing to replay, and, if there is time for that, the journal wastes little.
 func (s *Store) Checkpoint() error {
-	if err := cmp.Or(s.fold(context.Background()), s.journal.EndSegment()); err != nil {
+	if err := cmp.Or(s.foldAll(context.Background()), s.journal.EndSegment(), s.Erase()); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), repackLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), tidyLimit)
 	defer cancel()
-	if err := s.repack(ctx); ctx.Err() == nil {
+	if err := s.Compact(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
-	return nil
+	return s.fold(context.Background())
 }
 
 // Close closes the store at once, as a crash would: what is not synced is lost.
@@ -175,7 +189,11 @@ func (s *Store) Marks(slot weburl.Slot) Marks {
 func (s *Store) AddOutcomes(slot weburl.Slot, total Outcomes) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	total.Add(s.copies[slot].Outcomes)
+	if c := &s.copies[slot]; s.saved.format1 { // only when it is read-only
+		total.Add(s.countOutcomes(c))
+	} else {
+		total.Add(c.Outcomes)
+	}
 }
 
 // Rebuilt reports whether the store had to be opened without its manifest, and so may lack records that nothing tells of.
@@ -188,10 +206,22 @@ func (s *Store) Trouble() error {
 	return cmp.Or(s.trouble[taskSync], s.trouble[taskFold])
 }
 
-// Broken reports damage in the index. The store then syncs nothing more, and
-// rebuilds the index when it is next opened.
+// Broken is why the store can no longer be trusted, and syncs nothing more. That is ErrUnknown,
+// or damage in the index, which is then rebuilt when the store is next opened.
 func (s *Store) Broken() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.index.Err()
+	return s.broken()
+}
+
+func (s *Store) broken() error { return cmp.Or(s.index.Err(), s.trouble[taskDecode]) }
+
+// haltOn returns err, and breaks the store if that is ErrUnknown.
+func (s *Store) haltOn(err error) error {
+	if errors.Is(err, ErrUnknown) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.trouble[taskDecode] = err
+	}
+	return err
 }

@@ -110,7 +110,9 @@ func (s *testStore) catchUp(owner *testStore) {
 	history := owner.Summary(siteSlot).History
 	for head := s.Cut(siteSlot, s.Summary(siteSlot).Common(history)); head < history.Head; {
 		records, last, err := owner.ReadLog(context.Background(), nil, siteSlot, head, history.Head, 50_000)
-		must(s.t, errors.Join(err, s.Receive(siteSlot, head, records)))
+		must(s.t, err)
+		batch, err := s.Parse(siteSlot, records)
+		must(s.t, errors.Join(err, s.Receive(batch, head)))
 		head = last
 	}
 }
@@ -274,7 +276,7 @@ func TestErasedAndDroppedPagesLeaveTheDisk(t *testing.T) {
 }
 
 func TestASlowCrawlLeavesNoPadding(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) { // on a real clock, a busy machine could run into repackLimit
+	synctest.Test(t, func(t *testing.T) { // on a real clock, a busy machine could run into tidyLimit
 		s := newStore(t)
 		for n := range 200 {
 			s.crawl(1, 10_000+n, 10_001+n) // each record a little over three pages
@@ -323,12 +325,12 @@ func TestADamagedBodyIsHealedFromAnotherCopy(t *testing.T) {
 	if _, err := s.ReadPage(t.Context(), siteSlot, 5); !errors.Is(err, ErrDamaged) {
 		t.Fatalf("read with the error %v", err)
 	}
-	if audit, _ := s.Check(t.Context(), siteSlot, 10); audit.Damaged != 1 {
+	if audit, _ := s.CheckSpan(t.Context(), siteSlot, Span{0, 10}); audit.Damaged != 1 {
 		t.Fatalf("got %+v", audit)
 	}
 	s.HealWith(func(_ context.Context, slot weburl.Slot, seq Seq) ([]byte, error) { return other.Record(slot, seq) })
-	audit, _ := s.Check(t.Context(), siteSlot, 10)
-	if sound, _ := other.Check(t.Context(), siteSlot, 10); audit.Healed != 1 || audit.Damaged != 0 || audit.Sum != sound.Sum {
+	audit, _ := s.CheckSpan(t.Context(), siteSlot, Span{0, 10})
+	if sound, _ := other.CheckSpan(t.Context(), siteSlot, Span{0, 10}); audit.Healed != 1 || audit.Damaged != 0 || audit.Sum != sound.Sum {
 		t.Fatalf("got %+v, and of the sound copy %+v", audit, sound)
 	}
 	s.restart()

@@ -3,8 +3,11 @@ package storage
 import (
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
+	"crawler/scheduler/weburl"
+	"crawler/storage/codec"
 	"crawler/storage/sorted"
 )
 
@@ -58,6 +61,31 @@ func (h History) EpochOf(seq Seq) (epoch Epoch) {
 	return epoch
 }
 
+// epochsUpTo returns the epochs of the records up to seq.
+func (h History) epochsUpTo(seq Seq) []EpochStart {
+	n := sort.Search(len(h.Epochs), func(i int) bool { return h.Epochs[i].First > seq })
+	return h.Epochs[:n:n]
+}
+
+// Encode writes the history as it stands in records and travels between nodes.
+func (h History) Encode(w *codec.Writer) {
+	w.Uint(uint64(h.Head))
+	w.Int(len(h.Epochs))
+	for _, e := range h.Epochs {
+		w.Uint(uint64(e.Epoch))
+		w.Uint(uint64(e.First))
+	}
+}
+
+// ReadHistory undoes History.Encode.
+func ReadHistory(r *codec.Reader) History {
+	h := History{Head: Seq(r.Uint())}
+	for range r.Count() {
+		h.Epochs = append(h.Epochs, EpochStart{Epoch(r.Uint()), Seq(r.Uint())})
+	}
+	return h
+}
+
 // LastEpoch is the epoch of the last record.
 func (h History) LastEpoch() Epoch {
 	if len(h.Epochs) == 0 {
@@ -71,15 +99,22 @@ type Summary struct {
 	History
 	Counts
 	Progress
+	// Base is where the last snapshot began. Of the records up to it, only kept responses and their pieces remain.
+	Base       Seq
 	ProgressAt Seq       // the record that last changed Progress
 	LastErase  Seq       // the record that last erased a response
 	Stale      int64     // pages that must give out their links again
 	Parcels    int64     // in the outbox
-	Bytes      int64     // of its records of pages, URLs and links
+	Bytes      int64     // of the records of its kept responses
 	SealedAt   time.Time `json:",omitzero"` // set if the last record is a seal
 	// Damaged says that records are missing, so that another copy should be preferred.
 	Damaged bool
+	// Awaited is the base and epochs of a snapshot that the copy is being sent. Until that ends, its state has holes.
+	Awaited *History `json:",omitempty"`
 }
+
+// IsWhole reports whether the copy has all that its records up to Head say.
+func (s Summary) IsWhole() bool { return !s.Damaged && s.Awaited == nil }
 
 // derived is all that applying a slot's records yields, beside the index.
 type derived struct {
@@ -87,10 +122,16 @@ type derived struct {
 	Outcomes Outcomes
 	Part     sorted.Part
 	Order    uint64
+
+	Unclaimed    []Seq // the first pieces of the bodies that no page has taken yet
+	Logged       int64 // bytes of the records since Base that the next snapshot makes needless
+	SnapshotSize int64 // bytes of the last one
+	Truncated    Seq   // tableRecords has no row up to here
 }
 
 func (d derived) clone() derived {
 	d.Epochs, d.Outcomes = slices.Clone(d.Epochs), maps.Clone(d.Outcomes)
+	d.Unclaimed = slices.Clone(d.Unclaimed)
 	return d
 }
 
@@ -100,4 +141,9 @@ type slotCopy struct {
 	atFold            derived // as of the last fold: the copy can be cut back to here, or to nothing
 	synced, committed Seq
 	cuts              int
+
+	slot     weburl.Slot
+	hadGaps  bool // since the last fold, so that it cannot be replayed from there
+	unsound  bool // has a record that cannot be read, which a snapshot would make needless
+	checking int  // checks under way, which Base must not pass
 }

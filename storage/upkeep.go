@@ -8,14 +8,16 @@ import (
 const (
 	// commitGap is the rest between syncs. Each costs about half a millisecond of
 	// CPU whatever it holds, and a crash loses what came since the last.
-	commitGap  = 50 * time.Millisecond
-	retryGap   = time.Second
-	compactGap = 2 * time.Second
+	commitGap = 50 * time.Millisecond
+	retryGap  = time.Second
 
 	taskSync, taskFold, taskMerge, taskCompact = "writing the journal", "writing the index", "merging the index", "giving back disk space"
+	// taskDecode fails when the store meets what a newer crawler wrote, and is never tried again.
+	taskDecode = "decoding"
 )
 
 func (s *Store) startUpkeep(ctx context.Context) {
+	replayed := s.unfolded > 0
 	s.upkeep.Go(func() {
 		s.repeat(ctx, taskSync, s.syncDue, func(ctx context.Context) error {
 			if err := s.Sync(); err != nil {
@@ -39,11 +41,7 @@ func (s *Store) startUpkeep(ctx context.Context) {
 	for range 2 { // so that new runs do not pile up during a long merge
 		s.upkeep.Go(func() { s.repeat(ctx, taskMerge, s.mergeDue, s.merge) })
 	}
-	s.upkeep.Go(func() {
-		for rest(ctx, compactGap, nil) {
-			s.report(ctx, taskCompact, s.compactWhenSettled(ctx))
-		}
-	})
+	s.upkeep.Go(func() { s.keepCompacting(ctx, replayed) })
 	s.foldDue.Raise(SlotSet{})
 	s.mergeDue.Raise(SlotSet{})
 }

@@ -128,5 +128,5 @@ func (c *coordinator) revisit(ctx context.Context, state *ledger.State) {
 		return
 	}
 	c.revisitedAt = time.Now()
-	_ = c.Order(ctx, ledger.Order{Sweep: &ledger.Sweep{Number: state.Sweep.Number + 1, Before: c.revisitedAt.Add(-age)}})
+	_ = c.Order(ctx, ledger.Order{Sweep: &ledger.Sweep{Number: state.Sweep.Number + 1, Before: c.Group.Clock().Stamp(c.revisitedAt).Add(-age)}})
 }

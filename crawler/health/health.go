@@ -6,6 +6,7 @@ package health
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -86,7 +87,9 @@ func (m *Monitor) Run(ctx context.Context) error {
 	var before Vitals
 	at, cpu := time.Now(), cpuTime()
 	for pause.For(ctx, checkGap) {
-		if err := m.Store.Broken(); err != nil {
+		if err := m.Store.Broken(); errors.Is(err, storage.ErrUnknown) {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("%w: start the node again, and it rebuilds its index", err)
 		}
 		m.checkDisk()

@@ -73,6 +73,7 @@ func (o *Owner) Run(ctx context.Context) {
 	loops.Go(func() { o.rule(ctx) })
 	loops.Go(func() { o.place(ctx) })
 	loops.Go(func() { o.share(ctx) })
+	loops.Go(func() { o.snapshot(ctx) })
 	loops.Wait()
 }
 

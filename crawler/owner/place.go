@@ -95,7 +95,7 @@ func (o *Owner) follow(state *ledger.State) (lostRecords bool) {
 			continue
 		}
 		if held.epoch == 0 {
-			held.epoch, held.damaged = e.Epoch, o.Store.Summary(slot).Damaged
+			held.epoch, held.damaged = e.Epoch, !o.Store.Summary(slot).IsWhole()
 		}
 		if held.damaged && len(e.Backups) == 0 {
 			o.Logger.Error("records of a slot are damaged and it has no other copy: what they held will be crawled again", "slot", slot)

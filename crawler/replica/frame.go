@@ -11,14 +11,14 @@ import (
 	"crawler/storage/codec"
 )
 
-// maxFrame has room for a record with the largest body that can be set.
+// maxFrame has room for the largest record of format 1, which kept a whole body in one.
 const maxFrame = 1<<30 + 256<<20
 
 type frameKind uint8
 
 const (
 	// From the owner.
-	greeting frameKind = iota // seq is the owner's revision of the table; then its epoch and history
+	greeting frameKind = iota // seq is the owner's revision of the table; then its epoch, its history, and the base of its snapshot
 	records                   // seq is the record before them
 	// From the follower.
 	welcome      // seq is its head, after cutting
@@ -89,21 +89,4 @@ func recycle(b []byte) []byte {
 		return nil
 	}
 	return b[:0]
-}
-
-func writeHistory(w *codec.Writer, h storage.History) {
-	w.Uint(uint64(h.Head))
-	w.Int(len(h.Epochs))
-	for _, e := range h.Epochs {
-		w.Uint(uint64(e.Epoch))
-		w.Uint(uint64(e.First))
-	}
-}
-
-func readHistory(r *codec.Reader) storage.History {
-	h := storage.History{Head: storage.Seq(r.Uint())}
-	for range r.Count() {
-		h.Epochs = append(h.Epochs, storage.EpochStart{Epoch: storage.Epoch(r.Uint()), First: storage.Seq(r.Uint())})
-	}
-	return h
 }

@@ -13,7 +13,7 @@ import (
 func encodeGreeting(f frame, h storage.History) []byte {
 	var w codec.Writer
 	start := f.begin(&w)
-	writeHistory(&w, h)
+	h.Encode(&w)
 	endFrame(&w, start)
 	return w.B
 }
@@ -21,7 +21,7 @@ func encodeGreeting(f frame, h storage.History) []byte {
 func decodeGreeting(wire []byte) (frame, storage.History, error) {
 	f, payload, err := (&frameReader{in: bufio.NewReader(bytes.NewReader(wire))}).next()
 	fields := codec.Reader{B: payload}
-	h := readHistory(&fields)
+	h := storage.ReadHistory(&fields)
 	if err == nil {
 		err = fields.Err
 	}

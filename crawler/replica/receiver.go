@@ -77,7 +77,8 @@ func (c *receiver) receive(ctx context.Context, conn net.Conn) error {
 
 func (c *receiver) greeted(ctx context.Context, f frame, payload []byte) error {
 	fields := codec.Reader{B: payload}
-	epoch, owners := storage.Epoch(fields.Uint()), readHistory(&fields)
+	epoch, owners := storage.Epoch(fields.Uint()), storage.ReadHistory(&fields)
+	base := storage.Seq(fields.Uint())
 	if fields.Err != nil {
 		return fields.Err
 	}
@@ -98,12 +99,15 @@ func (c *receiver) greeted(ctx context.Context, f frame, payload []byte) error {
 	e := &r.table[f.slot]
 	own := r.Store.Summary(f.slot)
 	common := own.Common(owners)
+	if own.Awaited != nil && (common < own.Head || base < own.Awaited.Head) {
+		common = 0 // this owner will not send the snapshot that it was waiting for
+	}
 	switch {
 	case e.Epoch != epoch || e.Owner == r.Self || !e.Keeps(r.Self):
 		c.answer(f, notFollowing, 0)
-	case e.InSync(r.Self) && own.Head > common && own.LastEpoch() >= e.Takeover && !own.Damaged:
+	case e.InSync(r.Self) && own.Head > common && own.LastEpoch() >= e.Takeover && own.IsWhole():
 		c.answer(f, ahead, 0) // as when the owner's folder was put back from an older copy
-	case e.InSync(r.Self) && !r.Store.CanCut(f.slot, common):
+	case e.InSync(r.Self) && (!own.IsWhole() || !r.Store.CanCut(f.slot, common)):
 		c.answer(f, mustRebuild, 0) // while the table vouches for this copy, it must not be emptied
 	default:
 		r.intakes[f.slot] = intake{c, f.stream, epoch}
@@ -117,13 +121,17 @@ func (c *receiver) take(ctx context.Context, f frame, payload []byte) error {
 	if err := c.r.Store.AwaitRoom(ctx); err != nil {
 		return err
 	}
+	batch, err := c.r.Store.Parse(f.slot, payload)
+	if err != nil {
+		return err
+	}
 	c.r.mu.Lock()
 	defer c.r.mu.Unlock()
 	if in := c.r.intakes[f.slot]; in.from != c || in.stream != f.stream {
 		c.answer(f, notFollowing, 0)
 		return nil
 	}
-	return c.r.Store.Receive(f.slot, f.seq, payload)
+	return c.r.Store.Receive(batch, f.seq)
 }
 
 func (c *receiver) answer(to frame, kind frameKind, seq storage.Seq) {

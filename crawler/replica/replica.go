@@ -3,7 +3,8 @@
 //
 // One mechanism serves backups, joins, leaves, repair and returns. The owner
 // greets a follower with the shape of its log; the follower cuts off what the
-// owner does not have, and is sent the rest.
+// owner does not have, and is sent the rest. Where the log is truncated, the rest
+// is the responses that remain of it, and the snapshot.
 //
 // The invariant: the commit point never passes a copy that the table calls in
 // sync, or may come to. So the owner starts to wait for a follower before it
@@ -179,7 +180,7 @@ func (r *Replicator) Edit(slot weburl.Slot, version uint64) placement.Edit {
 		switch {
 		case s.inSync && s.phase == better:
 			return placement.Edit{Slot: slot, Version: version, HandTo: s.to.peer, Drop: []placement.NodeID{r.Self}}
-		case s.inSync && s.phase == broken:
+		case s.counted() && s.phase == broken:
 			edit.Drop = append(edit.Drop, s.to.peer)
 		case !s.inSync && s.version == version && s.caughtUp():
 			edit.Add = append(edit.Add, s.to.peer)

@@ -189,10 +189,17 @@ func (s *sender) supply(ctx context.Context, slot weburl.Slot, itsTurn bool) err
 		s.r.mu.Unlock()
 		out, last, err := s.r.Store.ReadLog(ctx, s.out.B, slot, after, synced, chunkSize)
 		s.r.mu.Lock()
-		if s.out.B = out; err != nil || s.streams[slot] != st || st.id != id {
-			s.out.B = out[:start] // the slot may have changed hands, and the log with it
+		s.out.B = out[:start]
+		switch {
+		case s.streams[slot] != st || st.id != id: // the slot may have changed hands, and the log with it
+			return nil
+		case errors.Is(err, storage.ErrNeedsSnapshot):
+			s.stall(st)
+			return nil
+		case err != nil:
 			return err
 		}
+		s.out.B = out
 		endFrame(&s.out, start)
 		st.sent = last
 	}
@@ -202,7 +209,7 @@ func (s *sender) supply(ctx context.Context, slot weburl.Slot, itsTurn bool) err
 	case st.sent < synced:
 		s.behind.Add(slot)
 	case !st.counted():
-		st.joining, st.joinedAt = true, s.r.Store.Marks(slot).Synced
+		st.joining, st.joinedAt = true, s.r.Store.Marks(slot).Head
 		if st.caughtUp() {
 			s.r.Ready.Raise(storage.Only(slot))
 		}
@@ -210,12 +217,26 @@ func (s *sender) supply(ctx context.Context, slot weburl.Slot, itsTurn bool) err
 	return nil
 }
 
+// stall puts off a stream that cannot go on until its slot has a new snapshot. That
+// needs a commit, so a follower that commits wait for must first be dropped.
+func (s *sender) stall(st *stream) {
+	if st.counted() {
+		st.phase = broken
+		s.r.Ready.Raise(storage.Only(st.slot))
+	} else {
+		st.phase = refused
+		s.stirred.Raise(storage.SlotSet{})
+	}
+}
+
 func (s *sender) greet(st *stream) {
 	s.r.lastID++
 	st.id, st.phase = s.r.lastID, greeted
 	start := frame{greeting, st.slot, st.id, storage.Seq(s.r.revision)}.begin(&s.out)
 	s.out.Uint(uint64(st.epoch))
-	writeHistory(&s.out, s.r.Store.Summary(st.slot).History)
+	own := s.r.Store.Summary(st.slot)
+	own.Encode(&s.out)
+	s.out.Uint(uint64(own.Base))
 	endFrame(&s.out, start)
 }
 
@@ -249,10 +270,12 @@ func (s *sender) take(st *stream, f frame) {
 	switch f.kind {
 	case welcome:
 		// An in-sync copy that lacks committed records has lost them.
-		if st.inSync && f.seq < s.r.Store.Marks(st.slot).Committed {
+		marks := s.r.Store.Marks(st.slot)
+		if st.inSync && f.seq < max(marks.Committed, s.r.Store.Summary(st.slot).Base) {
 			st.phase = broken
 			return
 		}
+		st.joinedAt = marks.Head
 		st.phase, st.sent, st.acked = flowing, f.seq, min(st.acked, f.seq)
 		s.due.Raise(storage.Only(st.slot))
 	case ack:

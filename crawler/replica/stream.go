@@ -29,7 +29,7 @@ type stream struct {
 
 	sent, acked storage.Seq
 	// joining says that it has been sent everything once. From then on commits wait
-	// for it, so it has all that is committed when it has synced up to joinedAt.
+	// for it, so it has all that is committed when it has synced up to joinedAt, and any snapshot whole.
 	joining  bool
 	joinedAt storage.Seq
 }

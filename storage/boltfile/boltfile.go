@@ -17,8 +17,8 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// Format is the version of the storage format that this build reads and writes.
-const Format = "1"
+// Format is the version of the storage format that this build writes. It also reads files of format 1.
+const Format = "2"
 
 // Unfinished ends the name of a file that is still being written.
 const Unfinished = ".new"
@@ -28,6 +28,8 @@ var (
 	ErrInUse = errors.New("in use by another process")
 	// ErrDamaged means that the file is cut short, altered, or not ours.
 	ErrDamaged = errors.New("damaged or not written by crawler")
+	// ErrUnknown means that the data is sound, but in a form that this build does not know.
+	ErrUnknown = errors.New("written by a newer crawler: upgrade this one")
 
 	aboutBucket, kindKey, formatKey = []byte("about"), []byte("kind"), []byte("format")
 )
@@ -43,7 +45,14 @@ type Options struct {
 
 func (o Options) bolt() *bolt.Options {
 	return &bolt.Options{Timeout: 200 * time.Millisecond, ReadOnly: o.ReadOnly, NoSync: o.NoSync, NoGrowSync: o.NoSync,
-		PageSize: o.PageSize, InitialMmapSize: o.MapSize, NoStatistics: true}
+		PageSize: o.PageSize, InitialMmapSize: o.mapSizeOn(runtime.GOOS), NoStatistics: true}
+}
+
+func (o Options) mapSizeOn(system string) int {
+	if system == "windows" { // a file there is as large as its mapping
+		return 0
+	}
+	return o.MapSize
 }
 
 // Guard runs read, and turns a panic or memory fault from a damaged file into an error.
@@ -100,11 +109,17 @@ func check(tx *bolt.Tx, path string, size int64, kind string) error {
 	if about == nil || string(about.Get(kindKey)) != kind {
 		return fmt.Errorf("%s is %w (it is no %s file)", path, ErrDamaged, kind)
 	}
-	if format := about.Get(formatKey); string(format) != Format {
-		return fmt.Errorf("%s has storage format %q and this crawler reads format %s: use a newer crawler", path, format, Format)
+	if format := FormatOf(tx); format != Format && format != "1" {
+		return fmt.Errorf("%s has storage format %q, not %s, and so was %w", path, format, Format, ErrUnknown)
 	}
 	return nil
 }
+
+// FormatOf is the format of an open file.
+func FormatOf(tx *bolt.Tx) string { return string(tx.Bucket(aboutBucket).Get(formatKey)) }
+
+// RaiseFormat makes a file one of the present format, which older builds refuse.
+func RaiseFormat(tx *bolt.Tx) error { return tx.Bucket(aboutBucket).Put(formatKey, []byte(Format)) }
 
 // Create makes a file with the content that fill gives it, replacing any at path.
 func Create(path string, o Options, fill func(*bolt.DB) error) error {
@@ -136,7 +151,7 @@ func Create(path string, o Options, fill func(*bolt.DB) error) error {
 	if err := os.Rename(unfinished, path); err != nil || o.NoSync {
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	return SyncFolder(filepath.Dir(path))
 }
 
 // Close closes a writable file and gives back the room that bbolt set aside for growth.
@@ -150,7 +165,8 @@ func Close(db *bolt.DB) error {
 	return os.Truncate(path, size)
 }
 
-func syncFolder(path string) error {
+// SyncFolder makes the names in a folder last.
+func SyncFolder(path string) error {
 	if runtime.GOOS == "windows" { // a folder cannot be synced there
 		return nil
 	}

@@ -1,28 +1,56 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
+	"sort"
 
 	bolt "go.etcd.io/bbolt"
 )
 
-// entrySize is a directory entry: where the record ends (4 bytes) and its tag (2).
-const entrySize = 6
+const (
+	// entrySize is a directory entry: where the record ends (4 bytes) and its tag (2).
+	entrySize  = 6
+	numberSize = 8
+	countSize  = 4
+)
 
-var blocksBucket, blockKey = []byte("blocks"), []byte("b")
+// A block's bucket has one of these keys. A commit writes consecutive records. A rewrite leaves gaps, and so lists their numbers.
+var blocksBucket, consecutiveKey, numberedKey = []byte("blocks"), []byte("b"), []byte("n")
 
-// block is consecutive records. On disk the directory follows them, then their count.
+// block is records in the order of their numbers. On disk the directory follows them, then any numbers, then their count.
 type block struct {
-	first     Number
+	first     Number // if there are no numbers
 	records   []byte
 	directory []byte
+	numbers   []byte
+	adopted   bool // its memory is never used again, so it can be read with no lock
 }
 
-func (b *block) count() int  { return len(b.directory) / entrySize }
-func (b *block) end() Number { return b.first + Number(b.count()) }
+func (b *block) count() int { return len(b.directory) / entrySize }
 
-func (b *block) holds(n Number) bool { return n >= b.first && n < b.end() }
+func (b *block) number(i int) Number {
+	if len(b.numbers) == 0 {
+		return b.first + Number(i)
+	}
+	return Number(binary.LittleEndian.Uint64(b.numbers[i*numberSize:]))
+}
+
+func (b *block) end() Number { return b.number(b.count()-1) + 1 }
+
+// search returns the place of the first record whose number is n or more.
+func (b *block) search(n Number) int {
+	return sort.Search(b.count(), func(i int) bool { return b.number(i) >= n })
+}
+
+// find returns record n, or nil.
+func (b *block) find(n Number) (record []byte) {
+	if i := b.search(n); i < b.count() && b.number(i) == n {
+		_, record = b.at(i)
+	}
+	return record
+}
 
 // add ends a record that has been appended to b.records.
 func (b *block) add(tag uint16) {
@@ -30,41 +58,68 @@ func (b *block) add(tag uint16) {
 	b.directory = binary.LittleEndian.AppendUint16(b.directory, tag)
 }
 
+func (b *block) addNumbered(n Number, tag uint16, record []byte) {
+	b.records, b.numbers = append(b.records, record...), binary.LittleEndian.AppendUint64(b.numbers, uint64(n))
+	b.add(tag)
+}
+
 func (b *block) reset(first Number) {
-	*b = block{first: first, records: b.records[:0], directory: b.directory[:0]}
+	*b = block{first: first, records: b.records[:0], directory: b.directory[:0], numbers: b.numbers[:0]}
 }
 
 // at panics on a damaged directory, so blocks from disk are read under boltfile.Guard.
-func (b *block) at(n Number) (tag uint16, record []byte) {
-	i, start := int(n-b.first)*entrySize, uint32(0)
+func (b *block) at(place int) (tag uint16, record []byte) {
+	i, start := place*entrySize, uint32(0)
 	if i > 0 {
 		start = binary.LittleEndian.Uint32(b.directory[i-entrySize:])
 	}
 	return binary.LittleEndian.Uint16(b.directory[i+4:]), b.records[start:binary.LittleEndian.Uint32(b.directory[i:])]
 }
 
-func (b *block) makeRoomForDirectory() {
-	b.records = slices.Grow(b.records, len(b.directory)+4)
+// each visits the records from number from on. Format 1 left an empty one in the place of each that it dropped.
+func (b *block) each(from Number, visit Visitor) {
+	for i := b.search(from); i < b.count(); i++ {
+		if tag, record := b.at(i); len(record) > 0 {
+			visit(b.number(i), tag, record)
+		}
+	}
 }
+
+func (b *block) size() int { return len(b.records) + len(b.directory) + len(b.numbers) + countSize }
+
+func (b *block) makeRoomForDirectory() { b.records = slices.Grow(b.records, b.size()-len(b.records)) }
 
 func numberKey(n Number) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 
-// write stores the block under its last number. It gets a bucket of its own,
+// writeBlocks stores each block under its last number. It gets a bucket of its own,
 // because bbolt rewrites a whole leaf, neighbouring values too, to add one.
-func (b *block) write(db *bolt.DB) error {
-	value := binary.LittleEndian.AppendUint32(append(b.records, b.directory...), uint32(b.count()))
-	return db.Update(func(tx *bolt.Tx) error {
-		blocks, err := tx.CreateBucketIfNotExists(blocksBucket)
+func writeBlocks(db *bolt.DB, blocks ...*block) (fileSize int64, err error) {
+	err = db.Update(func(tx *bolt.Tx) error {
+		all, err := tx.CreateBucketIfNotExists(blocksBucket)
 		if err != nil {
 			return err
 		}
-		blocks.FillPercent = 1
-		own, err := blocks.CreateBucketIfNotExists(numberKey(b.end() - 1))
-		if err != nil {
-			return err
+		all.FillPercent = 1
+		for _, b := range blocks {
+			own, err := all.CreateBucketIfNotExists(numberKey(b.end() - 1))
+			if err != nil {
+				return err
+			}
+			key, value := consecutiveKey, append(b.records, b.directory...)
+			if len(b.numbers) > 0 {
+				key, value = numberedKey, append(value, b.numbers...)
+			}
+			if err := own.Put(key, binary.LittleEndian.AppendUint32(value, uint32(b.count()))); err != nil {
+				return err
+			}
 		}
-		return own.Put(blockKey, value)
+		return nil
 	})
+	if err != nil {
+		return 0, err
+	}
+	err = db.View(func(tx *bolt.Tx) error { fileSize = tx.Size(); return nil })
+	return fileSize, err
 }
 
 // eachBlock visits the blocks that end after from, until visit returns false.
@@ -74,13 +129,31 @@ func eachBlock(tx *bolt.Tx, from Number, visit func(*block) bool) {
 		return
 	}
 	cursor := blocks.Cursor()
-	for key, _ := cursor.Seek(numberKey(from)); key != nil; key, _ = cursor.Next() {
-		value := blocks.Bucket(key).Get(blockKey)
-		count := int(binary.LittleEndian.Uint32(value[len(value)-4:]))
-		split := len(value) - 4 - count*entrySize
-		b := block{Number(binary.BigEndian.Uint64(key)) + 1 - Number(count), value[:split:split], value[split : len(value)-4]}
+	for last, _ := cursor.Seek(numberKey(from)); last != nil; last, _ = cursor.Next() {
+		key, value := blocks.Bucket(last).Cursor().First()
+		takeEnd := func(n int) (end []byte) {
+			value, end = slices.Clip(value[:len(value)-n]), value[len(value)-n:]
+			return end
+		}
+		count := int(binary.LittleEndian.Uint32(takeEnd(countSize)))
+		b := block{first: Number(binary.BigEndian.Uint64(last)) + 1 - Number(count)}
+		if bytes.Equal(key, numberedKey) {
+			b.numbers = takeEnd(count * numberSize)
+		}
+		b.directory = takeEnd(count * entrySize)
+		b.records = value
 		if !visit(&b) {
 			return
 		}
 	}
+}
+
+// endOf is the number after a segment's last record, or 0 if it has none.
+func endOf(tx *bolt.Tx) Number {
+	if blocks := tx.Bucket(blocksBucket); blocks != nil {
+		if last, _ := blocks.Cursor().Last(); last != nil {
+			return Number(binary.BigEndian.Uint64(last)) + 1
+		}
+	}
+	return 0
 }

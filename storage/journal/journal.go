@@ -19,8 +19,11 @@ const (
 	blockSize   = 4 << 20
 	// keptBlocks is how many written blocks stay in memory: backups are about to be sent their records.
 	keptBlocks = 2
-	// leastPadding is what is worth a rewrite.
-	leastPadding = 128 << 10
+	// keptAdopted is the same for records that were given to Adopt.
+	keptAdopted = 12
+
+	// Spare is the capacity that a record needs beyond its length, for Adopt not to copy it.
+	Spare = entrySize + countSize
 )
 
 // ErrGone means that the journal does not hold the record.
@@ -45,12 +48,13 @@ type Journal struct {
 	filling *block   // takes new records
 	waiting []*block // full, or being written
 	written []*block // oldest first
+	adopted []*block // likewise
 
 	writing    sync.Mutex
 	active     *bolt.DB
+	activeName Number
 	activeSize int
-	uncached   int      // of the active segment
-	loose      []Number // ended segments with much padding
+	uncached   int // of the active segment
 }
 
 // Open opens the journal in dir, making it if need be.
@@ -60,11 +64,11 @@ func Open(dir string, o Options) (*Journal, error) {
 			return nil, err
 		}
 	}
-	files, end, err := openSegments(dir, o)
+	files, err := openSegments(dir, o)
 	if err != nil {
 		return nil, err
 	}
-	return &Journal{files: files, filling: &block{first: max(end, o.Next)}}, nil
+	return &Journal{files: files, filling: &block{first: files.written}}, nil
 }
 
 // Append adds the record that write appends to its argument. It can be read at
@@ -83,7 +87,23 @@ func (j *Journal) Append(tag uint16, write func([]byte) []byte) (n Number, size 
 	return n, size
 }
 
+// Adopt is Append for a large record, which it keeps rather than copies. The caller must not change it afterwards.
+func (j *Journal) Adopt(tag uint16, record []byte) Number {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.closeBlock()
+	b := &block{first: j.filling.first, records: record, adopted: true}
+	b.add(tag)
+	b.makeRoomForDirectory()
+	j.waiting = append(j.waiting, b)
+	j.filling.first++
+	return b.first
+}
+
 func (j *Journal) closeBlock() {
+	if j.filling.count() == 0 {
+		return
+	}
 	j.filling.makeRoomForDirectory()
 	j.waiting = append(j.waiting, j.filling)
 	next := j.filling.end()
@@ -109,41 +129,67 @@ func (j *Journal) Commit() error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	j.mu.Lock()
-	if j.filling.count() > 0 {
-		j.closeBlock()
-	}
-	blocks := j.waiting
+	j.closeBlock()
+	blocks := slices.Clone(j.waiting)
 	j.mu.Unlock()
-	for _, b := range blocks {
-		if err := j.write(b); err != nil {
+	for len(blocks) > 0 {
+		n := 0 // small ones share a transaction
+		for size := 0; n < len(blocks) && size < blockSize; n++ {
+			size += blocks[n].size()
+		}
+		if err := j.write(blocks[:n]); err != nil {
 			return err
 		}
-		j.mu.Lock()
-		if j.waiting = j.waiting[1:]; cap(b.records) <= 4*blockSize { // a huge page has not swollen it
-			j.written = append(slices.Delete(j.written, 0, max(0, len(j.written)+1-keptBlocks)), b)
-		}
-		j.mu.Unlock()
+		j.retire(n)
+		blocks = blocks[n:]
 	}
 	return nil
 }
 
-func (j *Journal) write(b *block) (err error) {
+// retire takes the first n blocks off the waiting list.
+func (j *Journal) retire(n int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	keep := func(list []*block, b *block, most int) []*block {
+		return append(slices.Delete(list, 0, max(0, len(list)+1-most)), b)
+	}
+	for _, b := range j.waiting[:n] {
+		if b.adopted {
+			j.adopted = keep(j.adopted, b, keptAdopted)
+		} else if cap(b.records) <= 4*blockSize { // a huge page has not swollen it
+			j.written = keep(j.written, b, keptBlocks)
+		}
+	}
+	j.waiting = slices.Delete(j.waiting, 0, n)
+}
+
+func (j *Journal) write(blocks []*block) (err error) {
 	if j.activeSize >= segmentSize {
 		if err := j.endSegment(); err != nil {
 			return err
 		}
 	}
 	if j.active == nil {
-		if j.active, err = j.files.begin(b.first); err != nil {
+		j.activeName = blocks[0].first
+		if j.active, err = j.files.begin(j.activeName); err != nil {
 			return err
 		}
 	}
-	if err := boltfile.Guard(j.active.Path(), func() error { return b.write(j.active) }); err != nil {
+	var fileSize int64
+	err = boltfile.Guard(j.active.Path(), func() (err error) {
+		fileSize, err = writeBlocks(j.active, blocks...)
+		return err
+	})
+	if err != nil {
 		return err
 	}
+	for _, b := range blocks {
+		j.activeSize += b.size()
+	}
+	j.files.wrote(blocks[len(blocks)-1].end(), int64(j.activeSize), fileSize)
 	// Bodies are seldom read again soon. Left in the kernel's cache, they would
 	// take all memory, and push out the index.
-	if j.activeSize += len(b.records); j.activeSize >= j.uncached+2*blockSize {
+	if j.activeSize >= j.uncached+2*blockSize {
 		j.uncached = j.activeSize - blockSize
 		boltfile.Uncache(j.active.Path(), j.uncached)
 	}
@@ -161,45 +207,53 @@ func (j *Journal) endSegment() error {
 	if j.active == nil {
 		return nil
 	}
-	content := int64(j.activeSize)
 	j.active, j.activeSize, j.uncached = nil, 0, 0
 	j.mu.Lock()
-	j.written = nil // a rewrite may erase what they hold
+	j.written, j.adopted = nil, nil // a rewrite may erase what they hold
 	j.mu.Unlock()
-	segment, err := j.files.end()
-	if padding := j.SegmentSize(segment) - content; padding > max(content/10, leastPadding) {
-		j.loose = append(j.loose, segment)
-	}
-	return err
+	return j.files.end(j.activeName)
 }
 
 // Read appends record n to dst.
 func (j *Journal) Read(dst []byte, n Number) ([]byte, error) {
-	found := false
-	take := func(b *block) bool {
-		if b.holds(n) {
-			_, record := b.at(n)
-			dst, found = append(dst, record...), len(record) > 0
-		}
-		return false
-	}
-	j.mu.Lock()
-	take(j.filling)
-	for _, blocks := range [...][]*block{j.waiting, j.written} {
-		for _, b := range blocks {
-			take(b)
-		}
-	}
-	j.mu.Unlock()
-	if !found {
-		if err := j.files.view(j.SegmentOf(n), func(tx *bolt.Tx) { eachBlock(tx, n, take) }); err != nil {
+	start := len(dst)
+	dst, found := j.readMemory(dst, n)
+	for tried, segment := ^Number(0), j.SegmentOf(n); !found && segment != tried; tried, segment = segment, j.SegmentOf(n) { // a rewrite may join it to another
+		err := j.files.view(segment, func(tx *bolt.Tx) {
+			eachBlock(tx, n, func(b *block) bool {
+				dst = append(dst, b.find(n)...)
+				return false
+			})
+		})
+		if err != nil && !errors.Is(err, ErrGone) {
 			return dst, err
 		}
+		found = len(dst) > start
 	}
 	if !found {
 		return dst, ErrGone
 	}
 	return dst, nil
+}
+
+func (j *Journal) readMemory(dst []byte, n Number) (_ []byte, found bool) {
+	j.mu.Lock()
+	for _, blocks := range [...][]*block{{j.filling}, j.waiting, j.written, j.adopted} {
+		for _, b := range blocks {
+			if n < b.first || n >= b.end() {
+				continue
+			}
+			if b.adopted {
+				j.mu.Unlock()
+			} else {
+				defer j.mu.Unlock()
+			}
+			_, record := b.at(int(n - b.first))
+			return append(dst, record...), true
+		}
+	}
+	j.mu.Unlock()
+	return dst, false
 }
 
 // Visitor is shown a record, which is valid only during the call. It must not use the journal.
@@ -209,11 +263,7 @@ type Visitor func(n Number, tag uint16, record []byte)
 func (j *Journal) Walk(segment, from Number, visit Visitor) error {
 	return j.files.view(segment, func(tx *bolt.Tx) {
 		eachBlock(tx, from, func(b *block) bool {
-			for n := max(from, b.first); n < b.end(); n++ {
-				if tag, record := b.at(n); len(record) > 0 {
-					visit(n, tag, record)
-				}
-			}
+			b.each(from, visit)
 			return true
 		})
 	})

@@ -16,8 +16,8 @@ func TestReadsFollowARewriteOfWhatWasJustWritten(t *testing.T) {
 	for record := range rewritten {
 		numbers[record], _ = j.Append(0, func(dst []byte) []byte { return append(dst, record...) })
 	}
-	keep := func(_ Number, _ uint16, record []byte) []byte { return []byte(rewritten[string(record)]) }
-	if err := errors.Join(j.Commit(), j.EndSegment(), j.Rewrite(t.Context(), 0, keep)); err != nil {
+	keep := func(_ Number, _ uint16, record []byte) ([]byte, error) { return []byte(rewritten[string(record)]), nil }
+	if err := errors.Join(j.Commit(), j.EndSegment(), j.Rewrite(t.Context(), []Number{0}, keep)); err != nil {
 		t.Fatal(err)
 	}
 	for record, want := range rewritten {

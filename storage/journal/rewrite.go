@@ -4,91 +4,79 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
 	"crawler/storage/boltfile"
 )
 
-// Rewrite replaces an ended segment by one that holds what keep returns for
-// each record: the record, a shorter form of it, or nothing. A segment with
-// nothing left is deleted.
-func (j *Journal) Rewrite(ctx context.Context, segment Number, keep func(n Number, tag uint16, record []byte) []byte) error {
-	s, kept := j.files, 0
-	fresh := s.path(segment) + ".rewritten" + boltfile.Unfinished
+// Keeper returns as much of a record as is still needed: the record, another form of it, or nothing.
+type Keeper func(n Number, tag uint16, record []byte) ([]byte, error)
+
+// Rewrite replaces adjoining segments that have ended by one new file, which holds
+// what keep returns for each record and no other byte of them. With nothing left, they are deleted.
+func (j *Journal) Rewrite(ctx context.Context, segments []Number, keep Keeper) error {
+	s, empty := j.files, true
+	fresh := s.path(segments[0]) + ".rewritten" + boltfile.Unfinished
 	defer os.Remove(fresh)
 	err := boltfile.Create(fresh, s.options(), func(db *bolt.DB) error {
 		var in, out block
-		for from := segment; ctx.Err() == nil; from = in.end() {
-			if err := s.copyOut(&in, segment, from); err != nil || in.count() == 0 {
-				return err
+		flush := func(least int) (err error) {
+			if len(out.records) >= least {
+				_, err = writeBlocks(db, &out)
+				out.reset(0)
+				empty = false
 			}
-			out.reset(in.first)
-			for n := in.first; n < in.end(); n++ {
-				tag, record := in.at(n)
-				if len(record) > 0 {
-					out.records = append(out.records, keep(n, tag, record)...)
+			return err
+		}
+		for _, segment := range segments {
+			for from := segment; ; from = in.end() {
+				if err := errors.Join(ctx.Err(), s.copyOut(&in, segment, from)); err != nil {
+					return err
 				}
-				out.add(tag)
-			}
-			if kept += len(out.records); len(out.records) > 0 {
-				if err := out.write(db); err != nil {
+				if in.count() == 0 {
+					break
+				}
+				if err := errors.Join(sift(&in, &out, keep), flush(blockSize/2)); err != nil {
 					return err
 				}
 			}
 		}
-		return ctx.Err()
+		return flush(1)
 	})
-	if err == nil {
-		err = j.Commit() // whatever made those records dead must outlive them
-	}
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.unload(segment)
-	if kept > 0 {
-		return os.Rename(fresh, s.path(segment))
+	if empty {
+		return s.remove(segments)
 	}
-	s.all = slices.DeleteFunc(s.all, func(first Number) bool { return first == segment })
-	return os.Remove(s.path(segment))
+	if err := s.replace(segments[0], fresh); err != nil {
+		return err
+	}
+	return s.remove(segments[1:]) // after a crash, the next start does
 }
 
-// Repack rewrites the segments that have ended with much padding. Each commit
-// takes whole pages of its file, and those of a slow crawl hold little.
-func (j *Journal) Repack(ctx context.Context) error {
-	j.writing.Lock()
-	loose := j.loose
-	j.loose = nil
-	j.writing.Unlock()
-	for _, segment := range loose {
-		err := j.Rewrite(ctx, segment, func(_ Number, _ uint16, record []byte) []byte { return record })
-		if err != nil && !errors.Is(err, ErrGone) {
+func sift(in, out *block, keep Keeper) error {
+	for i := range in.count() {
+		tag, record := in.at(i)
+		kept, err := keep(in.number(i), tag, record)
+		if err != nil {
 			return err
+		}
+		if len(kept) > 0 {
+			out.addNumbered(in.number(i), tag, kept)
 		}
 	}
 	return nil
 }
 
-// copyOut joins adjoining blocks into one in memory. That saves the padding of
-// small blocks, and no file is held while the caller judges the records.
+// copyOut reads some blocks into memory, so that no file is held while the caller judges the records.
 func (s *segments) copyOut(into *block, segment, from Number) error {
-	into.reset(from)
+	into.reset(0)
 	return s.view(segment, func(tx *bolt.Tx) {
 		eachBlock(tx, from, func(b *block) bool {
-			if into.count() == 0 {
-				into.first = b.first
-			} else if b.first != into.end() {
-				return false
-			}
-			for n := b.first; n < b.end(); n++ {
-				tag, record := b.at(n)
-				into.records = append(into.records, record...)
-				into.add(tag)
-			}
-			return len(into.records) < blockSize
+			b.each(from, into.addNumbered)
+			return len(into.records) < blockSize/2
 		})
 	})
 }

@@ -5,7 +5,7 @@
 //
 // Keys belong to parts, which can be dropped whole. A key that is deleted must
 // have been put exactly once, so that a deletion can vanish together with the
-// value it meets, and queues leave no trail.
+// value it meets, and queues leave no trail. Options.Reused names the exceptions.
 //
 // An Index needs a lock around it. The slow steps, Job.Run, need none.
 package sorted
@@ -40,11 +40,15 @@ type Index struct {
 }
 
 // Options say how to open an index.
-type Options struct{ ReadOnly, NoSync bool }
+type Options struct {
+	ReadOnly, NoSync bool
+	// Reused has the first bytes of the keys that may be deleted although they were put several times.
+	Reused string
+}
 
 // Open opens the index made of the given runs, newest first, and deletes any others in dir.
 func Open(dir string, runs []RunID, o Options) (*Index, error) {
-	x := &Index{files: files{dir: dir, noSync: o.NoSync}, fresh: newMemory(0)}
+	x := &Index{files: files{dir: dir, noSync: o.NoSync, reused: o.Reused}, fresh: newMemory(0)}
 	for _, id := range runs {
 		r, err := x.files.open(id)
 		if err != nil {
@@ -81,9 +85,9 @@ func (x *Index) Put(p Part, key, value []byte) {
 // Delete removes a key that is present.
 func (x *Index) Delete(p Part, key []byte) {
 	x.key = withPart(x.key[:0], p, key)
-	if freed := x.fresh.remove(x.key); freed > 0 {
-		x.size -= freed
-	} else {
+	freed := x.fresh.remove(x.key)
+	x.size -= freed
+	if freed == 0 || x.files.isReused(x.key) {
 		x.size += x.fresh.put(x.key, nil)
 	}
 }
@@ -96,6 +100,16 @@ func (x *Index) Get(p Part, key []byte) (value []byte) {
 			return bytesOf(value)
 		}
 	}
+	return x.getFromRuns()
+}
+
+// GetFolded is Get as of the last fold that was installed.
+func (x *Index) GetFolded(p Part, key []byte) []byte {
+	x.key = withPart(x.key[:0], p, key)
+	return x.getFromRuns()
+}
+
+func (x *Index) getFromRuns() (value []byte) {
 	x.note(x.files.guard(func() error {
 		hash := xxh3.Hash(x.key)
 		for _, r := range x.runs {
@@ -147,6 +161,14 @@ func (x *Index) Runs() []RunID {
 		ids[i] = r.id
 	}
 	return ids
+}
+
+// DiskSize is the size of the runs' files.
+func (x *Index) DiskSize() (size int64) {
+	for _, r := range x.runs {
+		size += r.tx.Size()
+	}
+	return size
 }
 
 // Close closes the runs.

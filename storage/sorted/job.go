@@ -111,7 +111,7 @@ func (j *Job) write(ctx context.Context, w *runWriter) error {
 			w.begin(p)
 			live = j.live[p]
 		}
-		if spent := len(m.value) == 0 && (m.shadows() || j.oldest); live && !spent {
+		if spent := len(m.value) == 0 && (j.oldest || m.shadows() && !j.files.isReused(m.key)); live && !spent {
 			w.add(m.key, m.value)
 		}
 		if read += len(m.key) + len(m.value); read < transactionSize {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -49,8 +50,11 @@ func verified(b []byte) []byte {
 type files struct {
 	dir    string
 	noSync bool
+	reused string
 	last   RunID
 }
+
+func (f *files) isReused(key []byte) bool { return strings.IndexByte(f.reused, key[partSize]) >= 0 }
 
 func (f *files) path(id RunID) string { return filepath.Join(f.dir, fmt.Sprintf("%08x.run", id)) }
 

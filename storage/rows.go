@@ -1,0 +1,176 @@
+package storage
+
+import (
+	"bytes"
+	"slices"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage/codec"
+)
+
+// A record of a snapshot has about this many rows or entries, or this many bytes. That bounds how long it holds the lock.
+const restateCount, restateSize = 256, 64 << 10
+
+type row struct{ key, value string }
+
+// rowRange is all rows that the plain tables have from one key up to another. An empty to has no end.
+type rowRange struct {
+	from, to string
+	rows     []row
+}
+
+func (g *rowRange) encode(w *codec.Writer) {
+	w.String(g.from)
+	w.String(g.to)
+	previous := g.from
+	for _, r := range g.rows {
+		w.After(previous, r.key)
+		w.String(r.value)
+		previous = r.key
+	}
+	w.After("", "")
+}
+
+func readRowRange(r *codec.Reader) *rowRange {
+	g := &rowRange{from: r.String(), to: r.String()}
+	for k := r.After(g.from); k != ""; k = r.After(k) {
+		if !slices.Contains(plainTables, k[0]) {
+			r.Fail()
+			break
+		}
+		g.rows = append(g.rows, row{k, r.String()})
+	}
+	return g
+}
+
+// scanRows visits the rows of the plain tables from a key on, until visit returns false.
+func (s *Store) scanRows(c *slotCopy, from string, visit func(k, value []byte) bool) {
+	more := true
+	for i := 0; i < len(plainTables) && more; i++ {
+		s.index.Scan(c.Part, plainTables[i:i+1], []byte(from), func(k, value []byte) bool {
+			more = visit(k, value)
+			return more
+		})
+	}
+}
+
+// nextRows returns the range that starts at from.
+func (s *Store) nextRows(c *slotCopy, from string) *rowRange {
+	g, size := &rowRange{from: from}, 0
+	s.scanRows(c, from, func(k, value []byte) bool {
+		if len(g.rows) == restateCount || size >= restateSize {
+			g.to = string(k)
+			return false
+		}
+		g.rows, size = append(g.rows, row{string(k), string(value)}), size+len(k)+len(value)
+		return true
+	})
+	// Without this, a page that keeps changing would leave a digest for every version that it ever had.
+	g.rows = slices.DeleteFunc(g.rows, func(r row) bool { return r.key[0] == tableDigests && s.digestIsSpent(c, []byte(r.value)) })
+	return g
+}
+
+func (s *Store) digestIsSpent(c *slotCopy, value []byte) bool {
+	_, seq, _ := bytes.Cut(value, []byte{0})
+	if len(seq) == 0 { // format 1 did not note the record
+		return false
+	}
+	l, _ := s.locate(c, Seq((&codec.Reader{B: seq}).Uint()))
+	return !l.kept
+}
+
+// applyRows makes the copy's rows in a range those given. Only a copy that has missed records finds much to change.
+func (s *Store) applyRows(c *slotCopy, g *rowRange) {
+	var own []row
+	s.scanRows(c, g.from, func(k, value []byte) bool {
+		within := g.to == "" || string(k) < g.to
+		if within {
+			own = append(own, row{string(k), string(value)})
+		}
+		return within
+	})
+	for _, r := range g.rows {
+		for ; len(own) > 0 && own[0].key < r.key; own = own[1:] {
+			s.removeRow(c, key(own[0].key))
+		}
+		var old row
+		if len(own) > 0 && own[0].key == r.key {
+			old, own = own[0], own[1:]
+		}
+		s.setRow(c, old, r)
+	}
+	for _, r := range own {
+		s.removeRow(c, key(r.key))
+	}
+}
+
+func listsResponses(table byte) bool { return table == tablePages || table == tableAuxiliary }
+
+func (s *Store) setRow(c *slotCopy, old, r row) {
+	if r != old {
+		s.index.Put(c.Part, []byte(r.key), []byte(r.value))
+	}
+	switch table := r.key[0]; {
+	case table == tableOutbox && old.key == "":
+		c.Parcels++
+	case listsResponses(table):
+		p := s.decodePageInfo([]byte(r.key), []byte(r.value))
+		c.claim(p.Pieces.First)
+		s.keep(c, p.Seq)
+	}
+}
+
+// keep sees to it that a response is in tableKept. If the copy lacks its record, it is listed as lost.
+func (s *Store) keep(c *slotCopy, seq Seq) {
+	l, found := s.locate(c, seq)
+	if l.kept {
+		return
+	}
+	if found {
+		s.unplace(c, l)
+	}
+	s.place(c, location{seq: seq, at: l.at, size: l.size, kept: true})
+}
+
+func (s *Store) removeRow(c *slotCopy, k key) {
+	if listsResponses(k[0]) {
+		s.erase(c, k, deleted) // it may have been, for all that this copy knows
+		return
+	}
+	s.index.Delete(c.Part, k)
+	if k[0] == tableOutbox {
+		c.Parcels--
+	}
+}
+
+// nextEntries returns some entries from a key of tableQueue or tableURLs on, and the key to go on from, or nil.
+// The queued ones come first and in their order, so that a new copy's queues are in the same.
+func (s *Store) nextEntries(c *slotCopy, from key) (entries []Entry, next key) {
+	seen := 0
+	for _, table := range [...]byte{tableQueue, tableURLs} {
+		s.index.Scan(c.Part, []byte{table}, from, func(k, value []byte) bool {
+			if seen == restateCount {
+				next = slices.Clone(k)
+				return false
+			}
+			seen++
+			if table == tableQueue {
+				entries = append(entries, Entry{Link: Link{URL: weburl.URL(value)}})
+			} else {
+				u, _ := urlOf(k)
+				entries = append(entries, s.decodeEntry(u, value))
+			}
+			return true
+		})
+		if next != nil {
+			break
+		}
+	}
+	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.State == Queued })
+	for i := range entries {
+		if entries[i].State == Unknown { // only its URL is known so far
+			entries[i] = s.entry(c, entries[i].URL)
+		}
+	}
+	return entries, next
+}
