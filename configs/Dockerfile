@@ -7,11 +7,12 @@ RUN go mod download
 COPY . .
 ARG VERSION=0.1.0-dev
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X crawler/crawler/config.Version=$VERSION" -o /out/crawler ./cmd/crawler \
+ && CGO_ENABLED=0 scripts/notices.sh >/out/NOTICES.txt \
  && mkdir /out/empty
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /out/crawler /crawler
+COPY --from=build /out/crawler /out/NOTICES.txt /
 COPY --from=build --chown=65532:65532 /out/empty /data
 COPY --from=build --chown=65532:65532 /out/empty /tmp
 USER 65532:65532

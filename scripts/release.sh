@@ -33,6 +33,7 @@ for platform in $platforms; do
 	mkdir "$stage/$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -C "$root" -trimpath \
 		-ldflags "-s -w -X crawler/crawler/config.Version=$version" -o "$stage/$name/" ./cmd/crawler
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch "$root/scripts/notices.sh" >"$stage/$name/NOTICES.txt"
 	for extra in README.md CHANGELOG.md LICENSE configs docs; do
 		if [[ -e $root/$extra ]]; then cp -R "$root/$extra" "$stage/$name/"; fi
 	done

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"unicode/utf8"
 
-	"github.com/wlynxg/chardet"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 )
@@ -17,8 +16,6 @@ const (
 
 	// prescanLength is how far into a page browsers look for a declaration before they parse it.
 	prescanLength = 1024
-	// sampleLength bounds the time that detection takes.
-	sampleLength = 64 << 10
 )
 
 // Text returns a body as valid UTF-8 with no byte order mark. The charset is that of the mark, else
@@ -70,19 +67,14 @@ func pageCharset(body []byte) string {
 	if charset := cmp.Or(declaredCharset(body, false), declaredCharset(head(body), true)); charset != "" {
 		return charset
 	}
-	start := asciiPrefix(body)
-	if start == len(body) {
+	if isASCII(body) {
 		return defaultCharset
 	}
 	if utf8.Valid(body) {
 		return utf8Charset
 	}
-	guess := chardet.Detect(body[start:min(len(body), start+sampleLength)])
-	return cmp.Or(detectorNames[guess.Encoding], charsetNamed([]byte(guess.Charset)), defaultCharset)
+	return guessCharset(body)
 }
-
-// detectorNames are those of the detector's names that the Encoding Standard has no label for.
-var detectorNames = map[string]string{"CP932": "shift_jis", "CP949": "euc-kr"}
 
 func head(body []byte) []byte { return body[:min(len(body), prescanLength)] }
 

@@ -63,6 +63,7 @@ func TestUndeclaredCharsets(t *testing.T) {
 		{"windows-1251", "Библиотека сегодня открыта, здесь можно читать книги и изучать историю с друзьями."},
 		{"windows-1252", "La bibliothèque est ouverte aujourd’hui, on peut y étudier à côté des élèves."},
 		{"windows-1252", "café"},
+		{"windows-1252", "2 × 3"},
 	} {
 		t.Run(c[0], func(t *testing.T) {
 			t.Parallel()
