@@ -13,8 +13,10 @@ x-node: &node
     dockerfile: configs/Dockerfile
   environment:
     CRAWLER_TOKEN: ${CRAWLER_TOKEN:?set it to a long random secret, the same each time}
-  # A node that was stopped or has left exits with 0, and stays down.
-  restart: on-failure
+    # A node that was stopped, has left or has finished idles, as it would be started again if it exited.
+    CRAWLER_PARK: "on"
+  # Unlike on-failure, this also starts the nodes after a reboot.
+  restart: unless-stopped
   stop_grace_period: 20s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

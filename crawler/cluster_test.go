@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"crawler/crawler/config"
 	"crawler/crawler/query"
 	"crawler/crawler/testweb"
+	"crawler/gcs"
 	"crawler/gcs/memnet"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -30,20 +32,22 @@ import (
 // cluster is nodes and a web on in-memory networks, for a synctest bubble. The
 // two networks are apart, so a node that is cut off from its group still reaches the sites.
 type cluster struct {
-	t       *testing.T
-	network *memnet.Network
-	sites   *memnet.Network
-	web     *testweb.Web
-	changes config.Changes
-	seeds   []string // that the first node is started with
-	dir     string
-	members []*member
-	started int
+	t        *testing.T
+	network  *memnet.Network
+	sites    *memnet.Network
+	web      *testweb.Web
+	changes  config.Changes
+	seeds    []string // that the first node is started with
+	dir      string
+	members  []*member
+	started  int
+	versions gcs.Versions // of the nodes that are started from now on
 }
 
 type member struct {
 	name, ip, dir string
-	*crawler.Node // nil while it is not running
+	skew          atomic.Int64 // of its wall clock
+	*crawler.Node              // nil while it is not running
 }
 
 func newCluster(t *testing.T, seed uint64, web testweb.Options, changes config.Changes) *cluster {
@@ -76,6 +80,7 @@ func (c *cluster) must(err error) {
 func (c *cluster) options(m *member) crawler.Options {
 	o := crawler.Options{Node: config.DefaultNode(), Token: "a token for tests", Network: c.network.Host(m.ip), Dial: c.sites.Host(m.ip).Dial,
 		NoSync: true, FoldAt: 256 << 10}
+	o.Versions, o.Skew = c.versions, func() time.Duration { return time.Duration(m.skew.Load()) }
 	o.Name, o.Data, o.Listen, o.Dashboard, o.MinFree = m.name, m.dir, m.ip+":7447", "off", 0
 	if os.Getenv("FAULT_LOG") != "" {
 		o.Logger = slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: slog.LevelDebug})).With("node", m.name)

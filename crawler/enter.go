@@ -27,6 +27,8 @@ func (n *Node) enter(ctx context.Context) error {
 	switch {
 	case err != nil && !errors.Is(err, gcs.ErrNoGroup):
 		return err
+	case identity.Left && o.Park: // its supervisor gives it the same --join as ever
+		return fmt.Errorf("%w and holds no pages: to join again, delete the folder %s", gcs.ErrLeft, o.Data)
 	case identity.Left && len(o.Join) == 0:
 		return fmt.Errorf("the node of %s has left its group and holds no pages: join a group with --join, or delete the folder", o.Data)
 	case identity.Left:
@@ -96,7 +98,8 @@ func (n *Node) enter(ctx context.Context) error {
 }
 
 func (n *Node) openStore() (err error) {
-	n.store, err = storage.Open(n.claim.Store(), storage.Options{NoSync: n.options.NoSync, FoldAt: n.options.FoldAt, Logger: n.log})
+	n.store, err = storage.Open(n.claim.Store(), storage.Options{NoSync: n.options.NoSync, FoldAt: n.options.FoldAt,
+		PieceSize: n.options.PieceSize, SnapshotAt: n.options.SnapshotAt, Logger: n.log})
 	if errors.Is(err, storage.ErrInUse) {
 		return fmt.Errorf("another command is reading the folder %s: start the node when it has finished", n.options.Data)
 	}

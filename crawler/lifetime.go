@@ -155,10 +155,21 @@ func (n *Node) whileQuorum(parent context.Context) (context.Context, func()) {
 	return ctx, func() { cancel(nil) }
 }
 
+// tidyStore erases deleted pages, and after a clean stop also spares the next start its replay.
+func (n *Node) tidyStore(clean bool) {
+	tidy := n.store.Erase
+	if clean {
+		tidy = n.store.Checkpoint
+	}
+	if err := tidy(); err != nil {
+		n.log.Warn("cannot tidy the store, so deleted pages may stay on disk until the next start", "cause", err)
+	}
+}
+
 // close ends the parts, also those of a node that only half started.
 func (n *Node) close(clean bool) (err error) {
-	grace := answerGrace
-	if n.ctx.Err() != nil {
+	grace, killed := answerGrace, n.ctx.Err() != nil
+	if killed {
 		grace = 0
 	}
 	n.end(nil)
@@ -180,8 +191,8 @@ func (n *Node) close(clean bool) (err error) {
 		n.lists.Close()
 	}
 	if n.store != nil {
-		if clean {
-			_ = n.store.Checkpoint() // without it, the next start only takes longer
+		if !killed {
+			n.tidyStore(clean)
 		}
 		err = n.store.Close()
 	}

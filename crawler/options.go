@@ -28,12 +28,12 @@ type Options struct {
 	Hints  []string
 	Logger *slog.Logger
 
-	// Network and Dial stand in for TCP, between nodes and toward sites, and NoSync
-	// and FoldAt are as in storage.Options. They are for tests.
-	Network gcs.Network
-	Dial    func(ctx context.Context, address string) (net.Conn, error)
-	NoSync  bool
-	FoldAt  int
+	// Network and Dial stand in for TCP, between nodes and toward sites, and NoSync,
+	// FoldAt, PieceSize and SnapshotAt are as in storage.Options. They are for tests.
+	Network                       gcs.Network
+	Dial                          func(ctx context.Context, address string) (net.Conn, error)
+	NoSync                        bool
+	FoldAt, PieceSize, SnapshotAt int
 	// Skew is added to the wall clock, and Versions stand in for config.GroupVersions. They are for tests too.
 	Skew     func() time.Duration
 	Versions gcs.Versions

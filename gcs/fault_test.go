@@ -20,7 +20,7 @@ func TestRandomFaults(t *testing.T) {
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			inBubble(t, seed, func(c *cluster) {
-				s := &storm{cluster: c, random: rand.New(rand.NewPCG(seed, 1))}
+				s := &storm{cluster: c, random: rand.New(rand.NewPCG(seed, 1)), backups: map[*testNode][]byte{}}
 				s.run()
 			})
 		})
@@ -45,33 +45,21 @@ type storm struct {
 	tasks  sync.WaitGroup
 	busy   sync.Map // nodes that are joining, stopping or leaving
 
+	backups   map[*testNode][]byte
 	confirmed sync.Map // messages whose Multicast succeeded
 }
 
 func (s *storm) run() {
 	s.form(2 + s.random.IntN(4))
 	for step := range 40 {
+		if step%20 == 19 {
+			s.restore()
+		}
 		s.strike()
 		s.chatter(step)
 		time.Sleep(time.Duration(s.random.ExpFloat64() * float64(700*time.Millisecond)))
 	}
-	s.net.Heal()
-	s.net.SetDelay(0, time.Millisecond)
-	s.tasks.Wait()
-
-	// Once every folder runs again, the group must come together by itself.
-	for _, n := range s.all() {
-		s.restart(n)
-		if g := n.group(); g != nil {
-			g.SetUnfit("")
-		}
-	}
-	s.tasks.Wait()
-	var members []*testNode
-	s.within(5*time.Minute, "everyone up again", func() bool {
-		members = slices.DeleteFunc(s.all(), func(n *testNode) bool { return !n.alive() })
-		return agreed(members...)
-	})
+	members := s.calm()
 	s.must(members[0].group().Multicast(s.t.Context(), []byte("the end")))
 	for _, n := range members {
 		s.within(5*time.Second, "the last message", func() bool { return n.app.has("the end") })
@@ -81,6 +69,53 @@ func (s *storm) run() {
 			}
 		}
 	}
+}
+
+// calm ends all faults. Once every folder runs again, the group must come together by itself.
+func (s *storm) calm() (members []*testNode) {
+	s.net.Heal()
+	s.net.SetDelay(0, time.Millisecond)
+	s.tasks.Wait()
+	for _, n := range s.all() {
+		s.restart(n)
+		if g := n.group(); g != nil {
+			g.SetUnfit("")
+		}
+	}
+	s.tasks.Wait()
+	s.within(5*time.Minute, "everyone up again", func() bool {
+		members = slices.DeleteFunc(s.all(), func(n *testNode) bool { return !n.alive() })
+		return agreed(members...)
+	})
+	return members
+}
+
+// restore starts a member on a folder that it had before one of its restarts, while the others run, stop or crash.
+func (s *storm) restore() {
+	members := s.calm()
+	victim := members[s.random.IntN(len(members))]
+	if s.backups[victim] == nil || len(members) == 1 {
+		return
+	}
+	s.t.Logf("%s restore %s", time.Now().Format("04:05.000"), victim.name)
+	fate := s.random.IntN(3)
+	for _, i := range s.random.Perm(len(members)) {
+		if n := members[i]; fate == 0 {
+			s.must(n.group().Stop(s.t.Context()))
+		} else if fate == 1 || n == victim {
+			n.crash()
+		}
+	}
+	current := victim.backUp()
+	victim.putBack(s.backups[victim])
+	for _, i := range s.random.Perm(len(members)) {
+		if n := members[i]; !n.alive() {
+			s.must(n.resume(members...))
+			time.Sleep(time.Duration(s.random.IntN(2)) * 3 * time.Second)
+		}
+	}
+	s.wantRefused(victim)
+	victim.putBack(current)
 }
 
 func (n *testNode) alive() bool { return n.group() != nil && n.group().ctx.Err() == nil }
@@ -167,6 +202,10 @@ func (s *storm) restart(n *testNode) {
 		return
 	}
 	n.crash()
+	// A copy that knows of no other member has nobody to ask.
+	if _, view, err := Inspect(n.dir, nil); err == nil && len(view.Members)+len(view.Absent) > 1 && (s.backups[n] == nil || s.random.IntN(3) == 0) {
+		s.backups[n] = n.backUp()
+	}
 	err := n.resume(s.all()...)
 	if errors.Is(err, ErrNoGroup) {
 		// The others may be waiting for a node whose join was interrupted.

@@ -61,10 +61,13 @@ func start(ctx context.Context, loaded config.Loaded, args []string) error {
 		return err
 	}
 	node, err := crawler.StartIn(ctx, claim, o)
-	if err != nil {
-		return err
+	if err == nil {
+		err = serve(ctx, node, &o, claim.Folder)
 	}
-	return serve(ctx, node, &o, claim.Folder)
+	if o.Park {
+		return park(ctx, o.Logger, err)
+	}
+	return err
 }
 
 // prepare settles the node's folder and token.

@@ -72,7 +72,7 @@ func writeStatus(out io.Writer, s api.Status, settings bool) error {
 	fmt.Fprintf(out, "scope: %s\n", oneLine(s.Scope))
 	alone := len(s.Members) == 1
 	if !alone {
-		fmt.Fprintf(out, "view %d: %s moving, %d short of copies\n", s.View, count(int64(s.Moving), "slot"), s.UnderReplicated)
+		fmt.Fprintf(out, "view %d: %s moving, %d short of copies; group version %d\n", s.View, count(int64(s.Moving), "slot"), s.UnderReplicated, s.GroupVersion)
 	}
 	fmt.Fprintln(out)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

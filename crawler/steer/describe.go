@@ -18,7 +18,7 @@ import (
 const noticeableSkew = 5 * time.Second
 
 func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool) api.Status {
-	s := api.Status{View: state.View.ID, Moving: state.Moving(), Notes: []string{}, Scope: state.Settings.DescribeScope(describeFolders(state)), Settings: state.Settings.Shown()}
+	s := api.Status{View: state.View.ID, GroupVersion: state.View.Version, Moving: state.Moving(), Notes: []string{}, Scope: state.Settings.DescribeScope(describeFolders(state)), Settings: state.Settings.Shown()}
 	index, outcomes := map[gcs.NodeID]int{}, storage.Outcomes{}
 	var retrying []string
 	working, away := false, unavailable(state)
@@ -126,10 +126,10 @@ func stateOf(state *ledger.State, stuck bool, notes []string) (string, []string)
 
 func describeMember(state *ledger.State, m gcs.Member, r reading, reached bool) api.Member {
 	v := &r.Vitals
-	member := api.Member{Name: m.Name, Address: m.Address, Version: m.Version, State: string(m.State), Reason: cmp.Or(m.Reason, v.Trouble),
+	member := api.Member{Name: m.Name, Address: m.Address, Version: m.Version, GroupVersion: m.Versions.Max, State: string(m.State), Reason: cmp.Or(m.Reason, v.Trouble),
 		Coordinator: m.ID == state.View.Coordinator(), Voter: m.Voter, Copies: state.Table.Held(m.ID), Counts: r.Report.Counts,
 		Bytes: r.Report.HeldBytes, DiskFree: v.DiskFree, Rate: v.Rate, CPU: v.CPU, Open: v.Open, Fetched: v.Fetched,
-		Received: v.Received, LinksSent: v.LinksSent, LinkBytes: v.LinkBytes}
+		Received: v.Received, LinksSent: v.LinksSent, LinkBytes: v.LinkBytes, ClockSkew: r.Skew.Seconds()}
 	switch standing := state.Members[m.ID]; {
 	case m.State != gcs.Up:
 	case !reached:
