@@ -30,6 +30,7 @@ type Seed struct {
 var (
 	errCredentials = errors.New("has a user name or password; remove it, and give it with --basic-auth")
 	errNotWeb      = errors.New("is not an http or https address; write one such as https://example.org/")
+	errTwoSchemes  = errors.New("has a second or broken http:// in its host; write one such as https://example.org/")
 	errNoHost      = errors.New("names no host; write one such as example.org or https://example.org/")
 	errNotUTF8     = errors.New("is not valid UTF-8; save it in that encoding")
 )
@@ -64,8 +65,10 @@ func parse(text string) (Seed, error) {
 	}
 	scheme, authority, target := cutAddress(text)
 	switch {
-	case scheme != "" && !isWebScheme(scheme), strings.HasPrefix(authority, "mailto:"), isWebScheme(authority):
+	case scheme != "" && !isWebScheme(scheme), strings.HasPrefix(authority, "mailto:"), isWebScheme(authority) && scheme == "":
 		return Seed{}, errNotWeb
+	case isWebScheme(strings.TrimRight(authority, ":.;")), strings.HasSuffix(authority, ":") && strings.HasPrefix(target, "//"):
+		return Seed{}, errTwoSchemes
 	case strings.Contains(authority, "@"):
 		return Seed{}, errCredentials
 	case authority == "", scheme == "" && isNumber(authority) && !isIP(authority):
@@ -81,7 +84,7 @@ func parse(text string) (Seed, error) {
 		return Seed{}, fmt.Errorf("cannot be used: %w; correct or remove it", err)
 	}
 	// The URL standard allows more in a host than any resolver does.
-	if host := u.Host(); host[0] == '.' || strings.ContainsFunc(host, func(r rune) bool { return r != ':' && r != '[' && r != ']' && !isNameRune(r) }) {
+	if host := u.Host(); host[0] == '.' || strings.Contains(host, "..") || strings.ContainsFunc(host, func(r rune) bool { return r != ':' && r != '[' && r != ']' && !isNameRune(r) }) {
 		return Seed{}, errNoHost
 	}
 	// With a scheme's own port there is no doubt about the scheme.

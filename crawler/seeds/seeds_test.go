@@ -157,6 +157,38 @@ func TestReadLayouts(t *testing.T) {
 	}
 }
 
+func TestMistypedSeedsAreReported(t *testing.T) {
+	for _, typed := range []string{
+		"https://docs.ok,test/guide/", "docs.ok,test/guide/", "https://www,site.test/", "www,site.test", "https://www.site,com", "site.co,uk",
+		"https://site,test", "site,test", "http://site.test;81/", "site.test;8080/a", "http://site.test;8080", "http://site.test,8080/", "https://docs.ok|test/a",
+		"http://http://site.test/", "https://http//site.test", "https://www.https://site.test", "http://a.testhttp://b.test/", "http;//site.test",
+		"site .test", "www.site .test", "www. site.test", "site. test", "http://site. test/", "http:// site.test", "https://my site.test/", "http://site.test :81/",
+		"www.site test/a", "site..test",
+	} {
+		if seed, err := Parse(typed); err == nil {
+			t.Errorf("%q alone is %v", typed, seed)
+		}
+		for list, want := range map[string]string{typed + "\na.org": "line:1 ?https://a.org/", "a.org\n" + typed: "?https://a.org/ line:2"} {
+			if got, _ := read(strings.NewReader(list)); got != want {
+				t.Errorf("%q: got %q", list, got)
+			}
+		}
+	}
+	for list, want := range map[string]string{
+		"https://a.org,de\nb.org,com":                 "https://a.org/ ?https://b.org/",
+		"https://a.org;79\nhttps://b.org;80":          "https://a.org/ https://b.org/",
+		"https://a.org,01/02/2026":                    "https://a.org/",
+		"https://a.org, News/Media":                   "https://a.org/",
+		"url,topic\nhttps://a.org,News/Media":         "https://a.org/",
+		"site,id\na.org,1":                            "?https://a.org/",
+		"http://intranet,1\nhttp://wiki http://a.org": "http://intranet/ http://wiki/ http://a.org/",
+	} {
+		if got, _ := read(strings.NewReader(list)); got != want {
+			t.Errorf("%q: got %q", list, got)
+		}
+	}
+}
+
 func TestReadNeverQuotesAPassword(t *testing.T) {
 	var messages []string
 	err := Read(strings.NewReader("https://me:hunter2@a.org/\nme:hunter2@a.org\n1,http://me:hunter2,x@a.org/\n"),

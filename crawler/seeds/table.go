@@ -12,6 +12,7 @@ import (
 var (
 	errSpace      = errors.New("has a space after the start of a path; write %20 if it is part of the address, or put # before a comment")
 	errExtraCells = errors.New("has more cells than the header; put the address in double quotes")
+	errBrokenHost = errors.New("seems to have a comma, semicolon or space in its host; correct it, or if it is a row of a table, give that a header such as url,rank")
 	errOddHeader  = errors.New("names no host, and is taken as a header; name the column of addresses url or domain")
 )
 
@@ -25,6 +26,7 @@ type table struct {
 	column    int    // under that heading
 	width     int
 	started   bool // an address was found
+	rowsBy    rune // the delimiter of the last row of several cells that was taken
 
 	cells  []string
 	quoted *bufio.Reader
@@ -58,6 +60,8 @@ func (t *table) eachAddress(line string, use func(string) error) error {
 			return errExtraCells
 		}
 		cells = cells[t.column : t.column+1]
+	case filled > 1 && (delimiter != t.rowsBy || delimiter == ' ') && brokenHost(line, cells, delimiter):
+		return errBrokenHost
 	case addresses < filled: // a row with other data, such as a rank
 		i := slices.IndexFunc(cells, hasScheme)
 		if i < 0 {
@@ -66,6 +70,9 @@ func (t *table) eachAddress(line string, use func(string) error) error {
 		cells = cells[i : i+1]
 	}
 	t.started = true
+	if filled > 1 {
+		t.rowsBy = delimiter
+	}
 	for _, cell := range cells {
 		if cell == "" {
 			continue
@@ -92,7 +99,10 @@ func whyNoAddress(cells []string) error {
 
 // takeHeader reads a row that has no address. If it is the header, later rows go by it.
 func (t *table) takeHeader(cells []string, filled int, delimiter rune) error {
-	if slices.ContainsFunc(cells, isNumber) || delimiter == ' ' && filled > 2 {
+	partOfHost := func(cell string) bool {
+		return strings.HasPrefix(cell, ".") || delimiter == ' ' && strings.ContainsAny(cell, ".:/")
+	}
+	if slices.ContainsFunc(cells, isNumber) || slices.ContainsFunc(cells, partOfHost) || delimiter == ' ' && filled > 2 {
 		return whyNoAddress(cells)
 	}
 	hasColumns := filled > 1 && delimiter != ' '
@@ -102,6 +112,9 @@ func (t *table) takeHeader(cells []string, filled int, delimiter rune) error {
 	}
 	for _, name := range names {
 		if column := slices.IndexFunc(cells, func(cell string) bool { return isHeading(cell, name) }); column >= 0 {
+			if len(cells) == 2 && column == 0 && isTopLevel(cells[1]) && (t.started || slices.Contains(commonEndings, cells[1])) {
+				return errBrokenHost // such as "site,org"
+			}
 			if hasColumns {
 				t.delimiter, t.heading, t.column, t.width = delimiter, name, column, len(cells)
 			}

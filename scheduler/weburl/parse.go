@@ -7,6 +7,7 @@ import (
 
 	whatwgerrors "github.com/nlnwa/whatwg-url/errors"
 	whatwg "github.com/nlnwa/whatwg-url/url"
+	"golang.org/x/net/idna"
 )
 
 const (
@@ -23,8 +24,16 @@ var (
 	ErrTooLong = errors.New("the address is longer than 64 KiB, or its host longer than 1 KiB")
 )
 
-// parser holds only options. The standard added "^" to the path's set after the library's release.
-var parser = whatwg.NewParser(whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^')))
+var (
+	// The standard added "^" to the path's set after the library's release.
+	pathSet = whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^'))
+	// The parsers hold only options. The lax one takes any host as it stands.
+	parser    = whatwg.NewParser(pathSet)
+	laxParser = whatwg.NewParser(pathSet, whatwg.WithLaxHostParsing())
+
+	// hostProfile is the standard's "domain to ASCII", which the library applies with the stricter rules of STD 3.
+	hostProfile = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.CheckHyphens(false), idna.StrictDomainName(false), idna.Transitional(false))
+)
 
 // Parse returns the normal form of an absolute address.
 func Parse(s string) (URL, error) { return URL("").Resolve(s) }
@@ -62,18 +71,47 @@ func (b *Base) parse(ref string) (URL, error) {
 	}
 	var err error
 	if b.parsed == nil && b.url != "" {
-		if b.parsed, err = parser.Parse(string(b.url)); err != nil {
+		if b.parsed, err = laxParser.Parse(string(b.url)); err != nil {
 			return "", invalid(err)
 		}
 	}
 	// The "#" keeps the library from trimming blanks that stood before a fragment.
-	u, err := parser.BasicParser(escapeStrayBytes(encodeQuery(ref, b.charset))+"#", b.parsed, nil, whatwg.NoState)
+	ref = escapeStrayBytes(encodeQuery(ref, b.charset)) + "#"
+	u, err := parser.BasicParser(ref, b.parsed, nil, whatwg.NoState)
+	if err != nil && whatwgerrors.Type(err) == whatwgerrors.DomainToASCII {
+		if lenient, ok := b.parseUnderscored(ref); ok {
+			return lenient, nil
+		}
+	}
 	if err != nil {
 		return "", invalid(err)
 	}
 	u.SetUsername("")
 	u.SetPassword("")
 	return URL(u.Href(true)), nil
+}
+
+// parseUnderscored takes a host with both an underscore and an international label, as the standard does.
+func (b *Base) parseUnderscored(ref string) (URL, bool) {
+	u, err := laxParser.BasicParser(ref, b.parsed, nil, whatwg.NoState)
+	if err != nil || !strings.Contains(u.Hostname(), "_") {
+		return "", false
+	}
+	host, err := hostProfile.ToASCII(u.Hostname())
+	// The library judges the rest, with letters in the place of underscores.
+	labels := strings.Split(host, ".")
+	for i, label := range labels {
+		if strings.Contains(label, "_") {
+			labels[i] = strings.ReplaceAll("u"+label, "_", "u")
+		}
+	}
+	stand := strings.Join(labels, ".")
+	if checked, standErr := parser.Parse("http://" + stand); err != nil || standErr != nil || checked.Hostname() != stand {
+		return "", false
+	}
+	u.SetUsername("")
+	u.SetPassword("")
+	return URL(strings.Replace(u.Href(true), "//"+u.Hostname(), "//"+host, 1)), true
 }
 
 // invalid words the library's error without the address, which may hold a password or control codes.
