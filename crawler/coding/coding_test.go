@@ -69,6 +69,12 @@ func TestEachCoding(t *testing.T) {
 			if got, err = Decode(nil, nil, e.encoding, 1000); err != nil || len(got) > 0 {
 				t.Errorf("empty: %q, %v", got, err)
 			}
+			if got, err = io.ReadAll(NewReader(bytes.NewReader(body), e.encoding, len(plain))); err != nil || !bytes.Equal(got, plain) {
+				t.Errorf("as a stream: %d bytes, %v", len(got), err)
+			}
+			if _, err = io.ReadAll(NewReader(bytes.NewReader(body[:len(body)*3/4]), e.encoding, len(plain))); !errors.Is(err, ErrUndecodable) {
+				t.Errorf("cut, as a stream: %v", err)
+			}
 			// The pooled state has now seen every kind of failure.
 			dst := make([]byte, 5, 2*len(plain))
 			got, err = Decode(dst, body, e.encoding, len(plain))
@@ -93,12 +99,18 @@ func TestListsAndOddities(t *testing.T) {
 		{"gzip", append(gzipped(page), gzipped(page)...), "pagepage", nil},
 		{"gzip", append(gzipped(page), "\n<!-- cached -->"...), "page", nil},
 		{"zstd", Pack(nil, nil), "", nil},
+		{"UTF-8", page, "page", nil},
+		{"aws-chunked", page, "page", nil},
+		{"gzip, binary", gzipped(page), "page", nil},
 		{"compress", page, "", ErrUnknown},
 		{"gzip,gzip,gzip,gzip,gzip", page, "", ErrUnknown},
 		{"zstd", []byte("\x28\xb5\x2f\xfd\x00\x88\x01\x00\x00"), "", zstd.ErrWindowSizeExceeded}, // asks for 128 MiB
 	} {
 		if got, err := Decode(nil, c.body, c.encoding, 100); string(got) != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%q: got %q, %v", c.encoding, got, err)
+		}
+		if got, err := io.ReadAll(NewReader(bytes.NewReader(c.body), c.encoding, 100)); string(got) != c.want || !errors.Is(err, c.err) {
+			t.Errorf("%q as a stream: got %q, %v", c.encoding, got, err)
 		}
 	}
 }

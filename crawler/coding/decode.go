@@ -27,30 +27,38 @@ var (
 // A decoder appends at most limit bytes to dst, which is empty.
 type decoder func(dst, body []byte, limit int) ([]byte, error)
 
+var (
+	decoderOf = map[string]decoder{"gzip": gunzip, "x-gzip": gunzip, "deflate": inflate, "br": unbrotli, "zstd": unzstd}
+	// unsupported lists the codings that do change a body, but that Decode cannot undo.
+	unsupported = []string{"compress", "x-compress", "aes128gcm", "dcb", "dcz", "exi", "pack200-gzip", "sdch", "bzip2", "x-bzip2", "xz", "lzma", "lz4", "snappy"}
+)
+
+// Named reports whether a word in lower case names a coding that changes a body. Servers also send
+// others, such as "utf-8", "none" or "aws-chunked", with a plain body.
+func Named(word string) bool { return decoderOf[word] != nil || slices.Contains(unsupported, word) }
+
+// layersOf appends the codings that a Content-Encoding value lists, innermost first.
+func layersOf(layers []string, encoding string) ([]string, error) {
+	for name := range strings.SplitSeq(encoding, ",") {
+		if name = strings.ToLower(strings.TrimSpace(name)); !Named(name) {
+			continue
+		}
+		if decoderOf[name] == nil || len(layers) == maxLayers {
+			return nil, fmt.Errorf("%w %.40q", ErrUnknown, encoding)
+		}
+		layers = append(layers, name)
+	}
+	return layers, nil
+}
+
 // Decode undoes the codings that a Content-Encoding value lists and appends the
 // result, at most limit bytes, to dst[:0]. With nothing to undo it returns body
 // itself. For a cut or corrupt stream, and with ErrTooLarge, it also returns
 // what it could decode.
 func Decode(dst, body []byte, encoding string, limit int) ([]byte, error) {
-	layers := make([]decoder, 0, maxLayers)
-	for name := range strings.SplitSeq(encoding, ",") {
-		var layer decoder
-		switch strings.ToLower(strings.TrimSpace(name)) {
-		case "", "identity", "none":
-			continue
-		case "gzip", "x-gzip":
-			layer = gunzip
-		case "deflate":
-			layer = inflate
-		case "br":
-			layer = unbrotli
-		case "zstd":
-			layer = unzstd
-		}
-		if layer == nil || len(layers) == maxLayers {
-			return dst[:0], fmt.Errorf("%w %.40q", ErrUnknown, encoding)
-		}
-		layers = append(layers, layer)
+	layers, err := layersOf(make([]string, 0, maxLayers), encoding)
+	if err != nil {
+		return dst[:0], err
 	}
 	var first error
 	for i, layer := range slices.Backward(layers) {
@@ -60,7 +68,7 @@ func Decode(dst, body []byte, encoding string, limit int) ([]byte, error) {
 		}
 		if len(body) > 0 { // redirects and 304s often name a coding and send nothing
 			var err error
-			if out, err = layer(out, body, limit); first == nil {
+			if out, err = decoderOf[layer](out, body, limit); first == nil {
 				first = err
 			}
 		}

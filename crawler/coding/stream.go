@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
@@ -24,15 +23,12 @@ var ErrUndecodable = errors.New("the Content-Encoding cannot be undone")
 func NewReader(body io.Reader, encoding string, limit int) io.Reader {
 	source := &watched{from: body}
 	r := &stream{source: source, decoded: source}
-	for _, name := range slices.Backward(strings.Split(encoding, ",")) {
-		switch name = strings.ToLower(strings.TrimSpace(name)); {
-		case name == "" || name == "identity" || name == "none":
-		case openers[name] == nil || r.layers == maxLayers:
-			r.err = fmt.Errorf("%w: %w %.40q", ErrUndecodable, ErrUnknown, encoding)
-		default:
-			r.decoded = &layer{open: openers[name], in: bufio.NewReaderSize(r.decoded, 64<<10), left: limit}
-			r.layers++
-		}
+	layers, err := layersOf(nil, encoding)
+	if err != nil {
+		r.err = fmt.Errorf("%w: %w", ErrUndecodable, err)
+	}
+	for _, name := range slices.Backward(layers) {
+		r.decoded = &layer{open: openers[name], in: bufio.NewReaderSize(r.decoded, 64<<10), left: limit}
 	}
 	return r
 }
@@ -40,7 +36,6 @@ func NewReader(body io.Reader, encoding string, limit int) io.Reader {
 type stream struct {
 	source  *watched
 	decoded io.Reader
-	layers  int
 	err     error
 }
 
