@@ -2,6 +2,9 @@ module crawler
 
 go 1.26.0
 
+// Browsers and curl accept a certificate with a negative serial number.
+godebug x509negativeserial=1
+
 require (
 	codeberg.org/readeck/go-readability/v2 v2.1.3
 	github.com/JohannesKaufmann/html-to-markdown/v2 v2.5.2

@@ -6,6 +6,7 @@
 package dns
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,8 @@ type Resolver struct {
 	server string
 	ask    func(ctx context.Context, network, host string) ([]netip.Addr, error)
 
+	watch watch
+
 	mu      sync.Mutex
 	cache   *simplelru.LRU[string, answer]
 	pending map[string]chan struct{} // closed when that name's look-up ends
@@ -54,19 +57,26 @@ type answer struct {
 // New returns a Resolver. The hosts file counts with any server.
 func New(o Options) *Resolver {
 	cache, _ := simplelru.NewLRU[string, answer](cacheSize, nil) // fails only for a size below 1
-	system := new(net.Resolver)
-	r := &Resolver{ask: system.LookupNetIP, cache: cache, pending: map[string]chan struct{}{}}
-	if o.Server != "" {
-		r.server = o.Server
-		if _, _, err := net.SplitHostPort(o.Server); err != nil {
-			r.server = net.JoinHostPort(strings.Trim(o.Server, "[]"), "53")
-		}
-		system.PreferGo = true
-		system.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, network, r.server)
-		}
+	r := &Resolver{server: o.Server, cache: cache, pending: map[string]chan struct{}{}}
+	if _, _, err := net.SplitHostPort(o.Server); err != nil && o.Server != "" {
+		r.server = net.JoinHostPort(strings.Trim(o.Server, "[]"), "53")
+	}
+	system := &net.Resolver{PreferGo: o.Server != "", Dial: r.dial}
+	r.ask = system.LookupNetIP
+	r.watch.ask = func(ctx context.Context, name string) error {
+		_, err := system.LookupTXT(ctx, name)
+		return err
 	}
 	return r
+}
+
+// dial connects to a name server. Package net would keep the socket of an abandoned look-up until it times out.
+func (r *Resolver) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, cmp.Or(r.server, address))
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = conn.Close() }) // it may be closed by then
+	}
+	return conn, err
 }
 
 // Literal returns the addresses of a host that needs no look-up: an IP address,
@@ -83,8 +93,9 @@ func Literal(host string) []netip.Addr {
 }
 
 // Lookup returns at least one address of host, in ascending order with IPv4
-// first. The caller must not change the slice. The error is that of ctx, a
-// *net.DNSError, or wraps syscall.EMFILE if this process is out of descriptors.
+// first. The caller must not change the slice. The error is that of ctx, or wraps
+// a *net.DNSError, or syscall.EMFILE if this process is out of descriptors. If only
+// the IPv6 half of the answer could be had, that comes with the error of the other.
 func (r *Resolver) Lookup(ctx context.Context, host string) ([]netip.Addr, error) {
 	if addresses := Literal(host); addresses != nil {
 		return addresses, nil
@@ -130,13 +141,15 @@ func (r *Resolver) lead(ctx context.Context, host string) ([]netip.Addr, error) 
 func (r *Resolver) resolve(ctx context.Context, host string) (_ []netip.Addr, keep time.Duration, _ error) {
 	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	addresses, err := r.ask(limited, "ip", host)
-	if err == nil {
-		for i, address := range addresses {
-			addresses[i] = address.Unmap()
-		}
-		slices.SortFunc(addresses, netip.Addr.Compare)
-		return slices.Compact(addresses), keepFound, nil
+	began := time.Now()
+	addresses, err := r.askWhole(limited, host)
+	for i, address := range addresses {
+		addresses[i] = address.Unmap()
+	}
+	slices.SortFunc(addresses, netip.Addr.Compare)
+	if addresses = slices.Compact(addresses); err == nil {
+		r.watch.answered(host)
+		return addresses, keepFound, nil
 	}
 	if ctx.Err() != nil {
 		return nil, 0, ctx.Err()
@@ -153,8 +166,49 @@ func (r *Resolver) resolve(ctx context.Context, host string) (_ []netip.Addr, ke
 	if r.server != "" {
 		failure.Server = r.server // package net names the one it meant to dial
 	}
-	if failure.IsNotFound {
+	switch {
+	case failure.IsNotFound:
+		r.watch.answered("")
 		return nil, keepMissing, &failure
+	case len(addresses) > 0:
+		return addresses, keepFailed + 3*time.Since(began), &failure // a host is not to spend its time on look-ups
+	}
+	down := r.watch.isDown(ctx, began)
+	switch {
+	case ctx.Err() != nil:
+		return nil, 0, ctx.Err()
+	case down:
+		return nil, keepFailed, fmt.Errorf("%w: %w", ErrDown, &failure)
 	}
 	return nil, keepFailed, &failure
+}
+
+// askWhole does not take half an answer for the whole. Package net hides the failure of
+// one family behind the addresses of the other, or even behind its lack of any. So
+// unless there is an IPv4 address, the families that gave none are asked for singly.
+func (r *Resolver) askWhole(ctx context.Context, host string) ([]netip.Addr, error) {
+	addresses, err := r.ask(ctx, "ip", host)
+	if err != nil && !isMissing(err) || slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap().Is4() }) {
+		return addresses, err
+	}
+	if strings.Contains(host, ".") && !strings.HasSuffix(host, ".") {
+		host += "." // or a search domain's address might be mixed in
+	}
+	for _, family := range []string{"ip4", "ip6"} {
+		more, familyErr := r.ask(ctx, family, host)
+		if familyErr != nil && !isMissing(familyErr) {
+			return addresses, familyErr
+		}
+		if addresses = append(addresses, more...); len(addresses) > 0 {
+			return addresses, nil
+		}
+	}
+	return nil, err
+}
+
+// isMissing reports whether err is an answer: that there is no such name, or no such record.
+func isMissing(err error) bool {
+	failure, ok := errors.AsType[*net.DNSError](err)
+	_, otherFamily := errors.AsType[*net.AddrError](err) // in the hosts file
+	return ok && failure.IsNotFound || otherFamily
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -19,7 +20,11 @@ import (
 // scripted returns a resolver whose look-ups take a second, and their count.
 func scripted(err error) (*Resolver, *atomic.Int32) {
 	r, asked := New(Options{}), new(atomic.Int32)
-	r.ask = func(ctx context.Context, _, _ string) ([]netip.Addr, error) {
+	r.watch.ask = func(context.Context, string) error { return nil }
+	r.ask = func(ctx context.Context, network, _ string) ([]netip.Addr, error) {
+		if network != "ip" {
+			return nil, err
+		}
 		asked.Add(1)
 		select {
 		case <-ctx.Done():
@@ -122,14 +127,22 @@ func TestServerGetsTheDefaultPort(t *testing.T) {
 	}
 }
 
-func TestOwnServer(t *testing.T) {
+// zone answers a question with a code and at most one address.
+type zone func(name string, kind dnsmessage.Type) (dnsmessage.RCode, string)
+
+// serve returns a resolver for a name server on loopback, and a way to change what that says.
+func serve(t *testing.T, z zone) (*Resolver, func(zone)) {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
+	var current atomic.Pointer[zone]
+	current.Store(&z)
 	var server sync.WaitGroup
-	defer server.Wait()
-	defer socket.Close()
+	t.Cleanup(func() {
+		socket.Close()
+		server.Wait()
+	})
 	server.Go(func() {
 		for packet := make([]byte, 1500); ; {
 			var m dnsmessage.Message
@@ -137,25 +150,99 @@ func TestOwnServer(t *testing.T) {
 			if err != nil || m.Unpack(packet[:n]) != nil {
 				return
 			}
-			m.Response, m.RecursionAvailable = true, true
-			if q := m.Questions[0]; q.Name.String() != "known.test." {
-				m.RCode = dnsmessage.RCodeNameError
-			} else if q.Type == dnsmessage.TypeA {
-				m.Answers = []dnsmessage.Resource{{
-					Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class},
-					Body:   &dnsmessage.AResource{A: [4]byte{127, 0, 0, 7}},
-				}}
+			q := m.Questions[0]
+			code, text := (*current.Load())(q.Name.String(), q.Type)
+			m.Response, m.RecursionAvailable, m.RCode = true, true, code
+			header := dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}
+			if address, _ := netip.ParseAddr(text); address.Is4() && q.Type == dnsmessage.TypeA {
+				m.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: address.As4()}}}
+			} else if address.Is6() && q.Type == dnsmessage.TypeAAAA {
+				m.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AAAAResource{AAAA: address.As16()}}}
 			}
 			reply, _ := m.Pack()
 			_, _ = socket.WriteTo(reply, from)
 		}
 	})
-	r := New(Options{Server: socket.LocalAddr().String()})
+	return New(Options{Server: socket.LocalAddr().String()}), func(z zone) { current.Store(&z) }
+}
+
+func healthy(name string, _ dnsmessage.Type) (dnsmessage.RCode, string) {
+	switch {
+	case strings.HasSuffix(name, "known.test."):
+		return dnsmessage.RCodeSuccess, "127.0.0.7"
+	case strings.Contains(name, "dead.test."):
+		return dnsmessage.RCodeServerFailure, ""
+	}
+	return dnsmessage.RCodeNameError, ""
+}
+
+func TestOwnServer(t *testing.T) {
+	r, _ := serve(t, healthy)
 	if got, err := r.Lookup(t.Context(), "known.test"); fmt.Sprint(got) != "[127.0.0.7]" {
 		t.Errorf("got %v, %v", got, err)
 	}
-	_, err = r.Lookup(t.Context(), "unknown.test")
+	_, err := r.Lookup(t.Context(), "missing.test")
 	if failure, ok := errors.AsType[*net.DNSError](err); !ok || !failure.IsNotFound || failure.Server != r.server {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestHalfAnAnswerIsNotTheWhole(t *testing.T) {
+	for _, c := range []struct {
+		broken dnsmessage.Type
+		code   dnsmessage.RCode
+		other  string
+	}{
+		{dnsmessage.TypeA, dnsmessage.RCodeServerFailure, ""},
+		{dnsmessage.TypeA, dnsmessage.RCodeRefused, ""},
+		{dnsmessage.TypeAAAA, dnsmessage.RCodeServerFailure, ""},
+		{dnsmessage.TypeA, dnsmessage.RCodeServerFailure, "2001:db8::1"},
+	} {
+		r, _ := serve(t, func(_ string, kind dnsmessage.Type) (dnsmessage.RCode, string) {
+			if kind == c.broken {
+				return c.code, ""
+			}
+			return dnsmessage.RCodeSuccess, c.other
+		})
+		got, err := r.Lookup(t.Context(), "half.test")
+		kept, _ := r.cache.Get("half.test")
+		if err == nil || isMissing(err) || errors.Is(err, ErrDown) || (len(got) > 0) != (c.other != "") || time.Until(kept.expires) >= keepMissing {
+			t.Errorf("%+v: got %v, %v for %v", c, got, err, time.Until(kept.expires))
+		}
+	}
+	r, _ := serve(t, func(string, dnsmessage.Type) (dnsmessage.RCode, string) {
+		return dnsmessage.RCodeSuccess, "2001:db8::1"
+	})
+	if got, err := r.Lookup(t.Context(), "six.test"); len(got) != 1 || err != nil {
+		t.Errorf("a host with only IPv6: %v, %v", got, err)
+	}
+}
+
+func TestAnOutageIsToldFromADeadZone(t *testing.T) {
+	failing := func(string, dnsmessage.Type) (dnsmessage.RCode, string) { return dnsmessage.RCodeServerFailure, "" }
+	intranet := func(name string, kind dnsmessage.Type) (dnsmessage.RCode, string) {
+		if strings.HasSuffix(name, "known.test.") {
+			return healthy(name, kind)
+		}
+		return dnsmessage.RCodeRefused, ""
+	}
+	r, change := serve(t, healthy)
+	for _, step := range []struct {
+		zone zone
+		name string
+		want State
+	}{
+		{healthy, "a.dead.test", Up},
+		{failing, "a.known.test", Absent},
+		{healthy, "b.known.test", Up},
+		{intranet, "outside.test", Up},
+		{failing, "c.known.test", Down},
+		{healthy, "b.dead.test", Up},
+	} {
+		change(step.zone)
+		r.watch.probedAt = time.Time{}
+		if _, err := r.Lookup(t.Context(), step.name); r.State() != step.want || errors.Is(err, ErrDown) != (step.want != Up) {
+			t.Errorf("%s: state %d, %v", step.name, r.State(), err)
+		}
 	}
 }

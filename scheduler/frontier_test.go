@@ -87,7 +87,7 @@ func TestRandomWorkLosesNothingAndKeepsThePace(t *testing.T) {
 				t.Fatalf("seed %d: %s was stored %d times, and is %v", seed, u, stored[u], b.entry(u).State)
 			}
 		}
-		if b.hosts+len(b.addresses)+b.slow.open != 0 {
+		if b.hosts+len(b.addresses)+b.slow.slow.open != 0 {
 			t.Errorf("seed %d: %d hosts and %d addresses are left in memory", seed, b.hosts, len(b.addresses))
 		}
 	}

@@ -34,11 +34,13 @@ type Task struct {
 
 	// Failures counts the requests to its host that have failed in a row.
 	Failures int
+	// Slow says that its host's last request took long, or timed out.
+	Slow bool
 
 	host     *host
 	origin   *origin
 	reserved bool
-	slow     bool
+	lanes    []*lane       // in which it has room
 	overdue  time.Duration // how long the host had been due
 }
 
@@ -126,7 +128,7 @@ func (f *Frontier) taskFor(h *host, now time.Time) *Task {
 	case !o.known:
 		t.Kind, t.Entry.Page = LoadRobots, o.Robots
 	}
-	if f.mustWait(h, later(h.ReadyAt, retryAt(&e)), now) || f.slow.holds(h, now) || f.waitForAddress(h, now) {
+	if f.mustWait(h, later(h.ReadyAt, f.retryAt(&e, now)), now) || f.slow.holds(h, now) || f.waitForAddress(h, now) {
 		return nil
 	}
 	f.start(t, newPage, now)
@@ -155,6 +157,17 @@ func (f *Frontier) start(t *Task, newPage bool, now time.Time) {
 		h.slot.allowance.reserved++
 	}
 	f.resume(h)
+}
+
+// Again books one more request for a task whose last has just ended, and returns when that may start.
+func (f *Frontier) Again(t *Task, now time.Time) time.Time {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	h := t.host
+	delay := max(f.policy.Delay, h.Backoff, h.crawlDelay())
+	due := later(h.ReadyAt, now.Add(delay))
+	h.ReadyAt = due.Add(delay)
+	return due
 }
 
 // mustWait puts aside a host that is not yet due, or whose turn is over.

@@ -1,6 +1,10 @@
 package scheduler
 
-import "time"
+import (
+	"time"
+
+	"crawler/storage"
+)
 
 const (
 	// slowRequest is how long a request takes that marks its host as slow.
@@ -9,51 +13,85 @@ const (
 	briskMemory = 10 * time.Second
 )
 
-// slowLane keeps slow and silent hosts from taking all the workers while brisk ones have work.
+// slowLane keeps slow hosts from taking all the workers while brisk ones have work, and
+// those whose last request got no answer from ever taking more than half.
 type slowLane struct {
+	slow, silent lane // the open tasks of silent count in both
+	briskAt      time.Time
+}
+
+type lane struct {
 	width   int // 0 for no limit
 	open    int
 	waiting []*host
-	briskAt time.Time
 }
 
-func newSlowLane(workers int) slowLane { return slowLane{width: workers - (workers+3)/4} }
+func (l *lane) full() bool { return l.width > 0 && l.open >= l.width }
 
-func (l *slowLane) full(now time.Time) bool {
-	return l.width > 0 && l.open >= l.width && now.Sub(l.briskAt) < briskMemory
+func newSlowLane(workers int) slowLane {
+	return slowLane{slow: lane{width: workers - (workers+3)/4}, silent: lane{width: (workers + 1) / 2}}
 }
+
+func (l *slowLane) full(now time.Time) bool { return l.slow.full() && now.Sub(l.briskAt) < briskMemory }
+
+func (h *host) silent() bool { return h.Failures > 0 && (h.slow || h.Cause == "timeout") }
 
 // holds parks a slow host for which there is no room.
 func (l *slowLane) holds(h *host, now time.Time) bool {
-	if !h.slow || !l.full(now) {
+	switch {
+	case h.silent() && (l.silent.full() || l.full(now)):
+		l.silent.waiting = append(l.silent.waiting, h)
+	case h.slow && l.full(now):
+		l.slow.waiting = append(l.slow.waiting, h)
+	default:
 		return false
 	}
-	h.place, l.waiting = parked, append(l.waiting, h)
+	h.place = parked
 	return true
 }
 
 // next returns a host that was held, if there is room for it.
 func (l *slowLane) next(now time.Time) *host {
-	if len(l.waiting) == 0 || l.full(now) {
+	if l.full(now) {
 		return nil
 	}
-	return unparkFirst(&l.waiting)
+	if h := unparkFirst(&l.slow.waiting); h != nil || l.silent.full() {
+		return h
+	}
+	return unparkFirst(&l.silent.waiting)
 }
 
 func (l *slowLane) enter(t *Task, now time.Time) {
-	if t.slow = t.host.slow; t.slow {
-		l.open++
-	} else {
+	if t.Slow = t.host.slow || t.host.silent(); !t.Slow {
 		l.briskAt = now
+		return
+	}
+	t.lanes = append(t.lanes, &l.slow)
+	if t.host.silent() {
+		t.lanes = append(t.lanes, &l.silent)
+	}
+	for _, lane := range t.lanes {
+		lane.open++
 	}
 }
 
-// leave reports whether the end of a task makes room for a host that waits.
+// leave reports whether a task that gives up its worker makes room for a host that waits.
 func (l *slowLane) leave(t *Task) bool {
-	if t.slow {
-		l.open--
+	left := t.lanes
+	for _, lane := range left {
+		lane.open--
 	}
-	return t.slow && len(l.waiting) > 0
+	t.lanes = nil
+	return left != nil && len(l.slow.waiting)+len(l.silent.waiting) > 0
+}
+
+// StepAside notes that a task goes on waiting for its host, but with no worker.
+func (f *Frontier) StepAside(t *Task) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.slow.leave(t) {
+		f.Work.Raise(storage.SlotSet{})
+	}
 }
 
 // unparkFirst takes from a list the first host that is still in memory, if any.

@@ -45,8 +45,8 @@ func private(address netip.Addr) bool {
 }
 
 // Address returns the address that Get tries first for u. It is the same on every
-// node that gets the same DNS records, and zero through a proxy. Errors are as
-// for Get.
+// node that gets the same DNS records, unless another has won a race, and zero through
+// a proxy. Errors are as for Get.
 func (c *Client) Address(ctx context.Context, u weburl.URL) (netip.Addr, error) {
 	addresses, err := c.allowedAddresses(ctx, u.Host(), u.Port())
 	if err != nil {
@@ -57,6 +57,11 @@ func (c *Client) Address(ctx context.Context, u weburl.URL) (netip.Addr, error) 
 	if c.proxy != nil || len(addresses) == 0 {
 		return netip.Addr{}, nil
 	}
+	if len(addresses) > 1 {
+		if winner := c.quirks.of(u.Origin()).address; slices.Contains(addresses, winner) {
+			return winner, nil
+		}
+	}
 	return addresses[0], nil
 }
 
@@ -66,7 +71,7 @@ func (c *Client) Address(ctx context.Context, u weburl.URL) (netip.Addr, error) 
 func (c *Client) allowedAddresses(ctx context.Context, host string, port int) (addresses []netip.Addr, err error) {
 	if c.proxy != nil {
 		addresses = dns.Literal(host)
-	} else if addresses, err = c.resolve(ctx, host); err != nil {
+	} else if addresses, err = c.resolve(ctx, host); err != nil && len(addresses) == 0 {
 		return nil, err
 	}
 	refused := func(address netip.Addr) bool {
@@ -77,6 +82,9 @@ func (c *Client) allowedAddresses(ctx context.Context, host string, port int) (a
 	}
 	if allowed := slices.DeleteFunc(slices.Clone(addresses), refused); len(allowed) > 0 {
 		return allowed, nil
+	}
+	if err != nil {
+		return nil, err // the half of the answer that is missing may have a public address
 	}
 	return nil, fmt.Errorf("%s %w", netip.AddrPortFrom(addresses[0], uint16(port)), errPrivate)
 }

@@ -72,7 +72,7 @@ func TestOtherAddressesAreTriedInTime(t *testing.T) {
 		}})
 		start := time.Now()
 		r := get(t, client, "http://localhost/")
-		if !slices.Equal(tried, []string{"127.0.0.1:80", "[::1]:80"}) || r.Address != netip.IPv6Loopback() || time.Since(start) != defaultTimeout/2 {
+		if !slices.Equal(tried, []string{"127.0.0.1:80", "[::1]:80"}) || r.Address != netip.IPv6Loopback() || time.Since(start) != attemptDelay {
 			t.Errorf("tried %v in %v", tried, time.Since(start))
 		}
 	})

@@ -1,9 +1,8 @@
 // Package fetch makes single HTTP requests for the crawler. It follows no
 // redirect, decodes no body and decides nothing about when to ask.
 //
-// It dials no private address that the user did not name, sends the user's
-// secrets only to origins that the user named, and leaves them out of all that
-// it returns. The time and memory that a server can make it spend are bounded.
+// It dials no private address that the user did not name, and leaves credentials
+// and cookies out of the heads that it returns. The time and memory that a server can make it spend are bounded.
 //
 // A request has a connection to itself. HTTP/1 runs on the caller's goroutine,
 // so an idle connection costs no goroutine and no buffer of ours.
@@ -13,11 +12,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net/http"
+	"net/netip"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/net/http/httpguts"
+	"golang.org/x/sync/semaphore"
 
 	"crawler/dns"
 	"crawler/scheduler/weburl"
@@ -26,17 +29,27 @@ import (
 // tlsSessions is how many sites can be reconnected to with a short handshake.
 const tlsSessions = 4096
 
+// MaxWaiting is how many requests may wait for silent hosts, beyond Options.Workers.
+//
+// Half of the file descriptors are for the workers, which may use two each, and for idle
+// connections. A quarter is for these requests, a sixteenth for racing addresses, and the
+// rest for the store and the group.
+func MaxWaiting() int { return min(descriptorLimit()/8, 2048) }
+
 // Client fetches URLs. It is safe for concurrent use.
 type Client struct {
-	options  Options
-	named    *Credentials
-	cookies  *jar
-	proxy    *proxyServer // nil for none
-	resolver *dns.Resolver
-	tls      *tls.Config
-	http2    *http.Transport
-	idle     *pool
-	bodies   *budget
+	options      Options
+	cookies      *jar
+	proxy        *proxyServer // nil for none
+	resolver     *dns.Resolver
+	roots        *x509.CertPool // nil for the system's
+	sessions     tls.ClientSessionCache
+	issuers      *lru.Cache[weburl.URL, *issuerFetch]
+	quirks       quirkCache
+	http2        *http.Transport
+	idle         *pool
+	bodies       budget
+	spareSockets *semaphore.Weighted // for racing
 }
 
 // Request says what to fetch.
@@ -52,9 +65,23 @@ type Request struct {
 	// Cookies is the latest Response.Cookies of this host name that the caller has
 	// kept, or nil. They are restored unless the Client has them or later ones.
 	Cookies []byte
-	// Wanted is given the Content-Type of a 2xx answer, and says whether to read
-	// its body. Nil wants all.
+	Spool   Spool
+
+	// The functions may be nil. They are called on the caller's goroutine.
+
+	// Wanted is given the Content-Type of a 2xx answer, and says whether to read its
+	// body. If not, it is asked again with the type that the body's start shows.
 	Wanted func(contentType string) bool
+	// Admit is given the address that is about to be asked, which need not be the
+	// one that Client.Address gave. If it refuses, Get ends.
+	Admit func(netip.Addr) bool
+	// Flowing is told when a body begins to arrive.
+	Flowing func()
+	// Rest waits, for at least that long, until the host may be asked for the rest of a
+	// body that broke off, and reports whether it may. Without it nothing is resumed.
+	Rest func(least time.Duration) bool
+
+	aside bool // the Client's own, with no cookies
 }
 
 func (r Request) route() route { return route{r.URL.Origin(), r.Insecure} }
@@ -71,132 +98,81 @@ func New(o Options) (*Client, error) {
 	if !httpguts.ValidHeaderFieldValue(o.UserAgent) {
 		return nil, errors.New("the user agent has a control character: write it as plain text on one line")
 	}
-	named, headersErr := NewCredentials(o.Headers, o.BasicAuth)
-	if o.Named == nil {
-		named = nil
-	}
 	cookies, cookiesErr := newJar(o.Cookies)
 	proxy, proxyErr := parseProxy(o.Proxy)
 	roots, rootsErr := trustedRoots(o.CACerts)
-	if err := cmp.Or(headersErr, cookiesErr, proxyErr, rootsErr); err != nil {
+	if err := cmp.Or(cookiesErr, proxyErr, rootsErr); err != nil {
 		return nil, err
 	}
+	issuers, _ := lru.New[weburl.URL, *issuerFetch](cachedIssuers) // fails only for a size below 1
 	return &Client{
-		options:  o,
-		named:    named,
-		cookies:  cookies,
-		proxy:    proxy,
-		resolver: dns.New(dns.Options{Server: o.DNSServer}),
-		tls:      &tls.Config{RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions)},
-		http2:    newHTTP2(o.MaxHeader),
-		// Half of the descriptors are left to the store, the group and DNS.
-		idle:   newPool(max(descriptorLimit()/2-o.Workers, 8), max(o.PerHost, 2)),
-		bodies: newBudget(sharedBodyBytes),
+		options:      o,
+		cookies:      cookies,
+		proxy:        proxy,
+		resolver:     dns.New(dns.Options{Server: o.DNSServer}),
+		roots:        roots,
+		sessions:     tls.NewLRUClientSessionCache(tlsSessions),
+		issuers:      issuers,
+		quirks:       newQuirkCache(),
+		http2:        newHTTP2(o.MaxHeader),
+		idle:         newPool(max(descriptorLimit()/2-2*o.Workers, 8), max(o.PerHost, 2)),
+		bodies:       budget{each: budgetBytes},
+		spareSockets: semaphore.NewWeighted(int64(descriptorLimit() / 16)),
 	}, nil
 }
 
 // Close closes the idle connections. Open requests finish, and then close theirs.
 func (c *Client) Close() { c.idle.close() }
 
-// Get makes one request. Any answer with a complete head is a Response, even if
-// its body was cut. The error is that of ctx if it has ended, else an *Error.
-//
-// The caller must release the Response, and must not wait for another Get while
-// it holds one: large bodies share a budget.
+// ResolverState says what is known of the name server.
+func (c *Client) ResolverState() dns.State { return c.resolver.State() }
+
+// Get fetches one URL. Any answer with a complete head is a Response, even if its body
+// was cut, unless it is a bot challenge. The error is an *Error, unless ctx has ended or
+// Request.Admit has refused. The caller must release the Response.
 func (c *Client) Get(ctx context.Context, request Request) (*Response, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	fields, userCookie := c.fieldsFor(make([]field, 0, 12), request)
-	response, err := c.send(ctx, request, fields)
-	if err == nil {
-		response.SentUserCookie = userCookie
+	response, failure := c.send(ctx, request, nil)
+	if failure == nil && response.Truncated != "" && request.Rest != nil {
+		response, failure = c.resume(ctx, request, response)
 	}
-	return response, err
-}
-
-func (c *Client) send(ctx context.Context, request Request, fields []field) (*Response, error) {
-	if conn := c.idle.take(request.route()); conn != nil {
-		response, failure := c.exchange(ctx, conn, request, fields)
-		// The server may have closed the connection while it was idle.
-		if failure == nil || ctx.Err() != nil || failure.Cause != causeNetwork && failure.Cause != causeProtocol {
-			return response, outcome(ctx, failure)
-		}
-	}
-	conn, failure := c.connect(ctx, request.URL, request.Insecure)
-	if failure != nil {
-		if failure.Cause == causeLocal {
-			c.idle.shed()
-		}
-		failure.HostWide = true
-		return nil, outcome(ctx, failure)
-	}
-	response, failure := c.exchange(ctx, conn, request, fields)
 	return response, outcome(ctx, failure)
 }
 
-// exchange sends the request on conn and reads the answer. Then it closes conn
-// or gives it to the pool.
-func (c *Client) exchange(ctx context.Context, conn *conn, request Request, fields []field) (*Response, *Error) {
-	var (
-		answer   answer
-		err      error
-		finished bool
-	)
-	conn.wire.watch(time.Now().Add(c.options.MaxTime))
-	detach := context.AfterFunc(ctx, conn.close)
-	defer func() {
-		reusable, inTime, attached := answer.end(finished), conn.wire.unwatch(), detach()
-		if reusable && inTime && attached {
-			conn.reused = true
-			c.idle.put(conn)
-		} else {
-			conn.close()
+// send asks for a URL, or for the rest of partial. It asks again at once if the
+// fault may lie with an idle connection or with HTTP/2.
+func (c *Client) send(ctx context.Context, request Request, partial *Response) (*Response, *Error) {
+	x := &exchange{Client: c, request: request, partial: partial}
+	x.fields, x.userCookie = c.fieldsFor(make([]field, 0, 12), request)
+	if partial != nil {
+		x.fields = append(x.fields, partial.rangeFields()...)
+	}
+	conn := c.idle.take(request.route())
+	for fellBack := false; ; conn = nil {
+		var failure *Error
+		if conn == nil {
+			if conn, failure = c.connect(ctx, request.URL, request.Insecure); failure != nil {
+				return nil, failure
+			}
 		}
-	}()
-
-	if conn.http2 != nil {
-		answer, err = conn.askHTTP2(request.URL, fields)
-	} else {
-		answer, err = conn.askHTTP1(request.URL, fields, c.options.MaxHeader)
+		reused := conn.reused
+		response, failure := x.on(ctx, conn)
+		switch {
+		case failure == nil || ctx.Err() != nil:
+			return response, failure
+		case failure.Cause == causeTimeout:
+			x.distrustHTTP2()
+			return nil, failure
+		case failure.Cause != causeNetwork && failure.Cause != causeProtocol:
+			return nil, failure
+		case reused && !isStreamError(failure): // the server may have closed it while it was idle
+		case !fellBack && x.distrustHTTP2():
+			fellBack = true
+		default:
+			c.quirks.change(conn.route.origin, func(q *quirks) { q.http1 = false }) // that is no better
+			return nil, failure
+		}
 	}
-	if err != nil {
-		return nil, classify(conn.wire.explain(err), causeNetwork)
-	}
-	if answer.StatusCode == http.StatusProxyAuthRequired && conn.proxy != nil {
-		return nil, &Error{Cause: causeProxy, HostWide: true, ProxyDown: true, Err: errProxyLogin}
-	}
-	response := &Response{
-		Status:       answer.StatusCode,
-		Protocol:     answer.Proto,
-		Header:       answer.Header,
-		RequestHead:  publicHead(request.URL, fields),
-		ResponseHead: answer.head,
-		Address:      conn.address,
-		Unverified:   conn.unverified,
-	}
-	c.cookies.keep(request, answer.Header["Set-Cookie"], response)
-	delete(response.Header, "Set-Cookie")
-	if response.Status/100 == 2 && request.Wanted != nil && !request.Wanted(response.Header.Get("Content-Type")) {
-		response.Unwanted = true
-		return response, nil
-	}
-
-	response.memory.budget = c.bodies
-	err = response.readBody(ctx, conn.wire, answer.body, answer.ContentLength, cmp.Or(request.MaxBody, c.options.MaxBody))
-	response.Size = int64(len(response.Body))
-	switch {
-	case err == nil:
-		finished = true
-	case ctx.Err() != nil:
-		response.Release()
-		return nil, classify(err, causeNetwork)
-	case errors.Is(err, errBodySize):
-		response.Truncated = "length"
-	case errors.Is(conn.wire.explain(err), errTimeout):
-		response.Truncated = "time"
-	default:
-		response.Truncated = "disconnect"
-	}
-	return response, nil
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -60,7 +59,7 @@ func TestBodiesOfEverySize(t *testing.T) {
 		})
 		o.MaxBody = 2<<20 + 5
 		client := newClient(t, o)
-		for _, size := range []int{0, 1, firstGuess, allowance + 1, o.MaxBody, o.MaxBody + 1, 7} {
+		for _, size := range []int{0, 1, firstGuess, smallBody + 1, o.MaxBody, o.MaxBody + 1, 7} {
 			for _, query := range []string{"told", "untold"} {
 				r := get(t, client, weburl.URL(fmt.Sprintf("%s/%d?%s", origin, size, query)))
 				if string(r.Body) != text[:min(size, o.MaxBody)] || r.Truncated != map[bool]string{true: "length"}[size > o.MaxBody] {
@@ -69,8 +68,8 @@ func TestBodiesOfEverySize(t *testing.T) {
 				r.Release()
 			}
 		}
-		if client.bodies.free != sharedBodyBytes {
-			t.Errorf("%d bytes were not repaid", sharedBodyBytes-client.bodies.free)
+		if held(client) != 0 {
+			t.Errorf("%d bytes were not repaid", held(client))
 		}
 	})
 }
@@ -104,8 +103,8 @@ func TestCancellingEndsARequest(t *testing.T) {
 			<-r.Context().Done()
 		})
 		client := newClient(t, o)
-		if r, err := client.Get(ctx, Request{URL: origin + "/"}); r != nil || !errors.Is(err, context.Canceled) || client.bodies.free != sharedBodyBytes {
-			t.Errorf("got %v with %d bytes free", err, client.bodies.free)
+		if r, err := client.Get(ctx, Request{URL: origin + "/"}); r != nil || !errors.Is(err, context.Canceled) || held(client) != 0 {
+			t.Errorf("got %v with %d bytes held", err, held(client))
 		}
 	})
 }
@@ -200,36 +199,7 @@ func TestIdleConnectionsAreBoundedAndExpire(t *testing.T) {
 	})
 }
 
-func TestLargeBodiesShareABudget(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const size, shared = 2 << 20, 3 << 20
-		client, _ := scripted(t, Options{MaxBody: size - 1}, once("HTTP/1.1 200 OK\r\n\r\n"+strings.Repeat("a", size)))
-		client.bodies = newBudget(shared)
-		var workers sync.WaitGroup
-		holders := make(chan struct{}, (shared+size)/size)
-		for range 16 {
-			workers.Go(func() {
-				r, err := client.Get(t.Context(), Request{URL: page})
-				if err != nil || len(r.Body) != size-1 || r.Truncated != "length" {
-					t.Errorf("a body is wrong: %v", err)
-					return
-				}
-				defer r.Release()
-				select {
-				case holders <- struct{}{}:
-					time.Sleep(time.Hour) // the others' wait must not count as a time-out
-					<-holders
-				default:
-					t.Error("more bodies are held than the budget allows")
-				}
-			})
-		}
-		workers.Wait()
-		if client.bodies.free != shared || client.bodies.overdrawn != nil {
-			t.Errorf("%d bytes free at the end", client.bodies.free)
-		}
-	})
-}
+func held(c *Client) int64 { return c.bodies.small.Load() + c.bodies.large.Load() }
 
 func TestRetryAfter(t *testing.T) {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -3,8 +3,6 @@ package fetch
 import (
 	"container/list"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,9 +12,6 @@ import (
 
 	"crawler/scheduler/weburl"
 )
-
-// maxShares is among how many of a host's addresses the time to connect is divided.
-const maxShares = 3
 
 // route says which requests a connection may serve.
 type route struct {
@@ -43,114 +38,75 @@ type conn struct {
 // of TLS and HTTP/2, which could block.
 func (c *conn) close() { c.wire.Close() }
 
-// connect opens a connection to the origin of u, ready for a request.
+// connect opens a connection to the origin of u, ready for a request. It falls back
+// on older kinds of TLS as far as it must.
 func (c *Client) connect(ctx context.Context, u weburl.URL, insecure bool) (*conn, *Error) {
-	host, port, cause := u.Host(), u.Port(), causeNetwork
-	addresses, err := c.allowedAddresses(ctx, host, port)
-	if err != nil {
-		return nil, classify(err, causeDNS)
-	}
-	if c.proxy != nil {
-		// The user chose the proxy, so it may well be private.
-		host, port, cause = c.proxy.host, c.proxy.port, causeProxy
-		if addresses, err = c.resolve(ctx, host); err != nil {
-			return nil, classify(proxyDown(err), cause)
+	q := c.quirks.of(u.Origin())
+	conn, failure, inHandshake := c.open(ctx, u, insecure, q)
+	for latest := failure; inHandshake && q.hello.mayMend(latest) && ctx.Err() == nil; {
+		q.hello++
+		conn, latest, inHandshake = c.open(ctx, u, insecure, q)
+		if latest == nil || latest.Cause != causeTLS || isCertificate(latest) { // else the first error tells most
+			failure = latest
 		}
 	}
-	socket, address, err := c.dialAny(ctx, host, addresses, port)
-	if err != nil {
-		if c.proxy != nil {
-			err = proxyDown(err)
-		}
-		return nil, classify(err, cause)
+	if failure == nil {
+		c.quirks.change(u.Origin(), func(known *quirks) { known.hello = q.hello })
+		return conn, nil
 	}
-	wire := &wire{Conn: socket, silence: c.options.Timeout}
-	conn := &conn{route: route{strings.Clone(u.Origin()), insecure}, wire: wire, stream: wire}
-	if c.proxy == nil {
-		conn.address = address
+	if ctx.Err() == nil {
+		c.quirks.Remove(u.Origin()) // they may be what is wrong
 	}
+	if failure.Cause == causeLocal {
+		c.idle.shed()
+	}
+	failure.HostWide = true
+	return nil, failure
+}
 
+// open makes one try. InHandshake says that it failed in TLS with the origin.
+func (c *Client) open(ctx context.Context, u weburl.URL, insecure bool, q quirks) (_ *conn, _ *Error, inHandshake bool) {
+	won, failure := c.reach(ctx, u, q)
+	if failure != nil {
+		return nil, failure, false
+	}
+	wire := &wire{Conn: won.socket, silence: c.options.Timeout}
+	conn := &conn{route: route{strings.Clone(u.Origin()), insecure}, address: won.address, wire: wire, stream: wire}
 	wire.watch(time.Now().Add(c.options.Timeout))
 	defer wire.unwatch()
 	defer context.AfterFunc(ctx, conn.close)()
+	var err error
+	cause := causeProxy
 	if c.proxy != nil {
-		err = c.passProxy(conn, u)
+		err = c.passProxy(ctx, conn, u)
 	}
 	if err == nil && u.Scheme() == "https" {
-		cause = causeTLS
-		err = c.secure(conn, u)
+		cause, err = causeTLS, c.secure(ctx, conn, u.Host(), u.Port(), q)
 	}
 	if err != nil {
 		conn.close()
-		return nil, classify(wire.explain(err), cause)
+		return nil, classify(wire.explain(err), cause), cause == causeTLS
 	}
-	return conn, nil
+	return conn, nil, false
 }
 
-// dialAny connects to the first of the addresses that answers. With none it
-// leaves the name to Options.Dial.
-func (c *Client) dialAny(ctx context.Context, host string, addresses []netip.Addr, port int) (net.Conn, netip.Addr, error) {
-	if len(addresses) == 0 {
-		socket, err := c.dial(ctx, hostPort(host, port), c.options.Timeout)
-		return socket, netip.Addr{}, err
+// reach opens a socket to the host of u, or to the proxy, whose address it does not tell.
+func (c *Client) reach(ctx context.Context, u weburl.URL, q quirks) (attempt, *Error) {
+	addresses, err := c.allowedAddresses(ctx, u.Host(), u.Port())
+	if err != nil {
+		return attempt{}, classify(err, causeDNS)
 	}
-	var failure error
-	deadline := time.Now().Add(c.options.Timeout)
-	for i, address := range addresses {
-		share := time.Until(deadline) / time.Duration(min(len(addresses)-i, max(maxShares-i, 1)))
-		socket, err := c.dial(ctx, netip.AddrPortFrom(address, uint16(port)).String(), share)
-		if err == nil {
-			return socket, address, nil
-		}
-		// "No route" for a family that this machine lacks is the least telling error.
-		if failure == nil || classify(failure, causeNetwork).Cause == causeNetwork {
-			failure = err
-		}
-		if ctx.Err() != nil || !time.Now().Before(deadline) {
-			break
-		}
+	if c.proxy != nil {
+		return c.reachProxy(ctx)
 	}
-	return nil, netip.Addr{}, failure
-}
-
-func (c *Client) dial(ctx context.Context, address string, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	if c.options.Dial != nil {
-		return c.options.Dial(ctx, address)
+	won := c.race(ctx, u.Host(), inDialOrder(addresses, q.address), u.Port())
+	if won.err != nil {
+		return attempt{}, classify(won.err, causeNetwork)
 	}
-	// No connection is quiet long enough for TCP keep-alives to earn their system calls.
-	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address)
-}
-
-// secure starts TLS on conn, and HTTP/2 if the server picks it.
-func (c *Client) secure(conn *conn, u weburl.URL) error {
-	secured, err := c.handshake(conn, u.Host(), conn.route.insecure, "h2", "http/1.1")
-	if err == nil && secured.ConnectionState().NegotiatedProtocol == "h2" {
-		conn.http2, err = startHTTP2(c.http2, secured, hostPort(u.Host(), u.Port()))
+	if len(addresses) > 1 && (won.address != addresses[0] || q.address.IsValid()) {
+		c.quirks.change(u.Origin(), func(q *quirks) { q.address = won.address })
 	}
-	return err
-}
-
-func (c *Client) handshake(conn *conn, host string, insecure bool, protocols ...string) (*tls.Conn, error) {
-	config := c.tls.Clone()
-	config.ServerName = strings.Clone(strings.Trim(host, "[]"))
-	config.NextProtos = protocols
-	if insecure {
-		config.InsecureSkipVerify, config.ClientSessionCache = true, nil
-		config.VerifyConnection = func(state tls.ConnectionState) error {
-			o := x509.VerifyOptions{DNSName: config.ServerName, Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
-			for _, certificate := range state.PeerCertificates[1:] {
-				o.Intermediates.AddCert(certificate)
-			}
-			_, err := state.PeerCertificates[0].Verify(o)
-			conn.unverified = err != nil
-			return nil
-		}
-	}
-	secured := tls.Client(conn.stream, config)
-	conn.stream = secured
-	return secured, secured.Handshake()
+	return won, nil
 }
 
 // hostPort takes a host as URLs have it, with IPv6 in brackets.

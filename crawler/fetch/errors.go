@@ -7,7 +7,10 @@ import (
 	"net"
 	"strings"
 	"syscall"
+	"time"
 	"unicode"
+
+	"crawler/dns"
 )
 
 const (
@@ -20,6 +23,7 @@ const (
 	causeHeaderSize = "header-size"
 	causeProxy      = "proxy"
 	causeNetwork    = "network"
+	causeChallenge  = "challenge"
 	causeLocal      = "local"
 )
 
@@ -30,22 +34,26 @@ const (
 )
 
 var (
-	errTimeout    = errors.New("the server did not answer in time")
-	errHeaderSize = errors.New("the answer's header is larger than the limit")
-	errProtocol   = errors.New("the answer is not valid HTTP")
-	errPrivate    = errors.New("is a private address: give it as a seed, or use --allow-private")
+	errTimeout     = errors.New("the server did not answer in time")
+	errHeaderSize  = errors.New("the answer's header is larger than the limit")
+	errProtocol    = errors.New("the answer is not valid HTTP")
+	errNotAdmitted = errors.New("the caller has no room at the server's address")
+	errPrivate     = errors.New("is a private address: give it as a seed, or use --allow-private")
 )
 
 // Error says why there is no answer.
 type Error struct {
 	// Cause is "dns", "refused", "timeout", "tls", "private-address", "protocol",
-	// "header-size", "proxy" or "network"; or "local" if this machine ran out of
-	// file descriptors or socket memory, which is no fault of the host.
-	Cause     string
-	Permanent bool // trying again is pointless
-	HostWide  bool // the request never reached the host, so any other URL would fail too
-	ProxyDown bool // the proxy cannot be reached or refuses the login, so any other host would fail too
-	Err       error
+	// "header-size", "proxy", "challenge" or "network"; or "local" if this machine ran
+	// out of file descriptors, socket memory or disk, which is no fault of the host.
+	Cause        string
+	Permanent    bool          // trying again is pointless
+	HostWide     bool          // the request never reached the host, so any other URL would fail too
+	ProxyDown    bool          // the proxy cannot be reached or refuses the login, so any other host would fail too
+	ResolverDown bool          // the name server answers for no name
+	DiskFull     bool          // the body could not be spooled
+	RetryAfter   time.Duration // that a challenge asked for
+	Err          error
 }
 
 // Error drops control characters, as a certificate's names may be quoted.
@@ -67,13 +75,17 @@ func classify(err error, otherwise string) *Error {
 	switch {
 	case isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, winsockTooManySockets):
 		e.Cause = causeLocal
+	case errors.Is(err, errSpool):
+		e.Cause, e.DiskFull = causeLocal, true
 	case otherwise == causeProxy: // the kinds below would blame the host
 		e.ProxyDown = errors.Is(err, errProxyLogin) || errors.Is(err, errProxyDown)
 	case errors.Is(err, errPrivate):
 		e.Cause, e.Permanent = causePrivate, true
 	case errors.As(err, &lookup):
-		e.Cause, e.Permanent = causeDNS, lookup.IsNotFound
-	case errors.As(err, &certificate), errors.As(err, &notTLS):
+		e.Cause, e.Permanent, e.ResolverDown = causeDNS, lookup.IsNotFound, errors.Is(err, dns.ErrDown)
+	case errors.As(err, &certificate):
+		e.Cause, e.Permanent = causeTLS, !errors.Is(err, errIssuerLater)
+	case errors.As(err, &notTLS):
 		e.Cause, e.Permanent = causeTLS, true
 	case errors.Is(err, errHeaderSize):
 		e.Cause, e.Permanent = causeHeaderSize, true
@@ -104,6 +116,9 @@ func outcome(ctx context.Context, failure *Error) error {
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if errors.Is(failure, errNotAdmitted) {
+		return errNotAdmitted
 	}
 	return failure
 }

@@ -34,10 +34,10 @@ func (c *Client) fieldsFor(fields []field, request Request) (_ []field, userCook
 			fields = append(fields, f)
 		}
 	}
-	if request.Credentials == nil && c.named != nil && c.options.Named(request.URL) {
-		request.Credentials = c.named
-	}
 	fields = request.Credentials.addTo(fields)
+	if request.aside {
+		return fields, false
+	}
 	cookies, userCookie := c.cookies.header(request.URL, request.Cookies)
 	if cookies == "" {
 		return fields, false
@@ -71,7 +71,7 @@ func publicHead(u weburl.URL, fields []field) []byte {
 	return head
 }
 
-func appendField[Text string | []byte](head []byte, name, value Text) []byte {
+func appendField(head []byte, name, value string) []byte {
 	head = append(append(head, name...), ": "...)
 	return append(append(head, value...), "\r\n"...)
 }

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httputil"
+	"net/textproto"
+	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/net/http/httpguts"
@@ -22,30 +24,18 @@ var errStale = errors.New("the server had closed the idle connection")
 
 // http1Reader holds the buffers of one HTTP/1 exchange.
 type http1Reader struct {
-	input   *bufio.Reader // over the connection
-	touched bool          // some of the body was read
-
-	raw, tidy []byte // the head as sent, and as net/http is given it
-	tidyBytes bytes.Reader
-	tidyInput *bufio.Reader
+	input *bufio.Reader // over the connection
+	raw   []byte        // the head as sent
+	framed
 }
 
-var http1Readers = sync.Pool{New: func() any {
-	return &http1Reader{input: bufio.NewReaderSize(nil, readSize), tidyInput: bufio.NewReaderSize(nil, 1<<10)}
-}}
+var http1Readers = sync.Pool{New: func() any { return &http1Reader{input: bufio.NewReaderSize(nil, readSize)} }}
 
 func (r *http1Reader) release() {
 	if cap(r.raw) <= readSize {
 		r.input.Reset(nil)
-		r.touched = false
 		http1Readers.Put(r)
 	}
-}
-
-// Read reads a body that is not chunked.
-func (r *http1Reader) Read(p []byte) (int, error) {
-	r.touched = true
-	return r.input.Read(p)
 }
 
 // askHTTP1 sends a request and reads the head of the answer.
@@ -58,7 +48,7 @@ func (c *conn) askHTTP1(u weburl.URL, fields []field, maxHeader int) (answer, er
 	if err == nil {
 		a, err = r.readAnswer(maxHeader)
 	}
-	if err == nil && c.reused && a.StatusCode == http.StatusRequestTimeout {
+	if err == nil && c.reused && a.status == http.StatusRequestTimeout {
 		err = errStale // some servers say this as they close
 	}
 	if err != nil {
@@ -92,21 +82,14 @@ func (r *http1Reader) readAnswer(limit int) (answer, error) {
 			return answer{}, err
 		}
 		limit -= read
-		a := answer{head: r.tidyHead(), body: r, reader: r}
-		r.tidyBytes.Reset(r.tidy)
-		r.tidyInput.Reset(&r.tidyBytes)
-		a.Response, err = http.ReadResponse(r.tidyInput, nil) //nolint:bodyclose // it is given the head alone
+		a := r.parseHead()
 		switch {
-		case err != nil:
-			return answer{}, fmt.Errorf("%w: %.200w", errProtocol, err)
-		case a.StatusCode < 100 || a.StatusCode == http.StatusSwitchingProtocols:
-			return answer{}, fmt.Errorf("%w: status %d", errProtocol, a.StatusCode)
-		case a.StatusCode < 200:
-			continue
-		case a.ContentLength < 0 && len(a.TransferEncoding) > 0:
-			a.body = httputil.NewChunkedReader(r.input)
+		case a.status < 100 || a.status == http.StatusSwitchingProtocols:
+			return answer{}, fmt.Errorf("%w: it starts with %.20q", errProtocol, r.raw)
+		case a.status >= 200:
+			err := r.frame(&a)
+			return a, err
 		}
-		return a, nil
 	}
 }
 
@@ -122,7 +105,7 @@ func (r *http1Reader) readHead(limit int) (read int, err error) {
 		r.raw = append(r.raw, piece...)
 		blank := len(bytes.TrimLeft(r.raw[start:], "\r\n")) == 0
 		switch {
-		case start == 0 && !blank && !bytes.HasPrefix(r.raw, []byte("HTTP/")):
+		case start == 0 && !blank && statusStart(r.raw) < 0:
 			return 0, fmt.Errorf("%w: it starts with %.20q", errProtocol, r.raw)
 		case errors.Is(err, bufio.ErrBufferFull):
 		case errors.Is(err, io.EOF):
@@ -139,31 +122,43 @@ func (r *http1Reader) readHead(limit int) (read int, err error) {
 	}
 }
 
-// tidyHead copies r.raw to r.tidy without the lines that browsers skip but for
-// which net/http refuses the whole answer. It returns the fields to store, in
-// the server's order and spelling.
-func (r *http1Reader) tidyHead() (stored []byte) {
-	unfold(r.raw)
-	status, lines, _ := bytes.Cut(r.raw, []byte("\n"))
-	r.tidy = append(append(r.tidy[:0], status...), '\n')
-	stored = make([]byte, 0, len(lines))
-	for line := range bytes.Lines(lines) {
-		name, value, found := bytes.Cut(line, []byte(":"))
-		name, value = bytes.Trim(name, " \t"), bytes.Trim(value, " \t\r\n")
-		if !found || !httpguts.ValidHeaderFieldName(string(name)) || bytes.ContainsFunc(value, control) {
-			continue
-		}
-		isFraming := bytes.EqualFold(name, []byte("Transfer-Encoding"))
-		if isFraming && bytes.EqualFold(value, []byte("identity")) {
-			continue
-		}
-		r.tidy = appendField(r.tidy, name, value)
-		if !isFraming && !bytes.EqualFold(name, []byte("Set-Cookie")) {
-			stored = appendField(stored, name, value)
+// statusStart finds "HTTP/", in any case. As in browsers, a few stray bytes may come first.
+func statusStart(head []byte) int {
+	const maxStray, name = 4, "HTTP/"
+	for i := 0; i <= maxStray && i+len(name) <= len(head); i++ {
+		if bytes.EqualFold(head[i:i+len(name)], []byte(name)) {
+			return i
 		}
 	}
-	r.tidy = append(r.tidy, "\r\n"...)
-	return stored
+	return -1
+}
+
+// parseHead reads r.raw, less the lines that browsers skip. The fields to store
+// keep the server's order and spelling.
+func (r *http1Reader) parseHead() answer {
+	unfold(r.raw)
+	status, lines, _ := strings.Cut(string(r.raw[statusStart(r.raw):]), "\n")
+	a := answer{protocol: "HTTP/1.1", header: make(http.Header, strings.Count(lines, "\n")), head: make([]byte, 0, len(lines)), body: r}
+	if version := status[len("HTTP/"):]; strings.HasPrefix(version, "1.0") || strings.HasPrefix(version, "0.") {
+		a.protocol = "HTTP/1.0"
+	}
+	code := trimSpace(status[max(strings.IndexAny(status, " \t"), 0):])
+	if digits := len(code) - len(strings.TrimLeft(code, "0123456789")); digits == 3 {
+		a.status, _ = strconv.Atoi(code[:digits])
+	}
+	for line := range strings.Lines(lines) {
+		name, value, found := strings.Cut(line, ":")
+		name, value = trimSpace(name), strings.Trim(value, " \t\r\n")
+		if !found || !httpguts.ValidHeaderFieldName(name) || strings.ContainsFunc(value, control) {
+			continue
+		}
+		key := textproto.CanonicalMIMEHeaderKey(name)
+		a.header[key] = append(a.header[key], value)
+		if key != "Transfer-Encoding" && key != "Set-Cookie" {
+			a.head = appendField(a.head, name, value)
+		}
+	}
+	return a
 }
 
 // unfold joins each field line that starts with white space to the one before

@@ -29,6 +29,20 @@ func TestAnswersAsServersSendThem(t *testing.T) {
 		{"understated length", ok + "Content-Length: 1\r\n\r\nhi", "Content-Length: 1\r\n", "h", ""},
 		{"304 with a length", "HTTP/1.1 304 x\r\nContent-Length: 9\r\n\r\n", "Content-Length: 9\r\n", "", ""},
 		{"trailers", chunked + "1\r\nh\r\n1;x\r\ni\r\n0\r\nA: 1\r\n\r\n", "", "hi", ""},
+		{"a length twice", ok + "Content-Length: 2, 2\r\nContent-Length: 02\r\n\r\nhi!", "Content-Length: 2, 2\r\nContent-Length: 02\r\n", "hi", ""},
+		{"a length that is no number", ok + "Content-Length: -1\r\n\r\nhi", "Content-Length: -1\r\n", "hi", ""},
+		{"chunked twice", ok + "Transfer-Encoding: chunked\r\nTransfer-Encoding: Chunked, chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", "", "hi", ""},
+		{"chunks and a length", ok + "Content-Length: -1\r\nTransfer-Encoding: identity, chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", "Content-Length: -1\r\n", "hi", ""},
+		{"chunks with line feeds", chunked + "1\nh\n1\r\ni\n0\n\n", "", "hi", ""},
+		{"padded chunk sizes", chunked + "00000000000000000002 \t; a=b\r\nhi\r\n 0\r\n", "", "hi", ""},
+		{"chunks in HTTP/1.0", "HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", "", "hi", ""},
+		{"no chunks in HTTP/1.0", "HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n<p>\nhi", "", "<p>\nhi", ""},
+		{"a transfer coding", ok + "Transfer-Encoding: gzip, chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", "Content-Encoding: gzip\r\n", "hi", ""},
+		{"an unknown transfer coding", ok + "Transfer-Encoding: binary\r\n\r\nhi", "", "hi", ""},
+		{"an odd status line", "\uFEFFhttp/2  200OK\r\n\r\nhi", "", "hi", ""},
+		{"no last chunk", chunked + "2\r\nhi\r\n", "", "hi", "disconnect"},
+		{"a cut chunk size", chunked + "2\r\nhi\r\n00", "", "hi", "disconnect"},
+		{"a chunk too long", chunked + "2\r\nhi0\r\n\r\n", "", "hi", "disconnect"},
 		{"cut chunk", chunked + "5\r\nhi", "", "hi", "disconnect"},
 		{"at the limit", ok + "\r\n0123456789", "", "0123456789", ""},
 		{"past the limit", ok + "\r\n0123456789a", "", "0123456789", "length"},
@@ -148,7 +162,7 @@ func FuzzAnswer(f *testing.F) {
 	f.Add(okAnswer)
 	f.Add("\nHTTP/1.1 100 x\n\nHTTP/1.1 200\n a\nSet-Cookie : a\r\n\tb\nTransfer-Encoding: chunked\n\n1\r\na\r\n0\r\n\r\n")
 	f.Fuzz(func(t *testing.T, sent string) {
-		r := http1Reader{input: bufio.NewReaderSize(strings.NewReader(sent), 16), tidyInput: bufio.NewReader(nil)}
+		r := http1Reader{input: bufio.NewReaderSize(strings.NewReader(sent), 16)}
 		a, err := r.readAnswer(1000)
 		if err != nil {
 			return

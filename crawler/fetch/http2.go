@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -25,7 +26,7 @@ func newHTTP2(maxHeader int) *http.Transport {
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: int64(maxHeader),
 		// What a server may send ahead lies outside the budget for bodies.
-		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: allowance, MaxReadFrameSize: 16 << 10},
+		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: smallBody, MaxReadFrameSize: 16 << 10},
 	}
 }
 
@@ -62,5 +63,14 @@ func (c *conn) askHTTP2(u weburl.URL, fields []field) (answer, error) {
 	}
 	head := bytes.NewBuffer(make([]byte, 0, 512))
 	_ = response.Header.WriteSubset(head, map[string]bool{"Set-Cookie": true}) // a Buffer cannot fail
-	return answer{Response: response, head: head.Bytes(), body: response.Body}, nil
+	return answer{status: response.StatusCode, protocol: response.Proto, header: response.Header, head: head.Bytes(),
+		length: response.ContentLength, body: http2Body{response.Body}}, nil
 }
+
+type http2Body struct{ io.ReadCloser }
+
+// end cancels the stream alone.
+func (b http2Body) end() (reusable bool) { return b.Close() == nil }
+
+// isStreamError reports whether the server has reset the stream. net/http does not export its type.
+func isStreamError(err error) bool { return strings.Contains(err.Error(), "stream error") }

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"net"
 	"time"
-
-	"crawler/scheduler/weburl"
 )
 
 // What a zero in Options stands for.
 const (
-	defaultMaxBody   = 64 << 20
+	defaultMaxBody   = 1 << 30
 	defaultMaxHeader = 256 << 10
 	defaultTimeout   = 30 * time.Second
 	defaultMaxTime   = 5 * time.Minute
@@ -21,17 +19,12 @@ const (
 // Options configures a Client. The zero value is usable and safe.
 type Options struct {
 	UserAgent    string
-	Headers      []string // "Name: value"
-	BasicAuth    string   // user:password
-	Cookies      string   // the text of a Netscape cookies file
-	Proxy        string   // an http, https or socks5 URL
-	CACerts      string   // PEM, trusted besides the system's authorities
-	DNSServer    string   // HOST[:PORT]; "" for the system's
-	AllowPrivate bool     // lifts the private-address rule
+	Cookies      string // the text of a Netscape cookies file
+	Proxy        string // an http, https or socks5 URL
+	CACerts      string // PEM, trusted besides the system's authorities
+	DNSServer    string // HOST[:PORT]; "" for the system's
+	AllowPrivate bool   // lifts the private-address rule
 
-	// Named reports whether the user gave a seed with this URL's origin. Headers
-	// and BasicAuth go only there.
-	Named func(weburl.URL) bool
 	// NamedAddress reports whether the user gave a seed with this port and this
 	// host, which is "localhost" or an IP address as weburl writes it. Such an
 	// address is dialled although it is private.
@@ -40,7 +33,7 @@ type Options struct {
 	MaxBody   int           // bytes as sent; a longer body is kept, truncated
 	MaxHeader int           // bytes before the body
 	Timeout   time.Duration // for connecting, and for silence
-	MaxTime   time.Duration // for a whole answer; a dripping body is kept, truncated
+	MaxTime   time.Duration // for an answer that drips; its body is kept, truncated
 	PerHost   int           // requests that the caller opens at one host
 	Workers   int           // requests that the caller opens in all
 

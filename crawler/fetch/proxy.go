@@ -2,11 +2,13 @@ package fetch
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -70,8 +72,34 @@ func (p *proxyServer) appendLogin(head []byte) []byte {
 	return appendField(head, "Proxy-Authorization", basic(p.login.User+":"+p.login.Password))
 }
 
+// reachProxy opens a socket to the proxy. The user chose it, so it may well be private.
+func (c *Client) reachProxy(ctx context.Context) (attempt, *Error) {
+	addresses, err := c.resolve(ctx, c.proxy.host)
+	won := attempt{err: err}
+	if err == nil || len(addresses) > 0 {
+		won = c.race(ctx, c.proxy.host, inDialOrder(addresses, netip.Addr{}), c.proxy.port)
+	}
+	if won.err != nil {
+		return attempt{}, classify(proxyDown(won.err), causeProxy)
+	}
+	return attempt{socket: won.socket}, nil
+}
+
+// proxyWantsLogin tells the proxy's own 407 from one that it has passed on, by
+// asking it for a name that cannot exist.
+func (c *Client) proxyWantsLogin(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout/2)
+	defer cancel()
+	r, failure := c.send(ctx, Request{URL: "http://login-check.invalid/", MaxBody: 1, aside: true}, nil)
+	if failure != nil {
+		return failure.ProxyDown
+	}
+	r.Release()
+	return r.Status == http.StatusProxyAuthRequired
+}
+
 // passProxy makes conn, which leads to the proxy, lead to the origin of u.
-func (c *Client) passProxy(conn *conn, u weburl.URL) error {
+func (c *Client) passProxy(ctx context.Context, conn *conn, u weburl.URL) error {
 	p, target := c.proxy, hostPort(u.Host(), u.Port())
 	switch p.scheme {
 	case "socks5", "socks5h":
@@ -85,7 +113,7 @@ func (c *Client) passProxy(conn *conn, u weburl.URL) error {
 		}
 		return err
 	case "https":
-		if _, err := c.handshake(conn, p.host, false); err != nil {
+		if _, err := conn.handshake(c.tlsConfig(ctx, conn, p.host, false)); err != nil {
 			return proxyDown(err)
 		}
 	}

@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -10,22 +9,20 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"crawler/crawler/coding"
 )
 
-const (
-	// firstGuess is the buffer for a body of unknown length.
-	firstGuess = 64 << 10
-	// maxRetryAfter keeps an absurd Retry-After from overflowing sums of times.
-	maxRetryAfter = 365 * 24 * time.Hour
-)
-
-var errBodySize = errors.New("the body is larger than the limit")
+// maxRetryAfter keeps an absurd Retry-After from overflowing sums of times.
+const maxRetryAfter = 365 * 24 * time.Hour
 
 // Response is a server's answer. All but Body stays valid after Release.
 type Response struct {
 	Status   int
 	Protocol string      // such as "HTTP/1.1"
 	Header   http.Header // without Set-Cookie
+	// ContentType is the header's, or what the body turned out to be if Request.Wanted declined that.
+	ContentType string
 
 	// The heads are "Name: value" lines, each ended by CRLF. They leave out
 	// cookies, credentials, the user's own headers and Transfer-Encoding.
@@ -47,21 +44,42 @@ type Response struct {
 	// DeletedUserCookies names those of that kind that the answer deleted or emptied.
 	DeletedUserCookies []string
 
-	memory buffer
+	length   int64         // that the whole body is said to have, or -1
+	timeLeft time.Duration // of Options.MaxTime
+	budget   *budget
+	buffer   *[]byte // that holds Body
+	spool    Spool
+	file     *spoolFile
 }
 
 // Spooled reports whether the body is in a file, and not in Body.
-func (r *Response) Spooled() bool { return int64(len(r.Body)) < r.Size }
+func (r *Response) Spooled() bool { return r.file != nil }
 
 // Content reads the body, wherever it is, until Release.
 func (r *Response) Content() *io.SectionReader {
+	if r.file != nil {
+		return io.NewSectionReader(r.file, 0, r.Size)
+	}
 	return io.NewSectionReader(bytes.NewReader(r.Body), 0, r.Size)
 }
 
-// Release gives up Body. Calling it again does nothing.
+// Release gives up the body. Calling it again does nothing.
 func (r *Response) Release() {
-	r.Body = nil
-	r.memory.release()
+	if r.file != nil {
+		r.file.discard()
+	}
+	r.budget.put(r.buffer)
+	r.Body, r.buffer, r.file = nil, nil, nil
+}
+
+// decodedStart is as much of a small body as can be read and decoded, up to about limit. It is valid until Release.
+func (r *Response) decodedStart(limit int) []byte {
+	body := r.Body
+	if r.file != nil {
+		body, _ = io.ReadAll(r.Content())
+	}
+	body, _ = coding.Decode(nil, body, strings.Join(r.Header["Content-Encoding"], ","), limit)
+	return body
 }
 
 // RetryAfter returns how long the server asked to be left alone, or 0. A date is
@@ -82,41 +100,4 @@ func (r *Response) RetryAfter(now time.Time) time.Duration {
 		now = sent
 	}
 	return min(max(until.Sub(now), 0), maxRetryAfter)
-}
-
-// readBody reads up to limit bytes into r.Body. The length that the server
-// announced is -1 if it did not. Body keeps what came before an error.
-func (r *Response) readBody(ctx context.Context, wire *wire, body io.Reader, length int64, limit int) error {
-	// Without a length, one byte more tells a body that fits from one that does not.
-	most, size := int64(limit)+1, firstGuess
-	if length >= 0 {
-		// A large length is believed only as the bytes arrive.
-		most, size = min(length, int64(limit)), maxPooled
-	}
-	for int64(len(r.Body)) < most {
-		if len(r.Body) == cap(r.Body) {
-			size = int(min(int64(max(size, 2*len(r.Body))), most))
-			if err := r.memory.grow(ctx, size, wire); err != nil {
-				return err
-			}
-			r.Body = r.memory.bytes[:len(r.Body):size]
-		}
-		n, err := body.Read(r.Body[len(r.Body):cap(r.Body)])
-		r.Body = r.Body[:len(r.Body)+n]
-		if err == nil || int64(len(r.Body)) == most {
-			continue
-		}
-		if err != io.EOF {
-			return err
-		}
-		if length >= 0 {
-			return io.ErrUnexpectedEOF
-		}
-		return nil
-	}
-	if most == length {
-		return nil
-	}
-	r.Body = r.Body[:limit]
-	return errBodySize
 }

@@ -8,19 +8,18 @@ import (
 	"crawler/scheduler/weburl"
 )
 
-func TestSecretsGoOnlyToNamedOrigins(t *testing.T) {
-	client, _ := scripted(t, Options{
-		UserAgent: "bot/1",
-		Headers:   []string{"x-key:secret", "Accept: secret/*", "Cookie: a=secret"},
-		BasicAuth: "me:secret",
-		Named:     func(u weburl.URL) bool { return u.Origin() == page.Origin() },
-	}, echo(func(string) string { return "Set-Cookie: b=1\r\n" }))
+func TestCredentialsAreSentButNotRecorded(t *testing.T) {
+	client, _ := scripted(t, Options{UserAgent: "bot/1"}, echo(func(string) string { return "Set-Cookie: b=1\r\n" }))
+	credentials, err := NewCredentials([]string{"x-key:secret", "Accept: secret/*", "Cookie: a=secret"}, "me:secret")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, other := range []weburl.URL{"http://other.test/", "http://site.test:81/"} {
 		if r := get(t, client, other); string(r.Body) != "GET / HTTP/1.1\r\n"+string(r.RequestHead)+"\r\n" {
 			t.Errorf("sent %q, recorded %q", r.Body, r.RequestHead)
 		}
 	}
-	r, err := client.Get(t.Context(), Request{URL: page, ETag: "1\r\nInjected: 1"})
+	r, err := client.Get(t.Context(), Request{URL: page, Credentials: credentials, ETag: "1\r\nInjected: 1"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,14 +32,23 @@ func TestSecretsGoOnlyToNamedOrigins(t *testing.T) {
 
 func TestCheckNamesTheFaultButNoSecret(t *testing.T) {
 	for _, c := range []struct {
+		headers     []string
+		login, want string
+	}{
+		{[]string{"A: 1", "Bearer secret"}, "", "header 2"},
+		{[]string{"A: secret\r\nB: 1"}, "", "header 1"},
+		{[]string{"host: secret"}, "", "Host"},
+		{[]string{"Authorization: secret"}, "a:secret", "one of them"},
+		{nil, "secret", "user:password"},
+	} {
+		if _, err := NewCredentials(c.headers, c.login); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+	for _, c := range []struct {
 		o    Options
 		want string
 	}{
-		{Options{Headers: []string{"A: 1", "Bearer secret"}}, "header 2"},
-		{Options{Headers: []string{"A: secret\r\nB: 1"}}, "header 1"},
-		{Options{Headers: []string{"host: secret"}}, "Host"},
-		{Options{Headers: []string{"Authorization: secret"}, BasicAuth: "a:secret"}, "one of them"},
-		{Options{BasicAuth: "secret"}, "user:password"},
 		{Options{UserAgent: "a\nb"}, "user agent"},
 		{Options{Cookies: "# Netscape\nid=secret"}, "line 2"},
 		{Options{Cookies: "a.test\tTRUE\t/\tTRUE\tsecret\ta\tb"}, "expiry"},

@@ -51,11 +51,26 @@ func (w *wire) unwatch() bool {
 	return w.timer.Stop() && !w.expired
 }
 
-// pause stops the clock until resume is called.
-func (w *wire) pause() (resume func()) {
-	left := time.Until(w.deadline) // only the caller's goroutine writes it
-	w.unwatch()
-	return func() { w.watch(time.Now().Add(left)) }
+// expectWithin shortens the present silence.
+func (w *wire) expectWithin(wait time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer.Reset(min(wait, time.Until(w.deadline)))
+}
+
+// extend puts off the deadline, but to no more than most from now.
+func (w *wire) extend(by, most time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	left := min(time.Until(w.deadline)+by, most)
+	w.deadline = time.Now().Add(left)
+	w.timer.Reset(min(w.silence, left))
+}
+
+func (w *wire) timeLeft() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Until(w.deadline)
 }
 
 func (w *wire) expire() {

@@ -26,6 +26,7 @@ type Options struct {
 	Store    *storage.Store
 	Frontier *scheduler.Frontier
 	Workers  int
+	Spool    fetch.Spool
 	Lease    func() context.Context
 	// Running reports whether this node is to fetch at all; Wake must follow when it comes to.
 	Running func() bool
@@ -54,7 +55,8 @@ type Pool struct {
 	seen      *scheduler.Seen
 	readers   chan *reader
 	committed *storage.Signal
-	outage    outage
+	outages   outages
+	crew      *crew
 
 	largeTurn    chan struct{}
 	largeBuffers sync.Pool
@@ -73,6 +75,7 @@ func New(o Options) *Pool {
 	// Reading is all CPU, so a reader for each core keeps their buffers few and warm.
 	p := &Pool{Options: o, seen: scheduler.NewSeen(), readers: make(chan *reader, runtime.GOMAXPROCS(0)+1), committed: storage.NewSignal(),
 		largeTurn: make(chan struct{}, 1)}
+	p.crew = newCrew(o.Workers, fetch.MaxWaiting())
 	for range cap(p.readers) {
 		p.readers <- &reader{pool: p}
 	}
@@ -83,7 +86,8 @@ func New(o Options) *Pool {
 // Configure puts settings in force. It must come before the policy that was made from them.
 func (p *Pool) Configure(s config.Settings, client *fetch.Client, logins *lists.Logins) {
 	if old := p.setup.Swap(&setup{s, client, logins, weburl.NewParams(s.DropParams)}); old != nil && old.client != client {
-		p.outage.end()
+		p.outages.proxy.end()
+		p.outages.resolver.end()
 	}
 }
 
@@ -111,8 +115,11 @@ func (p *Pool) contextFor(slot weburl.Slot) context.Context {
 
 // Run hands out tasks until ctx ends. Workers are started as they are needed.
 func (p *Pool) Run(ctx context.Context) {
+	if err := p.Spool.Clear(); err != nil {
+		p.Logger.Warn("cannot remove the downloads that were open at a crash", "cause", err)
+	}
 	var workers sync.WaitGroup
-	tasks, free := make(chan *scheduler.Task), make(chan struct{}, p.Workers)
+	tasks := make(chan *scheduler.Task)
 	defer func() {
 		close(tasks)
 		for slot := range storage.AllSlots().All() {
@@ -122,26 +129,20 @@ func (p *Pool) Run(ctx context.Context) {
 	}()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for started := 0; ; {
-		select {
-		case free <- struct{}{}:
-		case <-ctx.Done():
-			return
-		}
+	for p.crew.hire(ctx) {
 		task := p.next(ctx, timer)
 		if task == nil {
 			return
 		}
-		if started < len(free) {
-			started++
+		select {
+		case tasks <- task:
+		default:
 			workers.Go(func() {
-				for task := range tasks {
+				for more := true; more; task, more = <-tasks {
 					p.work(ctx, task)
-					<-free
 				}
 			})
 		}
-		tasks <- task
 	}
 }
 
@@ -152,7 +153,7 @@ func (p *Pool) next(ctx context.Context, timer *time.Timer) *scheduler.Task {
 			p.Frontier.Committed(slots)
 		}
 		timer.Stop()
-		if rest := p.outage.rest(time.Now()); rest > 0 {
+		if rest := p.outages.proxy.rest(time.Now()); rest > 0 {
 			timer.Reset(rest)
 		} else if p.Store.AwaitRoom(ctx) == nil && p.Running() {
 			now := time.Now()

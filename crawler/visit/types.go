@@ -33,13 +33,19 @@ func (s *setup) stores(contentType string, body []byte) bool {
 	return len(s.Types) == 0 || filter.TypeAmong(contentType, s.Types)
 }
 
+// storesAsLabelled reports whether --types asks for what servers send with no telling type, such as application/octet-stream.
+func (s *setup) storesAsLabelled(page *storage.Page) bool {
+	label := page.FirstHeader("Content-Type")
+	return label != "" && links.Vague(label) && filter.TypeAmong(label, s.Types)
+}
+
 // kindOf says as what an answer is kept, if at all.
 func (s *setup) kindOf(page *storage.Page, body []byte, from *storage.Link) (kind storage.Kind, kept bool) {
 	success := page.Status/100 == 2
 	switch {
 	case from.OnlySitemap(), from.Flags&(storage.AsSeed|storage.AsSitemap) != 0 && s.Sitemaps && success && sitemap.Sniff(body):
 		return storage.KindSitemap, true
-	case !success || s.stores(page.ContentType, body):
+	case !success || s.stores(page.ContentType, body) || s.storesAsLabelled(page):
 		return storage.KindPage, true
 	}
 	return storage.KindPassage, links.Readable(page.ContentType, s.Assets.Wanted())

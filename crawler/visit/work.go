@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"crawler/crawler/fetch"
@@ -17,17 +18,32 @@ import (
 	"crawler/storage"
 )
 
-// shortageRest is a worker's rest after this machine ran out of sockets.
-const shortageRest = time.Second
+const (
+	// shortageRest is a worker's rest after this machine ran out of sockets.
+	shortageRest = time.Second
+	// maxResumeRest is the longest that a worker waits for its turn to resume a download.
+	maxResumeRest = time.Minute
+)
 
 func (p *Pool) work(running context.Context, t *scheduler.Task) {
 	ctx, s := p.contextFor(t.Slot), p.setup.Load()
+	asking, cut := context.WithCancelCause(ctx)
+	defer cut(nil)
+	shift := &shift{silence: min(longSilence, s.Timeout/2), cut: cut, stepped: func() { p.Frontier.StepAside(t) }}
+	defer p.crew.end(shift)
 	if t.Kind == scheduler.LoadRobots {
 		p.Frontier.Finish(t, p.loadRobots(ctx, t), time.Now())
 		return
 	}
-	address, err := s.client.Address(ctx, t.URL)
-	if err == nil && address != t.Address && !p.Frontier.Claim(t, address, time.Now()) {
+	p.crew.listen(shift, t.Slow)
+	open := true // the task ends if its address has no room
+	admit := func(address netip.Addr) bool {
+		open = address == t.Address || p.Frontier.Claim(t, address, time.Now())
+		return open
+	}
+	began := time.Now()
+	address, err := s.client.Address(asking, t.URL)
+	if err == nil && !admit(address) {
 		return
 	}
 	request, previous := p.request(ctx, t, s)
@@ -36,10 +52,25 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		p.Frontier.Cancel(t, time.Now())
 		return
 	}
+	request.Spool, request.Admit, request.Flowing = p.Spool, admit, func() { p.crew.heard(shift) }
+	request.Rest = func(least time.Duration) bool { return p.awaitTurn(asking, cut, t, least) }
 	var response *fetch.Response
-	began := time.Now()
 	if err == nil {
-		response, err = s.client.Get(ctx, request)
+		began = time.Now()
+		response, err = s.client.Get(asking, request)
+	}
+	if !open {
+		return
+	}
+	if response != nil && response.Spooled() && response.Size <= 64<<20 { // until the reader takes Content
+		response.Body = make([]byte, response.Size)
+		_, _ = response.Content().ReadAt(response.Body, 0)
+	}
+	p.crew.heard(shift)
+	p.endOutages(s, response)
+	if err != nil && errors.Is(context.Cause(asking), errCrowdedOut) {
+		// Its next try comes no sooner than if it had timed out, and is not cut short.
+		err = &fetch.Error{Cause: "timeout", HostWide: true, RetryAfter: s.Timeout, Err: errCrowdedOut}
 	}
 	now := time.Now()
 	result := &scheduler.Result{Answer: scheduler.Answer{At: now, Took: now.Sub(began)}}
@@ -48,7 +79,6 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 	switch {
 	case err == nil:
 		defer response.Release()
-		p.outage.end()
 		p.Fetched.Add(1)
 		p.Received.Add(int64(len(response.Body)))
 		result.Status, result.RetryAfter = response.Status, response.RetryAfter(now)
@@ -65,30 +95,34 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		r.release()
 	case !errors.As(err, &failure):
 		p.Frontier.Cancel(t, now)
-	case failure.Cause == "local":
+	case p.waitsOut(ctx, t, s, failure):
+		p.Frontier.Cancel(t, time.Now())
+	case failure.Cause == "local" && !failure.DiskFull:
 		p.Logger.Warn("out of sockets: raise the limit on open files, or lower --workers", "cause", err)
 		pause.For(ctx, shortageRest)
 		p.Frontier.Cancel(t, time.Now())
-	case failure.ProxyDown && p.awaitsProxy(failure, t.Policy, now):
-		p.Frontier.Cancel(t, now)
 	default:
-		result.Failure = failureOf(t, failure)
+		result.Failure, result.RetryAfter = failureOf(t, failure), failure.RetryAfter
 		p.Frontier.Finish(t, result, now)
 	}
 }
 
-func (p *Pool) awaitsProxy(failure *fetch.Error, policy *scheduler.Policy, now time.Time) bool {
-	rests, waits := p.outage.note(failure.Error(), policy.Patience(), now)
-	if rests {
-		p.Logger.Warn("fetching waits for the proxy: mend it, or change it with `crawler set --proxy`", "cause", failure)
+// awaitTurn waits until a task may ask its host once more, and reports whether it may. If the slot is lost meanwhile, it cuts the task short.
+func (p *Pool) awaitTurn(ctx context.Context, cut context.CancelCauseFunc, t *scheduler.Task, least time.Duration) bool {
+	wait := max(time.Until(p.Frontier.Again(t, time.Now())), least)
+	if wait > maxResumeRest || !pause.For(ctx, wait) {
+		return false
 	}
-	return waits
+	if !p.Owns(t.Slot, t.Epoch) {
+		cut(nil)
+	}
+	return ctx.Err() == nil && p.Running()
 }
 
 func failureOf(t *scheduler.Task, e *fetch.Error) *scheduler.Failure {
-	f := &scheduler.Failure{Cause: e.Cause, Detail: e.Error(), Permanent: e.Permanent || e.ProxyDown, HostWide: e.HostWide}
+	f := &scheduler.Failure{Cause: e.Cause, Detail: e.Error(), Permanent: e.Permanent || e.ProxyDown || e.ResolverDown || e.DiskFull, HostWide: e.HostWide}
 	// A name that has just served robots.txt is more likely lost by the resolver than gone.
-	if t.Kind == scheduler.FetchPage && e.Cause == "dns" {
+	if t.Kind == scheduler.FetchPage && e.Cause == "dns" && !e.ResolverDown {
 		f.Permanent = false
 	}
 	if t.URL.Origin() != t.Entry.URL.Origin() {
@@ -108,6 +142,7 @@ func (p *Pool) request(ctx context.Context, t *scheduler.Task, s *setup) (r fetc
 		r.MaxBody = robots.MaxSize + 1
 		return r, nil
 	}
+	r.Referrer = p.referrer(t)
 	if len(s.Types) > 0 {
 		r.Wanted = func(contentType string) bool { return s.reads(contentType, t.Entry.Flags) }
 	}

@@ -201,6 +201,7 @@ func TestADeadProxyIsNoHostsFault(t *testing.T) {
 		c.expect(c.status().Pages == 4 && len(c.status().Notes) == 0, "the status is %+v with %q", c.status().Counts, c.status().Notes)
 
 		c.serve("*.test", answer(http.StatusProxyAuthRequired, ""))
+		c.serve("*.invalid", answer(http.StatusProxyAuthRequired, ""))
 		c.set("give-up-after=5s")
 		took := c.run("http://late.test")
 		c.expect(took >= 5*time.Second, "gave up after %v", took)
