@@ -26,6 +26,8 @@ type Result struct {
 	CookieEnded bool
 	// Unfinished says that the page must give out its links once more, as it widens the scope.
 	Unfinished bool
+	// Inferior says that Page is broken, and must not replace the version that is stored.
+	Inferior bool
 	// Cause and Detail note what is wrong with a page that is stored all the same.
 	Cause, Detail string
 }
@@ -90,6 +92,8 @@ func (b *batch) finishPage(t *Task, r *Result) {
 	case r.Failure != nil, r.Failed() && t.Entry.Page != 0 && r.Page.Original == 0: // a server's trouble replaces no stored page
 		e.State = storage.Failed
 		e.Cause, e.Detail = r.cause()
+	case r.Inferior:
+		e.State = storage.Failed
 	case r.Page == nil:
 		e.State, e.Cause, e.Detail = storage.Skipped, CauseUnwantedType, r.Unwanted+notAmongTypes
 	default:
@@ -145,7 +149,7 @@ func (b *batch) prune(page *storage.Page) {
 		room--
 	}
 	// A revisit is listed before the version that it confirms. It goes with that, or when a later one says the same.
-	for old := range b.f.store.Versions(page.URL) {
+	for old := range b.f.store.VersionsOf(page.Kind, page.URL) {
 		if room == 0 || old.Original != 0 && old.Original == page.Original {
 			b.Erased = append(b.Erased, storage.Version{URL: old.URL, Seq: old.Seq})
 		} else if old.Original == 0 {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -48,34 +49,59 @@ func exportCommand() *cobra.Command {
 }
 
 func (t *target) export(ctx context.Context, request query.Request, options export.SinkOptions, unique bool) error {
+	options.Open = t.bodies(ctx)
 	sink, err := export.NewSink(options)
 	if err != nil {
 		return err
 	}
 	var bodies digestSet
 	defer bodies.close()
-	var written, repeated int64
-	err = t.scanWithProgress(ctx, request, query.Results(func(row []byte) error {
-		digest := storage.Digest(row)
+	var repeated int64
+	var write query.Emit
+	write = func(row query.Row) error {
+		if !row.IsResult() {
+			return nil
+		}
+		digest := storage.Digest(row.Data)
 		if unique && digest != (storage.Digest{}) {
 			if isNew, err := bodies.add(ctx, digest); err != nil || !isNew {
 				repeated++
 				return err
 			}
 		}
-		written++
-		return sink.Write(row[len(digest):])
-	}))
-	if err != nil {
+		err := sink.Write(row.Data[len(digest):])
+		if errors.Is(err, export.ErrGone) {
+			bodies.remove(digest)
+			return t.Scan(ctx, request.Again(row), write)
+		}
+		return err
+	}
+	if err := t.scanWithProgress(ctx, request, write); err != nil {
 		sink.Abort()
 		return err
 	}
 	files, err := sink.Commit()
-	if err != nil || options.Path == "" {
+	if err != nil {
 		return err
+	}
+	if sink.Truncated > 0 {
+		say("not whole: %d of %s%s", sink.Truncated, count(sink.Written, "URL"), truncationMarks[options.Format])
+	}
+	if options.Path == "" {
+		return nil
 	}
 	if unique {
 		say("left out %s", count(repeated, "duplicate"))
 	}
-	return t.confirm(nil, map[string]any{"urls": written, "duplicates": repeated, "files": files}, "wrote %s to %s", count(written, "URL"), joined(files))
+	return t.confirm(nil, map[string]any{"urls": sink.Written, "truncated": sink.Truncated, "duplicates": repeated, "files": files},
+		"wrote %s to %s", count(sink.Written, "URL"), joined(files))
+}
+
+// truncationMarks tell how to find the pages of an export that are not whole.
+var truncationMarks = map[string]string{
+	export.Files:    "; their names end in .truncated",
+	export.JSONL:    `; they have the field "truncated"`,
+	export.Markdown: `; they have the field "truncated"`,
+	export.WARC:     "; `crawler pages list --json` marks them as truncated",
+	export.Tianwang: "; `crawler pages list --json` marks them as truncated",
 }

@@ -65,12 +65,21 @@ func (t *target) follow(ctx context.Context, request query.Request, c *cursor, o
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		var listed query.Listed
-		if t.asJSON || len(row.Data) == 0 {
+		switch {
+		case request.Export != nil:
+			if err = export.WriteRow(out, row.Data, t.bodies(ctx)); errors.Is(err, export.ErrGone) {
+				err = nil // the version that replaced it comes later
+			}
+		case t.asJSON || len(row.Data) == 0:
 			_, err = out.Write(row.Data)
-		} else if err = json.Unmarshal(row.Data, &listed); err == nil {
-			writeListed(out, &listed)
+		default:
+			if err = json.Unmarshal(row.Data, &listed); err == nil {
+				writeListed(out, &listed)
+			}
 		}
-		c.Slots[row.Slot], c.moved = row.Key, true
+		if err == nil && !row.End {
+			c.Slots[row.Slot], c.moved = row.Key, true
+		}
 		return err
 	})
 	stopSaving()

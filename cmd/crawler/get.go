@@ -1,20 +1,28 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"crawler/crawler/coding"
+	"crawler/crawler/export"
 	"crawler/crawler/extract"
 	"crawler/crawler/query"
 	"crawler/storage"
 )
 
-// maxPrinted bounds what `pages get` decodes, against a body that unpacks without end.
+// maxPrinted bounds what `pages get` decodes beyond a page's size, against a body that unpacks without end.
 const maxPrinted = 1 << 30
 
 func getCommand() *cobra.Command {
@@ -24,14 +32,15 @@ func getCommand() *cobra.Command {
 		Use: "get URL", Short: "Print a page's body, with only its Content-Encoding undone",
 		Example: "  crawler pages get https://example.org/ > index.html\n  crawler pages get https://example.org/ --headers --at 2027-01-31",
 	}, &request, func(ctx context.Context, t *target) error {
-		page, err := query.One[storage.Page](ctx, t, request)
-		if err != nil {
-			return err
-		}
-		if page == nil {
+		found := false
+		err := t.Scan(ctx, request, query.Decoded(func(page *storage.Page) error {
+			found = true
+			return printPage(page, t.bodies(ctx), headers, raw, t.asJSON)
+		}))
+		if err == nil && !found {
 			return notStored(ctx, t, request)
 		}
-		return printPage(page, headers, raw, t.asJSON)
+		return err
 	})
 	cmd.Flags().BoolVar(&headers, "headers", false, "print the status line and the response headers instead")
 	cmd.Flags().BoolVar(&raw, "raw", false, "print the body as the server sent it, still compressed")
@@ -49,29 +58,54 @@ func getCommand() *cobra.Command {
 	return cmd
 }
 
-func printPage(page *storage.Page, headers, raw, asJSON bool) error {
-	body, damage := page.Body, error(nil)
+func printPage(page *storage.Page, open export.Opener, headers, raw, asJSON bool) error {
+	var body io.ReadCloser
 	switch {
 	case headers:
-		body = fmt.Appendf(nil, "%s %d %s\r\n%s\r\n", page.Protocol, page.Status, http.StatusText(page.Status), page.ResponseHead)
-	case page.Packed || !raw && len(body) > 0:
-		body, damage = extract.Body(page, maxPrinted)
+		body = io.NopCloser(strings.NewReader(fmt.Sprintf("%s %d %s\r\n%s\r\n", page.Protocol, page.Status, http.StatusText(page.Status), page.ResponseHead)))
+	case raw && !page.Packed:
+		body = query.Stored(page, open)
+	default:
+		body = query.Decode(page, open, maxPrinted)
 	}
-	var err error
-	if asJSON {
-		err = printJSON(map[string]any{"url": page.URL, "status": page.Status, "content_type": page.ContentType, "fetched_at": page.FetchedAt,
-			"headers": string(page.ResponseHead), "body_base64": body})
-	} else {
-		err = withOutput(func(out *query.Buffer) error { _, err := out.Write(body); return err })
-	}
+	defer body.Close()
+	err := withOutput(func(out *query.Buffer) error {
+		if asJSON {
+			return writePageJSON(out, page, body)
+		}
+		_, err := io.Copy(out, body)
+		return err
+	})
+	undecodable := errors.Is(err, coding.ErrUndecodable)
 	switch location := page.FirstHeader("Location"); {
-	case err != nil || headers:
-	case page.Truncated != "":
+	case err != nil && !undecodable || headers:
+	case page.Truncated != "" && page.Truncated != extract.Undecodable:
 		say("this body was cut short when it was fetched: `crawler why` says how")
-	case damage != nil:
-		err = fmt.Errorf("the Content-Encoding cannot be undone (%w): --raw prints the body as it was sent", damage)
+		return nil
+	case undecodable:
+		err = fmt.Errorf("%w; --raw prints the body as it was sent", err)
 	case page.Status/100 == 3 && location != "":
 		say("this is a redirect (%d) to %s", page.Status, oneLine(location))
 	}
 	return err
+}
+
+// writePageJSON writes the body as it comes. It ends the object unless the body cannot be read.
+func writePageJSON(out io.Writer, page *storage.Page, body io.Reader) error {
+	var rest bytes.Buffer
+	encoder := json.NewEncoder(&rest)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(map[string]any{"url": page.URL, "status": page.Status, "content_type": page.ContentType, "fetched_at": page.FetchedAt,
+		"headers": string(page.ResponseHead)}); err != nil {
+		return err
+	}
+	fmt.Fprint(out, `{"body_base64":"`)
+	encoded := base64.NewEncoder(base64.StdEncoding, out)
+	_, damage := io.Copy(encoded, body)
+	if damage != nil && !errors.Is(damage, coding.ErrUndecodable) {
+		return damage
+	}
+	_ = encoded.Close() // an error in writing comes again
+	_, err := fmt.Fprintf(out, `",%s`, rest.Bytes()[len("{"):])
+	return cmp.Or(err, damage)
 }

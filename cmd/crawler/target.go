@@ -13,6 +13,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
+	"crawler/crawler/export"
 	"crawler/crawler/folder"
 	"crawler/crawler/pause"
 	"crawler/crawler/port"
@@ -31,6 +32,7 @@ type target struct {
 	anyRelease bool // the command also works on nodes of earlier releases
 	partial    bool
 	asJSON     bool
+	source     query.Source // during a scan, for those that read its large bodies
 }
 
 // steering makes cmd a command that needs a running node.
@@ -53,7 +55,7 @@ func steering(cmd *cobra.Command, run func(ctx context.Context, t *target, c *ap
 // reading makes cmd a command that also works on the folders of stopped nodes.
 func reading(cmd *cobra.Command, run func(ctx context.Context, t *target, args []string) error) *cobra.Command {
 	t := newTarget(cmd)
-	cmd.Flags().BoolVar(&t.partial, "partial", false, "accept an answer that lacks the slots of missing nodes, or may be out of date")
+	cmd.Flags().BoolVar(&t.partial, "partial", false, "accept an answer that lacks the slots of missing nodes or damaged pages, or may be out of date")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), t, args) }
 	return cmd
 }
@@ -187,18 +189,32 @@ func (t *target) Scan(ctx context.Context, r query.Request, emit query.Emit) err
 	if err := r.Validate(); err != nil {
 		return usageError{err}
 	}
-	client, stopped, err := t.open(ctx)
-	if err != nil {
-		return err
+	if t.source == nil {
+		client, stopped, err := t.open(ctx)
+		switch {
+		case err != nil:
+			return err
+		case stopped != nil:
+			t.source = stopped
+			defer stopped.Close()
+		default:
+			t.source = client
+			defer client.Close()
+		}
+		defer func() { t.source = nil }()
 	}
-	r.Partial = t.partial
-	if stopped != nil {
-		defer stopped.Close()
-		return stopped.Scan(ctx, r, emit)
-	}
-	defer client.Close()
-	return client.Scan(ctx, r, emit)
+	r.Partial, r.SkipDamaged = t.partial, t.partial
+	return t.source.Scan(ctx, r, func(row query.Row) error {
+		if row.Damaged {
+			say("left out: %s", oneLine(string(row.Data)))
+			row.Data = nil
+		}
+		return emit(row)
+	})
 }
+
+// bodies opens the large bodies that the rows of a scan leave out.
+func (t *target) bodies(ctx context.Context) export.Opener { return query.Bodies(ctx, t, t.partial) }
 
 // environment reads the variable that stands for a flag.
 func environment(flag string) string { return os.Getenv(config.Variable(flag)) }

@@ -16,8 +16,10 @@ type digestSet struct {
 	index *sorted.Index
 }
 
+const digestPart = 1
+
 func (s *digestSet) add(ctx context.Context, d storage.Digest) (isNew bool, err error) {
-	const part, spillAt = 1, 32 << 20
+	const spillAt = 32 << 20
 	if s.index == nil {
 		if s.dir, err = os.MkdirTemp("", "crawler-unique-"); err != nil {
 			return false, err
@@ -26,11 +28,11 @@ func (s *digestSet) add(ctx context.Context, d storage.Digest) (isNew bool, err 
 			return false, err
 		}
 	}
-	if s.index.Get(part, d[:]) != nil {
+	if s.index.Get(digestPart, d[:]) != nil {
 		return false, nil
 	}
-	if s.index.Put(part, d[:], []byte{1}); s.index.Unfolded() >= spillAt {
-		live := map[sorted.Part]bool{part: true}
+	if s.index.Put(digestPart, d[:], []byte{1}); s.index.Unfolded() >= spillAt {
+		live := map[sorted.Part]bool{digestPart: true}
 		for job := s.index.Fold(live); job != nil && err == nil; job = s.index.Merge(live) {
 			if err = job.Run(ctx); err == nil {
 				s.index.Install(job)
@@ -39,6 +41,12 @@ func (s *digestSet) add(ctx context.Context, d storage.Digest) (isNew bool, err 
 		}
 	}
 	return true, errors.Join(err, s.index.Err())
+}
+
+func (s *digestSet) remove(d storage.Digest) {
+	if s.index != nil {
+		s.index.Delete(digestPart, d[:])
+	}
 }
 
 func (s *digestSet) close() {

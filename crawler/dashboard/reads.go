@@ -1,16 +1,19 @@
 package dashboard
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
 	"crawler/crawler/api"
+	"crawler/crawler/coding"
 	"crawler/crawler/extract"
 	"crawler/crawler/links"
 	"crawler/crawler/peer"
@@ -39,7 +42,7 @@ func (s reads) serve(mux *http.ServeMux) {
 	add("status", "", "detail", s.status)
 	add("pages", query.List, filters+paging, s.list)
 	add("grep", query.Grep, "pattern ignore_case "+filters+paging, s.list)
-	add("follow", query.Follow, filters+"from_start limit", s.list)
+	add("follow", query.Follow, filters+"from_start limit partial", s.list)
 	add("hosts", query.Hosts, "host "+paging, s.list)
 	add("errors", query.Errors, "cause host prefix "+paging, s.list)
 	add("history", query.History, "url "+paging, s.list)
@@ -70,10 +73,16 @@ func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	out := query.NewBuffer(w, http.NewResponseController(w).Flush)
 	defer out.Close()
+	c.SkipDamaged = c.Partial
 	rest := c.Clone()
 	var rows uint64
+	begun := false
 	err := s.Scan(ctx, c.Request, func(row query.Row) error {
-		if rest.Pass(row); !row.IsResult() {
+		if rest.Pass(row); row.Damaged {
+			begun = true
+			return json.NewEncoder(out).Encode(map[string]string{"damaged": string(row.Data)})
+		}
+		if !row.IsResult() {
 			return nil
 		}
 		_, err := out.Write(row.Data)
@@ -86,7 +95,7 @@ func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 	case errors.Is(err, query.ErrEnough) && c.paged:
 		_ = json.NewEncoder(out).Encode(map[string]string{"cursor": cursorOf(rest)})
 	case err == nil || errors.Is(err, query.ErrEnough):
-	case rows == 0:
+	case rows == 0 && !begun:
 		return err
 	default:
 		// The status has gone out. Breaking the connection keeps a part from passing for the whole.
@@ -129,16 +138,30 @@ func (s reads) body(ctx context.Context, w http.ResponseWriter, c *call) error {
 	if err != nil {
 		return err
 	}
-	body, damage := extract.Body(page, int(s.Ledger.State().Settings.MaxDecoded))
-	if damage != nil && !c.asText && page.Truncated == "" {
-		return fmt.Errorf("the body cannot be decoded in full (%w): `crawler pages get --raw` prints it as it was sent", damage)
+	decoded := query.Decode(page, query.Bodies(ctx, s, c.Partial), int(s.Ledger.State().Settings.MaxDecoded))
+	defer decoded.Close()
+	// A failure near the start can still be given a status.
+	buffered := bufio.NewReaderSize(decoded, 256<<10)
+	_, err = buffered.Peek(buffered.Size())
+	// A body that was cut short is given as far as it goes, and so is any that is only to be looked at.
+	lenient := c.asText || page.Truncated != "" && page.Truncated != extract.Undecodable
+	failed := func(err error) bool {
+		return err != nil && !(lenient && errors.Is(err, coding.ErrUndecodable))
 	}
-	contentType := "application/octet-stream"
+	switch {
+	case !lenient && (page.Truncated != "" || errors.Is(err, coding.ErrUndecodable)):
+		return errors.New("the body cannot be decoded in full: `crawler pages get --raw` prints it as it was sent")
+	case failed(err) && !errors.Is(err, io.EOF):
+		return err
+	}
+	contentType, body := "application/octet-stream", io.Reader(buffered)
 	if c.asText {
-		contentType, body = "text/plain; charset=utf-8", links.Text(body, page.ContentType)
+		contentType, body = "text/plain; charset=utf-8", links.TextReader(body, page.ContentType)
 	}
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Disposition", "attachment")
-	_, _ = w.Write(body)
+	if _, err := io.Copy(w, body); failed(err) {
+		panic(http.ErrAbortHandler) // as for a list
+	}
 	return nil
 }

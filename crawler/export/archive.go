@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -90,9 +91,9 @@ func (a *archive) introduce(filename string) error {
 	info := record{kind: gowarc.Warcinfo, id: newRecordID(), date: time.Now().UTC().Format(time.RFC3339), contentType: gowarc.ApplicationWarcFields}
 	info.add(gowarc.WarcFilename, filename)
 	software := strings.Join(strings.Fields(cmp.Or(a.options.Software, "crawler")), " ")
-	info.body = fmt.Appendf(nil, "software: %s\r\nformat: WARC File Format 1.1\r\n"+
+	info.head = fmt.Appendf(nil, "software: %s\r\nformat: WARC File Format 1.1\r\n"+
 		"conformsTo: https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/\r\n", software)
-	member, err := a.records.member(&info)
+	member, err := a.records.member(info.start(0, hashOf(info.head)), nil)
 	if err != nil {
 		return err
 	}
@@ -100,8 +101,15 @@ func (a *archive) introduce(filename string) error {
 }
 
 // write keeps a row within one file, so that each revisit is with its original.
-func (a *archive) write(row []byte) (err error) {
-	if limit := a.options.RotateAt; a.index != nil && a.hasPages && limit > 0 && a.size+int64(len(row)) > limit {
+func (a *archive) write(parts []part, _ string) (err error) {
+	if len(parts)%partsOfExchange != 0 {
+		return errRow
+	}
+	size := a.size
+	for _, p := range parts {
+		size += int64(p.length() + p.length()/1000) // what cannot be compressed grows a little
+	}
+	if limit := a.options.RotateAt; a.index != nil && a.hasPages && limit > 0 && size > limit {
 		if err := a.out.close(); err != nil {
 			return err
 		}
@@ -109,19 +117,22 @@ func (a *archive) write(row []byte) (err error) {
 			return err
 		}
 	}
-	for a.hasPages = true; len(row) > 0; {
-		var line, answer, request []byte
-		if row, err = cutParts(row, &line, &answer, &request); err != nil {
-			return err
-		}
+	a.hasPages = true
+	for exchange := range slices.Chunk(parts, partsOfExchange) {
+		line, answer, body, request := exchange[0], exchange[1], exchange[2], exchange[3]
 		offset := a.size
-		if err = a.writeRecord(answer); err == nil && a.index != nil {
-			err = a.index.add(line, a.names[len(a.names)-1], offset, a.size-offset)
+		if body.splice == nil {
+			err = a.writeRecord(answer.bytes)
+		} else {
+			err = a.writeLarge([]part{answer, body, {bytes: []byte(recordEnd)}})
+		}
+		if err == nil && a.index != nil {
+			err = a.index.add(line.bytes, a.names[len(a.names)-1], offset, a.size-offset)
 		}
 		if err != nil {
 			return err
 		}
-		if err := a.writeRecord(request); err != nil {
+		if err := a.writeRecord(request.bytes); err != nil {
 			return err
 		}
 	}
@@ -135,9 +146,22 @@ func (a *archive) writeRecord(member []byte) (err error) {
 		}
 		member = a.plain
 	}
-	n, err := a.out.Write(member)
-	a.size += int64(n)
+	_, err = a.Write(member)
 	return err
+}
+
+func (a *archive) writeLarge(record []part) error {
+	if a.extension == plainWARC {
+		return writeParts(a, record)
+	}
+	return a.records.compress(a, record)
+}
+
+// Write adds to the current file.
+func (a *archive) Write(p []byte) (int, error) {
+	n, err := a.out.Write(p)
+	a.size += int64(n)
+	return n, err
 }
 
 func (a *archive) finish() ([]string, error) {

@@ -1,8 +1,8 @@
 // Package export writes stored pages in formats that other programs read.
 //
 // A [Renderer] runs where a page is kept and turns one URL into one row of bytes. Rows travel, in
-// any order, to a [Sink], which writes them out. A sink's memory does not grow with the number of
-// rows, it overwrites nothing, and none of its files has its final name until Commit.
+// any order, to a [Sink], which writes them out, and reads the large bodies that they name. A sink's
+// memory does not grow with the number or size of pages, it overwrites nothing, and none of its files has its final name until Commit.
 package export
 
 import (
@@ -29,7 +29,7 @@ const defaultMaxDecoded = 256 << 20
 type Options struct {
 	Format     string   `json:"format"`
 	Select     []string `json:"select,omitempty"`      // more fields for jsonl, each "name=CSS"
-	MaxDecoded int      `json:"max_decoded,omitempty"` // bytes of a body; zero means 256 MiB
+	MaxDecoded int      `json:"max_decoded,omitempty"` // bytes of a body, if its page's size is less; zero means 256 MiB
 	Software   string   `json:"software,omitempty"`    // named in warcinfo records
 }
 

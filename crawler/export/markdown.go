@@ -7,14 +7,13 @@ import (
 	"crawler/storage"
 )
 
-func (r *Renderer) markdown(dst []byte, p *storage.Page) []byte {
-	document, truncated := r.parse(p)
+func (r *Renderer) markdown(dst []byte, p *storage.Page) (row []byte, truncated string, err error) {
+	document, truncated, err := r.parse(p)
 	content := document.Markdown()
-	if content == "" {
-		return dst
+	if content == "" || err != nil {
+		return dst, "", err
 	}
-	facts := document.Metadata()
-	dst = append(appendPart(appendPart(dst, string(p.URL)), markdownExtension), "---\n"...)
+	facts, file := document.Metadata(), []byte("---\n")
 	for _, field := range [][2]string{
 		{"url", string(p.URL)}, {"title", facts.Title}, {"description", facts.Description},
 		{"language", facts.Language}, {"author", facts.Author}, {"modified", facts.Modified},
@@ -22,8 +21,9 @@ func (r *Renderer) markdown(dst []byte, p *storage.Page) []byte {
 	} {
 		if field[1] != "" {
 			// For valid UTF-8, each of Go's escapes means the same between YAML's double quotes.
-			dst = fmt.Appendf(dst, "%s: %q\n", field[0], field[1])
+			file = fmt.Appendf(file, "%s: %q\n", field[0], field[1])
 		}
 	}
-	return fmt.Appendf(dst, "---\n\n%s\n", content)
+	file = fmt.Appendf(file, "---\n\n%s\n", content)
+	return appendPart(appendPart(appendPart(dst, string(p.URL)), markdownExtension), file), truncated, nil
 }

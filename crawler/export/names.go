@@ -19,6 +19,8 @@ import (
 const (
 	htmlExtension     = ".html"
 	markdownExtension = ".md"
+	// truncatedExtension comes last, so that no program takes the file for a whole one of its type.
+	truncatedExtension = ".truncated"
 
 	// These leave room, within the limits of file systems, for the user's folder and for a tag.
 	maxStem      = 120

@@ -1,23 +1,27 @@
 package export
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/sha1"
 	"encoding/base32"
-	"errors"
+	"fmt"
+	"hash"
+	"io"
 
 	"github.com/google/uuid"
 	"github.com/klauspost/compress/gzip"
 	"github.com/nlnwa/gowarc/v3"
 )
 
-// record is a WARC record. Its block is head and body.
+// recordEnd follows a record's block.
+const recordEnd = "\r\n\r\n"
+
+// record is a WARC record. Its block is head, and then any body.
 type record struct {
 	kind                  gowarc.RecordType
 	id, date, contentType string
 	fields                [][2]string
-	head, body            []byte
+	head                  []byte
 }
 
 // add adds a field, unless its value is empty.
@@ -27,56 +31,50 @@ func (r *record) add(name, value string) {
 	}
 }
 
+// start returns all that comes before the body. It is written here, as gowarc would want the whole block first.
+func (r *record) start(bodyLength int, block hash.Hash) []byte {
+	text := fmt.Appendf(nil, "WARC/1.1\r\nWARC-Type: %s\r\nWARC-Record-ID: %s\r\nWARC-Date: %s\r\n", r.kind, r.id, r.date)
+	for _, field := range r.fields {
+		text = fmt.Appendf(text, "%s: %s\r\n", field[0], field[1])
+	}
+	return fmt.Appendf(text, "WARC-Block-Digest: %s\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s",
+		digest(block), r.contentType, len(r.head)+bodyLength, r.head)
+}
+
 func newRecordID() string { return "<" + uuid.New().URN() + ">" }
 
-// digest is SHA-1 in base 32, by which archives' indexes and deduplication tools compare payloads.
-func digest(parts ...[]byte) string {
-	hash := sha1.New()
+// hashOf starts a SHA-1, by which archives' indexes and deduplication tools compare payloads.
+func hashOf(parts ...[]byte) hash.Hash {
+	h := sha1.New()
 	for _, part := range parts {
-		hash.Write(part)
+		h.Write(part)
 	}
-	return "sha1:" + base32.StdEncoding.EncodeToString(hash.Sum(nil))
+	return h
 }
+
+func digest(h hash.Hash) string { return "sha1:" + base32.StdEncoding.EncodeToString(h.Sum(nil)) }
 
 // recordWriter makes a gzip member of each record. The zero value is ready.
 type recordWriter struct {
-	zip   *gzip.Writer
-	toZip *bufio.Writer // spares the marshaler a new buffer for each record
-	out   bytes.Buffer
+	zip *gzip.Writer
+	out bytes.Buffer
 }
 
 // member returns the compressed record, which is valid until the next call.
-func (w *recordWriter) member(r *record) ([]byte, error) {
-	// Blocks are passed through unread: a page must be archived however malformed it is.
-	builder := gowarc.NewRecordBuilder(r.kind, gowarc.WithVersion(gowarc.V1_1), gowarc.WithNoValidation(),
-		gowarc.WithSkipParseBlock(), gowarc.WithAddMissingDigest(false), gowarc.WithBufferMaxMemBytes(int64(len(r.head)+len(r.body)+1)))
-	defer builder.Close()
-	builder.AddWarcHeader(gowarc.WarcRecordID, r.id)
-	builder.AddWarcHeader(gowarc.WarcDate, r.date)
-	for _, field := range r.fields {
-		builder.AddWarcHeader(field[0], field[1])
-	}
-	builder.AddWarcHeader(gowarc.WarcBlockDigest, digest(r.head, r.body))
-	builder.AddWarcHeader(gowarc.ContentType, r.contentType)
-	for _, part := range [][]byte{r.head, r.body} {
-		if _, err := builder.Write(part); err != nil {
-			return nil, err
-		}
-	}
-	built, _, err := builder.Build()
-	if err != nil {
-		return nil, err
-	}
+func (w *recordWriter) member(start, body []byte) ([]byte, error) {
 	w.out.Reset()
+	err := w.compress(&w.out, []part{{bytes: start}, {bytes: body}, {bytes: []byte(recordEnd)}})
+	return w.out.Bytes(), err
+}
+
+func (w *recordWriter) compress(to io.Writer, record []part) error {
 	if w.zip == nil {
 		// This level passes over what is compressed already at little cost.
 		w.zip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
-		w.toZip = bufio.NewWriterSize(w.zip, 64<<10)
 	}
-	w.zip.Reset(&w.out)
-	if _, _, err := gowarc.NewMarshaler().Marshal(w.toZip, built, 0); err != nil {
-		return nil, err
+	w.zip.Reset(to)
+	if err := writeParts(w.zip, record); err != nil {
+		return err
 	}
-	err = errors.Join(w.toZip.Flush(), w.zip.Close())
-	return w.out.Bytes(), err
+	return w.zip.Close()
 }

@@ -1,8 +1,10 @@
 package export
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"iter"
 
 	"crawler/crawler/coding"
@@ -16,6 +18,8 @@ type Item struct {
 	Latest *storage.Page
 	// History gives every kept version and revisit, oldest first. Only warc reads it.
 	History iter.Seq2[*storage.Page, error]
+	// Open gives the stored bytes of one of these pages. It is needed only for large ones.
+	Open func(*storage.Page) io.Reader
 }
 
 // Renderer turns items into rows. It is not safe for concurrent use.
@@ -24,6 +28,8 @@ type Renderer struct {
 	selections []selection
 	records    recordWriter
 	decoder    extract.Decoder
+	line       bytes.Buffer
+	item       Item
 }
 
 // NewRenderer checks the options.
@@ -40,46 +46,84 @@ func NewRenderer(o Options) (*Renderer, error) {
 func (r *Renderer) WantsAuxiliary() bool { return r.options.Format == WARC }
 
 // Render appends the item's row to dst, or nothing if the format leaves the page out. It fails if
-// History does, but never for what a page holds. A jsonl row is a line of JSON; others are opaque.
+// the item cannot be read, but never for what a page holds.
 func (r *Renderer) Render(dst []byte, item Item) ([]byte, error) {
-	switch p := item.Latest; {
-	case r.options.Format == WARC:
-		return r.warc(dst, item)
-	case r.options.Format == JSONL:
-		return r.jsonl(dst, p)
-	case r.options.Format == Tianwang:
-		return r.tianwang(dst, p), nil
-	case p.Status < 200 || p.Status > 299:
+	r.item = item
+	defer func() { r.item = Item{} }()
+	var render func([]byte, *storage.Page) (row []byte, truncated string, err error)
+	switch format := r.options.Format; {
+	case format == WARC:
+		render = r.warc
+	case format == JSONL:
+		render = r.jsonl
+	case format == Tianwang:
+		render = r.tianwang
+	case item.Latest.Status/100 != 2:
 		return dst, nil
-	case r.options.Format == Markdown:
-		return r.markdown(dst, p), nil
+	case format == Markdown:
+		render = r.markdown
 	default:
-		return r.file(dst, p), nil
+		render = r.file
 	}
+	row, truncated, err := render(dst, item.Latest)
+	if err != nil || len(row) == len(dst) {
+		return dst, err
+	}
+	return appendPart(row, truncated), nil
 }
 
 // payload is a body as it is written.
 type payload struct {
-	bytes     []byte
+	part
+	start     []byte // enough to tell what it is
 	encoding  string // the content coding that it still has
 	truncated string // "", or one of WARC's reasons
 }
 
+// limit is how far a page is decoded. Its size is one that the crawl has found to be no bomb's.
+func (r *Renderer) limit(p *storage.Page) int { return max(r.options.MaxDecoded, p.Size) }
+
 // decode undoes a page's content coding as far as it can. If it can undo none of it, the payload
 // is the body as it was sent. The result is valid until the next call.
-func (r *Renderer) decode(p *storage.Page) payload {
-	limit := r.options.MaxDecoded
-	if p.Packed {
-		limit = max(limit, p.Size) // no server chose this ratio
+func (r *Renderer) decode(p *storage.Page) (body payload, err error) {
+	if !extract.IsLarge(p) {
+		body.bytes, err = r.decoder.Body(p, min(r.limit(p), extract.MaxSmall))
+		body.start = body.bytes
 	}
-	body, err := r.decoder.Body(p, limit)
+	if extract.IsLarge(p) || errors.Is(err, coding.ErrTooLarge) && r.limit(p) > extract.MaxSmall {
+		if body, err = r.measure(p, p.StoredEncoding(), io.Discard); err != nil && !errors.Is(err, coding.ErrUndecodable) {
+			return body, err
+		}
+	}
 	switch {
 	case err == nil:
-		return payload{body, "", p.Truncated}
+		body.truncated = p.Truncated
 	case errors.Is(err, coding.ErrTooLarge):
-		return payload{body, "", "length"}
-	case len(body) == 0 && !p.Packed:
-		return payload{p.Body, p.Encoding, p.Truncated}
+		body.truncated = "length"
+	case body.length() == 0 && !p.Packed:
+		body, err = payload{part: part{bytes: p.Body}}, nil
+		if extract.IsLarge(p) {
+			body, err = r.measure(p, "", io.Discard)
+		}
+		body.encoding, body.truncated = p.Encoding, cmp.Or(p.Truncated, extract.Undecodable)
+		return body, err
+	default:
+		body.truncated = cmp.Or(p.Truncated, extract.Undecodable)
 	}
-	return payload{body, "", cmp.Or(p.Truncated, "unspecified")}
+	return body, nil
+}
+
+// measure copies a large body to w, less an encoding, and returns the splice for it. So damage is
+// found here, before any of the page is written.
+func (r *Renderer) measure(p *storage.Page, encoding string, w io.Writer) (payload, error) {
+	const sniffed = 4 << 10
+	s := &splice{URL: p.URL, Seq: p.Seq, Encoding: encoding, Limit: r.limit(p)}
+	body := io.TeeReader(coding.NewReader(r.item.Open(p), encoding, s.Limit), w)
+	start, err := io.ReadAll(io.LimitReader(body, sniffed))
+	var rest int64
+	if err == nil {
+		rest, err = io.Copy(io.Discard, body)
+	}
+	s.Length = len(start) + int(rest)
+	return payload{part: part{splice: s}, start: start}, err
 }

@@ -8,7 +8,7 @@ import (
 
 // A writer puts the rows of one format on a stage.
 type writer interface {
-	write(row []byte) error
+	write(parts []part, truncated string) error
 	// finish completes the files and publishes them.
 	finish() ([]string, error)
 }
@@ -25,6 +25,8 @@ type SinkOptions struct {
 	// RotateAt is the size that a WARC file does not pass, unless one URL's records do. Zero means
 	// one file.
 	RotateAt int64
+	// Open gets the large bodies, which rows leave out.
+	Open Opener
 }
 
 // Check reports what is wrong with the options themselves, without looking at the disk.
@@ -41,6 +43,10 @@ func (o SinkOptions) Check() error {
 // Sink writes rows. It remembers the first failure, so that output with a hole in it is never
 // committed. It is not safe for concurrent use.
 type Sink struct {
+	// Written counts rows, and Truncated those among them whose page is not whole.
+	Written, Truncated int64
+
+	open   Opener
 	stage  stage
 	writer writer
 	err    error
@@ -52,7 +58,7 @@ func NewSink(o SinkOptions) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := new(Sink)
+	s := &Sink{open: o.Open}
 	switch o.Format {
 	case Markdown, Files:
 		s.writer, err = newTree(&s.stage, o)
@@ -68,13 +74,21 @@ func NewSink(o SinkOptions) (*Sink, error) {
 	return s, nil
 }
 
-// Write takes one row, and does not keep it. An empty row is ignored.
+// Write takes one row, and does not keep it. An empty row is ignored. Any error but ErrGone ends the export.
 func (s *Sink) Write(row []byte) error {
-	if s.err == nil && len(row) > 0 {
-		if err := s.writer.write(row); err != nil {
-			s.err = fmt.Errorf("writing the export: %w", err)
-		}
+	if s.err != nil {
+		return s.err
 	}
+	err := useRow(row, s.open, func(parts []part, truncated string) error {
+		if s.Written++; truncated != "" {
+			s.Truncated++
+		}
+		return s.writer.write(parts, truncated)
+	})
+	if err == nil || errors.Is(err, ErrGone) {
+		return err
+	}
+	s.err = fmt.Errorf("writing the export: %w", err)
 	return s.err
 }
 

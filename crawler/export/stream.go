@@ -59,13 +59,11 @@ func newStream(stage *stage, o SinkOptions) (*stream, error) {
 	return s, err
 }
 
-func (s *stream) write(row []byte) (err error) {
+func (s *stream) write(parts []part, _ string) error {
 	if s.zipped != nil {
-		_, err = s.zipped.Write(row)
-	} else {
-		_, err = s.out.Write(row)
+		return writeParts(s.zipped, parts)
 	}
-	return err
+	return writeParts(s.out, parts)
 }
 
 func (s *stream) finish() ([]string, error) {

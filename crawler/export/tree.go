@@ -15,12 +15,13 @@ import (
 )
 
 // file appends the row of a decoded body. A tree's row is a URL, an extension and the content.
-func (r *Renderer) file(dst []byte, p *storage.Page) []byte {
-	body, extension := r.decode(p), ""
-	if body.encoding == "" && extract.IsHTML(p.ContentType, body.bytes) {
+func (r *Renderer) file(dst []byte, p *storage.Page) (row []byte, truncated string, err error) {
+	body, err := r.decode(p)
+	extension := ""
+	if body.encoding == "" && extract.IsHTML(p.ContentType, body.start) {
 		extension = htmlExtension
 	}
-	return append(appendPart(appendPart(dst, string(p.URL)), extension), body.bytes...)
+	return body.appendTo(appendPart(appendPart(dst, string(p.URL)), extension)), body.truncated, err
 }
 
 // tree writes a file for each row. The first URL to want a name gets it, and others get a tag.
@@ -28,13 +29,14 @@ type tree struct {
 	stage  *stage
 	name   string // of the tree on the stage
 	inside bool   // the stage is within the tree's folder, which the user had made
+	marks  bool   // the name of a file that is not whole says so
 	root   *os.Root
 	claims claims
 }
 
 func newTree(stage *stage, o SinkOptions) (*tree, error) {
 	folder, name := filepath.Split(filepath.Clean(o.Path))
-	t := &tree{stage: stage, name: name, inside: exists(o.Path)}
+	t := &tree{stage: stage, name: name, inside: exists(o.Path), marks: o.Format == Files}
 	if t.inside {
 		if !isEmptyFolder(o.Path) {
 			return nil, fmt.Errorf("%s exists and is not an empty folder: remove it, or choose another name with -o", o.Path)
@@ -69,16 +71,18 @@ func isEmptyFolder(path string) bool {
 	return errors.Is(err, io.EOF)
 }
 
-func (t *tree) write(row []byte) error {
-	var url, extension []byte
-	content, err := cutParts(row, &url, &extension)
-	if err != nil {
-		return err
+func (t *tree) write(parts []part, truncated string) (err error) {
+	if len(parts) != 3 {
+		return errRow
 	}
+	url, extension, content := parts[0].bytes, parts[1].bytes, parts[2]
 	if len(extension) > 0 && !plainExtension.Match(extension) {
 		return errRow
 	}
 	place, folder := placeOf(weburl.URL(url), string(extension)), ""
+	if truncated != "" && t.marks {
+		place.extension += truncatedExtension
+	}
 	for _, name := range place.folders {
 		folder, err = t.settle(path.Join(folder, name), "", name, true, func(path string) error { return t.root.Mkdir(path, 0o777) })
 		if err != nil {
@@ -90,8 +94,7 @@ func (t *tree) write(row []byte) error {
 		if err != nil {
 			return err
 		}
-		_, err = file.Write(content)
-		return errors.Join(err, file.Close())
+		return errors.Join(content.writeTo(file), file.Close())
 	})
 	return err
 }

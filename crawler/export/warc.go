@@ -2,12 +2,14 @@ package export
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/nlnwa/gowarc/v3"
 
+	"crawler/crawler/extract"
 	"crawler/crawler/links"
 	"crawler/storage"
 )
@@ -19,22 +21,42 @@ type capture struct {
 	encoding         string
 }
 
-// warc appends three parts for each response: the start of its line in the index, its record, and
-// the record of its request.
-func (r *Renderer) warc(dst []byte, item Item) (row []byte, err error) {
-	row, originals := dst, map[storage.Seq]capture{}
-	for p, err := range item.History {
+// partsOfExchange is how many parts a row has for each response: the start of its line in the index,
+// its record, an empty part, and the record of its request. The records are compressed. For a large
+// body, the second part is its record's plain start, and the third a splice.
+const partsOfExchange = 4
+
+func (r *Renderer) warc(row []byte, latest *storage.Page) (_ []byte, truncated string, err error) {
+	originals := map[storage.Seq]capture{}
+	for p, err := range r.item.History {
 		if err == nil {
 			row, err = r.exchange(row, p, originals)
 		}
 		if err != nil {
-			return dst, err
+			return nil, "", err
 		}
 	}
-	return row, nil
+	return row, latest.Truncated, nil
 }
 
-func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.Seq]capture) ([]byte, error) {
+// sent returns a body as the server sent it, and adds it to the hashes.
+func (r *Renderer) sent(p *storage.Page, large bool, hashes io.Writer) (body part, err error) {
+	encoding := ""
+	if p.Packed {
+		encoding = p.StoredEncoding()
+	}
+	if large {
+		measured, err := r.measure(p, encoding, hashes)
+		return measured.part, err
+	}
+	if body.bytes = p.Body; p.Packed {
+		body.bytes, err = r.decoder.Body(p, r.limit(p))
+	}
+	_, _ = hashes.Write(body.bytes) // they never fail
+	return body, err
+}
+
+func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.Seq]capture) (_ []byte, err error) {
 	c := capture{id: newRecordID(), date: p.FetchedAt.UTC().Format(time.RFC3339Nano)}
 	answer := record{kind: gowarc.Response, id: c.id, date: c.date, contentType: "application/http;msgtype=response"}
 	answer.add(gowarc.WarcTargetURI, string(p.URL))
@@ -45,14 +67,23 @@ func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.S
 		answer.add("WARC-Protocol", "h2")
 	}
 	mediaType := links.MediaType(p.ContentType)
+	var body part
+	block := hashOf()
 	if p.Original == 0 {
-		body := payload{p.Body, p.Encoding, p.Truncated}
-		if p.Packed {
-			body = r.decode(p)
+		if c.length, c.encoding = int(p.BodyLength()), p.Encoding; p.Packed {
+			c.length = p.Size
 		}
-		c.digest, c.length, c.encoding = digest(body.bytes), len(body.bytes), body.encoding
-		originals[p.Seq], answer.body = c, body.bytes
-		answer.add(gowarc.WarcTruncated, body.truncated)
+		answer.head = append(appendResponseHead(nil, p, c.length, c.encoding), "\r\n"...)
+		block.Write(answer.head)
+		payload := hashOf()
+		// Many versions make a large row too.
+		if body, err = r.sent(p, extract.IsLarge(p) || len(row) > extract.MaxSmall, io.MultiWriter(payload, block)); err != nil {
+			return nil, err
+		}
+		c.digest = digest(payload)
+		if originals[p.Seq] = c; p.Truncated != extract.Undecodable { // that one is all that was sent
+			answer.add(gowarc.WarcTruncated, p.Truncated)
+		}
 	} else {
 		original, kept := originals[p.Original]
 		if !kept {
@@ -64,9 +95,10 @@ func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.S
 			// Replay puts this head before the original's payload, which may be coded another way.
 			c.length, c.encoding = original.length, original.encoding
 		}
+		answer.head = append(appendResponseHead(nil, p, c.length, c.encoding), "\r\n"...)
+		block.Write(answer.head)
 	}
 	answer.add(gowarc.WarcPayloadDigest, c.digest)
-	answer.head = append(appendResponseHead(nil, p, c.length, c.encoding), "\r\n"...)
 
 	request := record{kind: gowarc.Request, id: newRecordID(), date: c.date, contentType: "application/http;msgtype=request"}
 	request.add(gowarc.WarcTargetURI, string(p.URL))
@@ -75,14 +107,16 @@ func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.S
 
 	row = appendPart(row, fmt.Sprintf(`%s %s {"url":%s,"mime":%q,"status":"%d","digest":%q`, searchKey(p.URL),
 		p.FetchedAt.UTC().Format("20060102150405"), strconv.Quote(string(p.URL)), mediaType, p.Status, c.digest))
-	for _, record := range []*record{&answer, &request} {
-		member, err := r.records.member(record)
-		if err != nil {
+	start := answer.start(body.length(), block)
+	if body.splice == nil {
+		if start, err = r.records.member(start, body.bytes); err != nil {
 			return nil, err
 		}
-		row = appendPart(row, member)
+		body = part{}
 	}
-	return row, nil
+	row = body.appendTo(appendPart(row, start))
+	member, err := r.records.member(request.start(0, hashOf(request.head)), nil)
+	return appendPart(row, member), err
 }
 
 // referTo makes a record the revisit of original.

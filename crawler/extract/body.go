@@ -1,14 +1,53 @@
 package extract
 
 import (
+	"errors"
+	"io"
+
 	"crawler/crawler/coding"
 	"crawler/storage"
 )
+
+// Undecodable is a page's Truncated if its body came whole, but its content coding cannot be undone to its end.
+const Undecodable = "unspecified"
 
 // Body returns a page's body with its content coding undone, up to limit bytes. With an error it
 // also returns what could be decoded. The result may share memory with the page.
 func Body(p *storage.Page, limit int) ([]byte, error) {
 	return new(Decoder).Body(p, limit)
+}
+
+// MaxSmall is the most bytes of a decoded body that readers take into memory as a matter of course.
+const MaxSmall = 4 << 20
+
+// IsLarge reports whether a page's body has to be read in a stream.
+func IsLarge(p *storage.Page) bool {
+	return p.Pieces != (storage.Pieces{}) || max(p.Size, len(p.Body)) > MaxSmall
+}
+
+// IsPlainText reports whether a page is its own text.
+func IsPlainText(p *storage.Page) bool { return (&Document{page: p}).isPlainText() }
+
+// Start is Body for the stored bytes of a large page, which it reads only as far as it needs them.
+func Start(p *storage.Page, stored io.Reader, limit int) ([]byte, error) {
+	body := make([]byte, min(p.Size, limit))
+	n, err := io.ReadFull(coding.NewReader(stored, p.StoredEncoding(), max(p.Size, MaxSmall)), body)
+	if err == nil && n < p.Size {
+		err = errors.Join(coding.ErrUndecodable, coding.ErrTooLarge)
+	}
+	return body[:n], err
+}
+
+// Parsed returns the part of a large page's decoded body that Parse has a use for, and whether
+// that leaves out markup or text. It fails only if the stored bytes cannot be read.
+func Parsed(p *storage.Page, open func(*storage.Page) io.Reader) (body []byte, cut bool, err error) {
+	if !IsHTML(p.ContentType, []byte("<")) && !IsPlainText(p) {
+		return nil, false, nil
+	}
+	if body, err = Start(p, open(p), maxMarkup); errors.Is(err, coding.ErrUndecodable) {
+		return body, errors.Is(err, coding.ErrTooLarge) && (IsHTML(p.ContentType, body) || IsPlainText(p)), nil
+	}
+	return body, false, err
 }
 
 // maxKept keeps one huge page from holding its memory for the rest of a scan.

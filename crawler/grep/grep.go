@@ -50,11 +50,12 @@ type Matcher struct {
 	expression *regexp.Regexp // nil if what the finder finds is a match
 	reader     textReader
 	folded     []byte
+	windows    windows
 }
 
 // New checks the options and prepares the search.
 func New(o Options) (*Matcher, error) {
-	m := &Matcher{options: o}
+	m := &Matcher{options: o, windows: usualWindows}
 	var needles needles
 	var err error
 	switch {
@@ -103,7 +104,10 @@ func (m *Matcher) compile() (needles, error) {
 // Search returns how many lines of a decoded body match and, unless only counting, the first 100
 // of them. Without Raw, a body that is not text has no lines.
 func (m *Matcher) Search(contentType string, body []byte) (count int, lines []Line) {
-	text := m.textOf(contentType, body)
+	return m.searchText(m.textOf(contentType, body))
+}
+
+func (m *Matcher) searchText(text []byte) (count int, lines []Line) {
 	haystack := text
 	if m.finder != nil && m.finder.folds {
 		m.folded = fold(m.folded, text)

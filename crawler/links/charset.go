@@ -163,10 +163,14 @@ func decode(b []byte, charset string) []byte {
 	if charset = cmp.Or(charset, utf8Charset); charset == utf8Charset && utf8.Valid(b) {
 		return b
 	}
+	text, _ := decoderOf(charset).Bytes(b) // decoders replace what is malformed
+	return text
+}
+
+func decoderOf(charset string) *encoding.Decoder {
 	if charset == "gbk" {
 		charset = "gb18030" // the standard decodes both alike, and x/text does not
 	}
-	enc, _ := htmlindex.Get(charset)     // the name came from the index
-	text, _ := enc.NewDecoder().Bytes(b) // decoders replace what is malformed
-	return text
+	enc, _ := htmlindex.Get(charset) // the name came from the index
+	return enc.NewDecoder()
 }

@@ -41,13 +41,15 @@ func (b *Buffer) Flush() error {
 }
 
 func (b *Buffer) flush() error {
-	if b.timer != nil {
+	written := b.timer != nil
+	if written {
 		b.timer.Stop()
 	}
 	if b.timer = nil; b.closed {
 		return nil
 	}
-	if err := b.out.Flush(); err != nil || b.then == nil {
+	// Flushing an HTTP answer with nothing in it would send the status 200 ahead of an error.
+	if err := b.out.Flush(); err != nil || b.then == nil || !written {
 		return err
 	}
 	return b.then()

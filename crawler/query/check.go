@@ -16,6 +16,13 @@ import (
 
 const healWait = 10 * time.Second
 
+var errNoCopy = errors.New("there is no other copy")
+
+type spanRef struct {
+	Slot weburl.Slot
+	Span storage.Span
+}
+
 type recordRef struct {
 	Slot weburl.Slot
 	Seq  storage.Seq
@@ -26,7 +33,7 @@ func (n *Node) Heal(ctx context.Context, slot weburl.Slot, seq storage.Seq) (rec
 	ctx, cancel := context.WithTimeout(ctx, healWait)
 	defer cancel()
 	state := n.Ledger.State()
-	err = errors.New("there is no other copy")
+	err = errNoCopy
 	for _, id := range append(slices.Clip(state.Table[slot].Backups), state.Table[slot].Owner) {
 		if id != n.Group.Self().ID && state.View.Has(id) {
 			if err = n.Peers.Call(ctx, id, recordPath, recordRef{slot, seq}, &record); err == nil {
@@ -40,12 +47,14 @@ func (n *Node) Heal(ctx context.Context, slot weburl.Slot, seq storage.Seq) (rec
 // check verifies all copies of a slot that this node owns, and queues the pages that none has whole.
 func (n *Node) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (Checked, error) {
 	state := n.Ledger.State()
-	own, err := n.Store.Check(ctx, slot, upTo)
+	span, unpin := n.Store.Pin(slot, upTo)
+	defer unpin()
+	own, err := n.Store.CheckSpan(ctx, slot, span)
 	checked := Checked{Slot: slot, Copies: map[string]storage.Audit{n.Group.Self().Name: own}}
 	for _, id := range state.Table[slot].Backups {
 		var audit storage.Audit
 		if err == nil && id != n.Group.Self().ID {
-			if err = n.Peers.Call(ctx, id, auditPath, recordRef{slot, upTo}, &audit); err != nil {
+			if err = n.Peers.Call(ctx, id, auditPath, spanRef{slot, span}, &audit); err != nil {
 				err = fmt.Errorf("cannot check the copy on %s: %w", state.Name(id), err)
 			}
 			checked.Copies[state.Name(id)] = audit
@@ -56,7 +65,7 @@ func (n *Node) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (C
 	}
 	for _, responses := range []iter.Seq[storage.PageInfo]{n.Store.Pages(slot, storage.Range{}), n.Store.Auxiliaries(slot, storage.Range{})} {
 		for p := range responses {
-			if _, err := n.Store.ReadPage(ctx, slot, p.Seq); errors.Is(err, storage.ErrDamaged) || errors.Is(err, storage.ErrErased) {
+			if err := n.Store.VerifyPage(ctx, slot, p.Seq); errors.Is(err, storage.ErrDamaged) || errors.Is(err, storage.ErrErased) {
 				discard := func(edit scheduler.Editor) { edit.Discard(storage.Version{URL: p.URL, Seq: p.Seq}) }
 				if _, recorded := n.Frontier.Edit(slot, scheduler.AnyEpoch, time.Now(), discard); recorded {
 					checked.Refetched++

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -61,7 +62,10 @@ func (s *scan) why() error {
 func (s *scan) whyStored(p *storage.PageInfo, e *storage.Entry) string {
 	reason := fmt.Sprintf("answered with status %d", p.Status)
 	if p.Status/100 == 3 {
-		if page, _ := s.page(p); page != nil && page.FirstHeader("Location") != "" {
+		var damage *damageError
+		if page, err := s.page(p); errors.As(err, &damage) {
+			reason += ", but " + damage.message
+		} else if err == nil && page.FirstHeader("Location") != "" {
 			if target, err := p.URL.Resolve(page.FirstHeader("Location")); err == nil {
 				reason += ", redirecting to " + string(target)
 			}

@@ -71,7 +71,24 @@ func OpenFolders(folders []folder.Folder) (*Folders, error) {
 		}
 	}
 	f.clockLead = newest.ClockLead
+	for id, store := range f.stores {
+		store.HealWith(f.healerFor(id))
+	}
 	return f, nil
+}
+
+// healerFor reads a record that is damaged in one node's folder from the others.
+func (f *Folders) healerFor(damaged gcs.NodeID) storage.Healer {
+	return func(_ context.Context, slot weburl.Slot, seq storage.Seq) ([]byte, error) {
+		for id, store := range f.stores {
+			if id != damaged && f.State.Table[slot].InSync(id) {
+				if record, err := store.Record(slot, seq); err == nil {
+					return record, nil
+				}
+			}
+		}
+		return nil, errNoCopy
+	}
 }
 
 // Close closes the folders.
@@ -142,7 +159,7 @@ func (f *Folders) Scan(ctx context.Context, r Request, emit Emit) error {
 	for slot := range r.Slots().All() {
 		if id, store := f.Reader(slot, r.Partial); id != 0 {
 			s.name, s.store = f.State.Name(id), store
-			if err := s.read(slot, store.Marks(slot).Head, 0); err != nil {
+			if err := s.read(slot, store.Marks(slot).Head, store.Cuts(slot)); err != nil {
 				return err
 			}
 		}
@@ -160,14 +177,16 @@ func (f *Folders) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq)
 	c = Checked{Slot: slot, Copies: map[string]storage.Audit{}}
 	e := &f.State.Table[slot]
 	_, best := f.Reader(slot, true)
+	span := storage.Span{UpTo: upTo}
 	for id, store := range f.stores {
 		if e.InSync(id) {
-			upTo = min(upTo, store.Summary(slot).Common(best.Summary(slot).History))
+			own := store.Summary(slot)
+			span = storage.Span{After: max(span.After, own.Base), UpTo: min(span.UpTo, own.Common(best.Summary(slot).History))}
 		}
 	}
 	for id, store := range f.stores {
 		if e.InSync(id) && err == nil {
-			c.Copies[f.State.Name(id)], err = store.Check(ctx, slot, upTo)
+			c.Copies[f.State.Name(id)], err = store.CheckSpan(ctx, slot, span)
 		}
 	}
 	return c, err

@@ -19,37 +19,69 @@ func (s *scan) follow() error {
 	} else if s.FromStart {
 		from = 0
 	}
-	for seq := from + 1; seq <= s.upTo; seq++ {
-		page, err := s.store.ReadPage(s.ctx, s.slot, seq)
-		if err != nil && !errors.Is(err, storage.ErrErased) && !errors.Is(err, storage.ErrDamaged) {
-			return err
-		}
-		if page == nil || page.Kind != storage.KindPage || page.Original != 0 ||
-			!s.Filter.Picks(&page.PageInfo, page.FetchedAt) || !s.store.Kept(s.slot, &page.PageInfo) {
-			continue
-		}
-		if err := s.sendFollowed(keyOf(seq), page); err != nil {
+	var unread unreadable
+	for seq := range s.store.PageRecords(s.slot, from, s.upTo) {
+		if err := s.followRecord(keyOf(seq), seq, &unread); err != nil {
 			return err
 		}
 	}
 	key := keyOf(max(from, s.upTo))
-	if key == s.After[s.slot] {
-		return nil
+	if err := s.interrupted(); err != nil || key == s.After[s.slot] {
+		return err
 	}
 	s.Pass(Row{Slot: s.slot, Key: key})
 	return s.send(key, nil)
 }
 
-func (s *scan) sendFollowed(key string, page *storage.Page) error {
-	if s.Kind == CatchUp {
-		return s.sendJSON(key, page)
+func (s *scan) followRecord(key string, seq storage.Seq, unread *unreadable) error {
+	page, err := s.store.ReadPage(s.ctx, s.slot, seq)
+	if errors.Is(err, storage.ErrErased) || errors.Is(err, storage.ErrDamaged) {
+		if info := unread.find(s, seq); info != nil && s.follows(info) {
+			return s.passOver(key, s.explain(info, err))
+		}
+		return s.interrupted()
 	}
-	if s.renderer == nil {
+	if err != nil || page == nil || !s.follows(&page.PageInfo) {
+		return err
+	}
+	if !s.store.Kept(s.slot, &page.PageInfo) {
+		return s.interrupted()
+	}
+	switch {
+	case s.Kind == CatchUp:
+		if err := s.verify(page); err != nil {
+			return s.passOver(key, err)
+		}
+		return s.sendJSON(key, page)
+	case s.renderer == nil:
 		return s.sendJSON(key, listed(&page.PageInfo, page.FetchedAt))
 	}
 	row, err := s.render(&page.PageInfo, versions{page.PageInfo}, nil)
 	if err != nil {
-		return err
+		return s.passOver(key, err)
 	}
 	return s.send(key, row)
+}
+
+func (s *scan) follows(p *storage.PageInfo) bool {
+	return p.Kind == storage.KindPage && p.Original == 0 && s.Filter.Picks(p, p.FetchedAt)
+}
+
+// unreadable finds in the index which page a record held. That takes a pass over the slot, which serves many records.
+type unreadable struct {
+	pages map[storage.Seq]*storage.PageInfo
+	end   storage.Seq
+}
+
+// find returns nil for a record with no page that is still kept. Each call must name a later one.
+func (u *unreadable) find(s *scan, seq storage.Seq) *storage.PageInfo {
+	if seq >= u.end {
+		u.pages, u.end = map[storage.Seq]*storage.PageInfo{}, seq+1<<15
+		for info := range s.store.Pages(s.slot, storage.Range{}) {
+			if info.Seq >= seq && info.Seq < u.end {
+				u.pages[info.Seq] = &info
+			}
+		}
+	}
+	return u.pages[seq]
 }

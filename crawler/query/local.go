@@ -35,8 +35,8 @@ func (n *Node) GroupID() string { return n.Group.ID() }
 // Serve adds what other members call.
 func (n *Node) Serve(mux *http.ServeMux) {
 	mux.Handle("POST "+slotsPath, serve(n.scanOwn))
-	mux.Handle("POST "+auditPath, peer.Handler(func(ctx context.Context, at recordRef) (storage.Audit, error) {
-		return n.Store.Check(ctx, at.Slot%weburl.Slots, at.Seq)
+	mux.Handle("POST "+auditPath, peer.Handler(func(ctx context.Context, at spanRef) (storage.Audit, error) {
+		return n.Store.CheckSpan(ctx, at.Slot%weburl.Slots, at.Span)
 	}))
 	mux.Handle("POST "+recordPath, peer.Handler(func(_ context.Context, at recordRef) ([]byte, error) {
 		return n.Store.Record(at.Slot%weburl.Slots, at.Seq)

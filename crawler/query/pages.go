@@ -2,13 +2,15 @@ package query
 
 import (
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
 	"time"
 
+	"crawler/crawler/coding"
 	"crawler/crawler/export"
+	"crawler/crawler/extract"
+	"crawler/crawler/grep"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -80,100 +82,121 @@ func (s *scan) list() error {
 	})
 }
 
-// newest reads a page's latest version as it was listed, or the one that has replaced it since.
-func (s *scan) newest(listed *storage.PageInfo) (*storage.Page, error) {
-	page, err := s.page(listed)
-	if page != nil || err != nil || s.Kind == Follow {
-		return page, err
+// withNewest gives use a page's latest version as it was listed, or the one that has replaced it since.
+func (s *scan) withNewest(listed *storage.PageInfo, use func(*storage.Page) error) error {
+	for {
+		page, err := s.page(listed)
+		if err == nil {
+			err = use(page)
+		}
+		if !errors.Is(err, errErased) || s.Kind == Follow {
+			return err
+		}
+		later, _ := versions(slices.Collect(s.store.Versions(listed.URL))).latest()
+		if later == nil || later.Seq < listed.Seq || later.Seq == listed.Seq && page == nil {
+			return errErased
+		}
+		if _, err := s.shows(later.Seq); err != nil {
+			return err
+		}
+		listed = later
 	}
-	later, _ := versions(slices.Collect(s.store.Versions(listed.URL))).latest()
-	if later == nil || later.Seq <= listed.Seq {
-		return nil, nil
-	}
-	if _, err := s.shows(later.Seq); err != nil {
-		return nil, err
-	}
-	return s.newest(later)
-}
-
-// page reads a response. It returns nil for one that was deleted since it was listed.
-func (s *scan) page(info *storage.PageInfo) (*storage.Page, error) {
-	page, err := s.store.ReadPage(s.ctx, s.slot, info.Seq)
-	if errors.Is(err, storage.ErrErased) && !s.store.Kept(s.slot, info) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s on %s: %w; `crawler check` fetches it again", info.URL, s.name, err)
-	}
-	return page, nil
 }
 
 func (s *scan) export() error {
 	render := func(prefix string) func(versions) error {
 		return func(v versions) error {
 			latest, _ := v.latest()
+			key := prefix + string(latest.URL)
 			row, err := s.render(latest, v, latest.Digest[:])
 			if err != nil || len(row) == len(latest.Digest) {
-				return err
+				return s.passOver(key, err)
 			}
 			if !latest.ComparesByBody() {
 				clear(row[:len(latest.Digest)])
 			}
-			return s.send(prefix+string(latest.URL), row)
+			return s.send(key, row)
+		}
+	}
+	within, picks := s.Filter.Range(), s.Filter.Picks
+	if len(s.URLs) > 0 {
+		within = storage.Range{Host: s.URLs[0].Host(), Prefix: string(s.URLs[0])}
+		picks = func(p *storage.PageInfo, visited time.Time) bool {
+			return p.URL == s.URLs[0] && s.Filter.Picks(p, visited)
 		}
 	}
 	after, pastPages := strings.CutPrefix(s.After[s.slot], auxiliaryKey)
 	if !pastPages {
-		after = ""
-		if err := s.eachPage(render("")); err != nil {
+		if err := s.eachURL(s.store.Pages, within, after, picks, render("")); err != nil {
 			return err
 		}
+		after = ""
 	}
 	if !s.renderer.WantsAuxiliary() {
 		return nil
 	}
-	all := func(*storage.PageInfo, time.Time) bool { return true }
-	return s.eachURL(s.store.Auxiliaries, storage.Range{Host: s.Filter.Range().Host}, after, all, render(auxiliaryKey))
+	return s.eachURL(s.store.Auxiliaries, within, after, picks, render(auxiliaryKey))
 }
 
 // render returns head and then a URL's row in the export's format.
-func (s *scan) render(latest *storage.PageInfo, all versions, head []byte) ([]byte, error) {
-	s.row.Reset()
-	row := append(s.row.AvailableBuffer(), head...)
-	page, err := s.newest(latest)
-	if page == nil {
-		return row, err
-	}
-	if page.Seq != latest.Seq {
-		all = versions{page.PageInfo}
-	}
-	row, err = s.renderer.Render(row, export.Item{Latest: page, History: func(yield func(*storage.Page, error) bool) {
+func (s *scan) render(latest *storage.PageInfo, all versions, head []byte) (row []byte, err error) {
+	err = s.withNewest(latest, func(page *storage.Page) (err error) {
+		if page.Seq != latest.Seq {
+			all = versions{page.PageInfo}
+		}
+		s.row.Reset()
+		row, err = s.renderer.Render(append(s.row.AvailableBuffer(), head...), export.Item{Latest: page, History: s.oldestFirst(all, page), Open: s.open})
+		s.row.Grow(len(row))
+		return err
+	})
+	return row, err
+}
+
+// oldestFirst reads those of a URL's versions that are still kept. The latest has been read already.
+func (s *scan) oldestFirst(all versions, latest *storage.Page) iter.Seq2[*storage.Page, error] {
+	return func(yield func(*storage.Page, error) bool) {
 		for i := len(all) - 1; i >= 0; i-- {
-			version, err := page, error(nil)
-			if all[i].Seq != page.Seq {
+			version, err := latest, error(nil)
+			if all[i].Seq != latest.Seq {
+				if !s.store.Kept(s.slot, &all[i]) {
+					continue
+				}
 				version, err = s.page(&all[i])
 			}
-			if (version != nil || err != nil) && !yield(version, err) {
+			if !yield(version, err) {
 				return
 			}
 		}
-	}})
-	s.row.Grow(len(row))
-	return row, err
+	}
 }
 
 func (s *scan) grep() error {
 	return s.eachPage(func(v versions) error {
 		latest, _ := v.latest()
-		page, err := s.newest(latest)
-		if page == nil {
+		match := Match{URL: latest.URL}
+		err := s.withNewest(latest, func(page *storage.Page) (err error) {
+			match.Count, match.Lines, err = s.search(page)
 			return err
+		})
+		if err != nil || match.Count == 0 {
+			return s.passOver(string(match.URL), err)
 		}
-		body, _ := s.decoder.Body(page, s.maxDecoded()) // one that is cut or corrupt is searched as far as it goes
-		count, lines := s.matcher.Search(page.ContentType, body)
-		if count == 0 {
-			return nil
-		}
-		return s.sendJSON(string(page.URL), Match{page.URL, count, lines})
+		return s.sendJSON(string(match.URL), match)
 	})
+}
+
+// search searches a body that is cut or corrupt as far as it goes.
+func (s *scan) search(page *storage.Page) (count int, lines []grep.Line, err error) {
+	limit := max(page.Size, s.maxDecoded())
+	if !extract.IsLarge(page) {
+		if body, err := s.decoder.Body(page, min(limit, extract.MaxSmall)); !errors.Is(err, coding.ErrTooLarge) {
+			count, lines = s.matcher.Search(page.ContentType, body)
+			return count, lines, nil
+		}
+	}
+	count, lines, err = s.matcher.SearchStream(page.ContentType, coding.NewReader(s.open(page), page.StoredEncoding(), limit), page.Size)
+	if errors.Is(err, coding.ErrUndecodable) {
+		err = nil
+	}
+	return count, lines, err
 }

@@ -3,11 +3,13 @@
 // Every read is a scan of slots that runs where they are kept, and yields rows.
 // Each row has a key from which its slot's scan can go on. So when a node dies
 // or a slot moves half-way, another copy takes over, and each row comes once.
-// No row shows what is not committed.
+// No row shows what is not committed, none holds a large body, and no scan passes
+// over a damaged page without saying so.
 package query
 
 import (
 	"maps"
+	"strings"
 	"time"
 
 	"crawler/crawler/export"
@@ -26,14 +28,15 @@ type Kind string
 const (
 	List    Kind = "list"    // a Listed as JSON
 	History Kind = "history" // a Listed as JSON, for each version and revisit of URL
-	Get     Kind = "get"     // the storage.Page of URL as JSON
+	Get     Kind = "get"     // the storage.Page of URL as JSON; Stored gives its body
+	Body    Kind = "body"    // the next of the stored bytes of the response Seq of URL
 	Show    Kind = "show"    // a Shown as JSON
 	Why     Kind = "why"     // a Fate as JSON
 	Errors  Kind = "errors"  // a Fate as JSON
 	Hosts   Kind = "hosts"   // a Host as JSON
 	Export  Kind = "export"  // the body's storage.Digest, and a row for an export.Sink
 	Grep    Kind = "grep"    // a Match as JSON
-	Follow  Kind = "follow"  // a Listed as JSON, or with Export a row of that format; it never ends
+	Follow  Kind = "follow"  // a Listed as JSON, or with Export a row for export.WriteRow; it never ends
 	CatchUp Kind = "catchup" // a storage.Page as JSON, for what Follow would yield by now; it ends
 	Check   Kind = "check"   // a Checked as JSON
 )
@@ -45,6 +48,7 @@ type Request struct {
 	// URLs are spellings of one URL, all on one host; the first that is known is meant.
 	URLs   []weburl.URL    `json:",omitempty"`
 	At     time.Time       `json:",omitzero"`  // Get: the version as of then
+	Seq    storage.Seq     `json:",omitempty"` // Body: the response
 	Causes []string        `json:",omitempty"` // Errors: only these; "all" adds the skips that the user chose
 	Export *export.Options `json:",omitempty"`
 	Grep   *grep.Options   `json:",omitempty"`
@@ -52,6 +56,8 @@ type Request struct {
 	FromStart bool `json:",omitempty"`
 	// Partial accepts an answer that lacks slots, or is out of date.
 	Partial bool `json:",omitempty"`
+	// SkipDamaged makes a page that cannot be read a Damaged row. Otherwise it ends the scan with an error.
+	SkipDamaged bool `json:",omitempty"`
 	// After has, by slot, the key of the last row that the caller has.
 	After map[weburl.Slot]string `json:",omitempty"`
 	// Done is the slots of which the caller has all rows.
@@ -77,6 +83,12 @@ func (r *Request) Pass(row Row) {
 	r.After[row.Slot] = row.Key
 }
 
+// Again returns the request for the present form of one row of an export.
+func (r Request) Again(row Row) Request {
+	r.URLs, r.After, r.Done = []weburl.URL{weburl.URL(strings.TrimPrefix(row.Key, auxiliaryKey))}, nil, storage.SlotSet{}
+	return r
+}
+
 // Spellings are the URLs that a user may mean by what they typed.
 func Spellings(typed string) ([]weburl.URL, error) {
 	seed, err := seeds.Parse(typed)
@@ -91,7 +103,8 @@ func Spellings(typed string) ([]weburl.URL, error) {
 
 // Slots are those that are still to be read for the request.
 func (r *Request) Slots() storage.SlotSet {
-	slots := r.Filter.Slots()
+	normal, _ := r.Filter.Normal() // Validate reports a wrong one
+	slots := normal.Slots()
 	if len(r.URLs) > 0 {
 		slots = storage.Only(r.URLs[0].Slot())
 	}

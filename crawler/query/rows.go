@@ -38,6 +38,7 @@ func listed(p *storage.PageInfo, visited time.Time) Listed {
 type Shown struct {
 	Listed
 	extract.Facts
+	TextCut  bool        `json:"text_cut,omitempty"` // the facts are those of the page's start
 	Referrer weburl.URL  `json:"referrer,omitempty"`
 	Location string      `json:"location,omitempty"`
 	Protocol string      `json:"protocol"`

@@ -2,10 +2,12 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"crawler/crawler/export"
@@ -51,6 +53,7 @@ type scan struct {
 
 	slot    weburl.Slot
 	upTo    storage.Seq
+	cuts    int
 	row     bytes.Buffer
 	json    *json.Encoder
 	decoder extract.Decoder
@@ -67,6 +70,9 @@ func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err 
 	if k.state != nil {
 		s.URLs = withoutParams(r.URLs, k.state.Settings.DropParams)
 	}
+	if s.Filter, err = r.Filter.Normal(); err != nil {
+		return nil, err
+	}
 	s.json = json.NewEncoder(&s.row)
 	s.json.SetEscapeHTML(false)
 	switch {
@@ -79,15 +85,41 @@ func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err 
 	case r.Grep != nil:
 		s.matcher, err = grep.New(*r.Grep)
 	}
-	needsURL := r.Kind == Get || r.Kind == Show || r.Kind == Why || r.Kind == History
-	if readers[r.Kind] == nil || needsURL && len(r.URLs) == 0 || r.Kind == Export && r.Export == nil || r.Kind == Grep && r.Grep == nil {
-		err = fmt.Errorf("the request for %q is incomplete, or of an unknown kind", r.Kind)
+	return s, cmp.Or(err, r.checkFields())
+}
+
+// checkFields refuses a request that lacks what its kind needs, or has a condition that its kind would ignore.
+func (r *Request) checkFields() error {
+	is := func(kinds ...Kind) bool { return slices.Contains(kinds, r.Kind) }
+	aboutURL := is(Get, Body, Show, Why, History)
+	var ignored string
+	switch {
+	case readers[r.Kind] == nil, aboutURL && len(r.URLs) == 0, is(Export) && r.Export == nil, is(Grep) && r.Grep == nil:
+		return fmt.Errorf("the request for %q is incomplete, or of an unknown kind", r.Kind)
+	case !r.Filter.Empty() && (aboutURL || is(Check)):
+		ignored = "filter"
+	case r.Filter.NeedsPage() && is(Errors, Hosts):
+		ignored = "filter by status, type or time"
+	case r.Filter.Prefix != "" && is(Hosts):
+		ignored = "filter by prefix"
+	case len(r.URLs) > 0 && !aboutURL && !is(Export):
+		ignored = "URL"
+	case !r.At.IsZero() && !is(Get, Show, History):
+		ignored = "time"
+	case len(r.Causes) > 0 && !is(Errors):
+		ignored = "causes"
+	case r.Grep != nil && !is(Grep):
+		ignored = "pattern"
+	case r.Export != nil && !is(Export, Follow):
+		ignored = "format"
+	default:
+		return nil
 	}
-	return s, err
+	return fmt.Errorf("a request for %q takes no %s", r.Kind, ignored)
 }
 
 var readers = map[Kind]func(*scan) error{
-	List: (*scan).list, History: (*scan).history, Get: (*scan).get, Show: (*scan).show, Why: (*scan).why, Errors: (*scan).errors,
+	List: (*scan).list, History: (*scan).history, Get: (*scan).get, Body: (*scan).body, Show: (*scan).show, Why: (*scan).why, Errors: (*scan).errors,
 	Hosts: (*scan).hosts, Export: (*scan).export, Grep: (*scan).grep, Follow: (*scan).follow, CatchUp: (*scan).follow, Check: (*scan).audit,
 }
 
@@ -95,7 +127,7 @@ func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }
 
 // read emits a slot's rows as of a record. cuts is the store's count of them when that record was chosen.
 func (s *scan) read(slot weburl.Slot, upTo storage.Seq, cuts int) error {
-	s.slot, s.upTo = slot, upTo
+	s.slot, s.upTo, s.cuts = slot, upTo, cuts
 	err := readers[s.Kind](s)
 	if s.store.Cuts(slot) != cuts {
 		return errMoved

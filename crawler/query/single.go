@@ -42,35 +42,49 @@ func (s *scan) history() error {
 }
 
 // withPage sends what describe makes of the page that is meant, if there is one.
-func (s *scan) withPage(describe func(*storage.Page, Listed) any) error {
+func (s *scan) withPage(describe func(*storage.Page, Listed) (any, error)) error {
 	latest, visited := s.meant().latest()
 	if latest == nil || s.After[s.slot] != "" {
 		return nil
 	}
-	page, err := s.page(latest)
-	if page == nil {
+	var row any
+	err := s.withNewest(latest, func(page *storage.Page) (err error) {
+		if !s.At.IsZero() && page.FetchedAt.After(s.At) {
+			return nil // the version of that time has been erased since
+		}
+		row, err = describe(page, listed(&page.PageInfo, visited))
 		return err
+	})
+	if err != nil || row == nil {
+		return unlessErased(err)
 	}
-	return s.sendJSON(string(page.URL), describe(page, listed(latest, visited)))
+	return s.sendJSON(string(latest.URL), row)
 }
 
 func (s *scan) get() error {
-	return s.withPage(func(page *storage.Page, _ Listed) any { return page })
+	return s.withPage(func(page *storage.Page, _ Listed) (any, error) { return page, nil })
 }
 
 func (s *scan) show() error {
-	return s.withPage(func(page *storage.Page, l Listed) any {
-		body, _ := extract.Body(page, s.maxDecoded())
+	return s.withPage(func(page *storage.Page, l Listed) (_ any, err error) {
+		var body []byte
+		var cut bool
+		if extract.IsLarge(page) {
+			body, cut, err = extract.Parsed(page, s.open)
+		} else {
+			body, _ = extract.Body(page, extract.MaxSmall) // Truncated says if it cannot be decoded
+		}
+		document := extract.Parse(page, body)
 		e := &s.state.Table[s.slot]
-		shown := Shown{Listed: l, Facts: extract.Describe(page, body), Referrer: page.Referrer, Location: page.FirstHeader("Location"),
-			Protocol: page.Protocol, Stored: len(page.Body), Slot: s.slot, KeptOn: []string{s.state.Name(e.Owner)}}
+		shown := Shown{Listed: l, Facts: document.Facts(), TextCut: cut || document.Cut, Referrer: page.Referrer, Location: page.FirstHeader("Location"),
+			Protocol: page.Protocol, Stored: int(page.BodyLength()), Slot: s.slot, KeptOn: []string{s.state.Name(e.Owner)}}
 		for _, id := range e.Backups {
 			shown.KeptOn = append(shown.KeptOn, s.state.Name(id))
 		}
 		if page.Address.IsValid() {
 			shown.Address = page.Address.String()
 		}
-		return shown
+		return shown, err
 	})
 }
 

@@ -15,10 +15,12 @@ type Row struct {
 	Data []byte
 	// End says that the slot has no more rows. Data is then the name of the node that read it.
 	End bool
+	// Damaged says that the row stands for a page that cannot be read. Data is then a sentence that names it and the remedy.
+	Damaged bool
 }
 
 // IsResult reports whether the row is more than a mark of progress.
-func (r Row) IsResult() bool { return !r.End && len(r.Data) > 0 }
+func (r Row) IsResult() bool { return !r.End && !r.Damaged && len(r.Data) > 0 }
 
 // Emit takes rows one at a time. Its error ends the scan.
 type Emit func(Row) error

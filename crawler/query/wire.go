@@ -22,6 +22,7 @@ const (
 	wireRow = iota
 	wireEnd
 	wireOutcome // the key is an error's text, or empty
+	wireDamaged
 	wireKinds
 
 	maxRow = 1 << 31
@@ -50,8 +51,11 @@ func serve[In any](run func(context.Context, In, Emit) error) http.HandlerFunc {
 			return err
 		}
 		err := run(r.Context(), in, func(row Row) error {
-			if row.End {
+			switch {
+			case row.End:
 				return write(wireEnd, row)
+			case row.Damaged:
+				return write(wireDamaged, row)
 			}
 			return write(wireRow, row)
 		})
@@ -92,7 +96,7 @@ func call(ctx context.Context, client *peer.Client, to gcs.NodeID, path string, 
 		}
 		fields := codec.Reader{B: buffer}
 		kind := fields.Below(wireKinds)
-		row := Row{Slot: storage.ReadSlot(&fields), Key: fields.String(), End: kind == wireEnd}
+		row := Row{Slot: storage.ReadSlot(&fields), Key: fields.String(), End: kind == wireEnd, Damaged: kind == wireDamaged}
 		switch row.Data = fields.B; {
 		case fields.Err != nil:
 			return fields.Err

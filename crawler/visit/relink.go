@@ -3,6 +3,7 @@ package visit
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"crawler/crawler/links"
@@ -16,6 +17,13 @@ import (
 func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch, policy *scheduler.Policy) (widens weburl.URL, recorded bool) {
 	slot := e.URL.Slot()
 	page, err := p.Store.ReadPage(ctx, slot, e.Page)
+	var r *reader
+	var body []byte
+	if page != nil {
+		var release func()
+		r, body, release, err = p.reread(ctx, page)
+		defer release()
+	}
 	if errors.Is(err, storage.ErrDamaged) {
 		// Its links are to be had only by fetching it again.
 		_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) { edit.Discard(storage.Version{URL: e.URL, Seq: e.Page}) })
@@ -24,15 +32,9 @@ func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch
 	if err != nil || page == nil {
 		return "", errors.Is(err, storage.ErrErased)
 	}
-	r := <-p.readers
-	defer r.release()
 	h := &r.harvest
 	h.reset(p, p.setup.Load(), policy, e.Link, epoch)
 	h.from.Flags &^= storage.CookieSet
-	var body []byte
-	if page.Kind == storage.KindSitemap || links.Readable(page.ContentType, h.setup.Assets.Wanted()) {
-		body, _ = r.decode(page, int(h.setup.MaxDecoded))
-	}
 	r.gather(page, body)
 	_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) {
 		if edit.AddLinks(h.links); page.Kind == storage.KindPassage && h.setup.stores(page.ContentType, body) {
@@ -43,6 +45,26 @@ func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch
 		h.remember()
 	}
 	return h.widens, recorded
+}
+
+// reread returns a reader, and as much of a stored body as may have links. They are valid until release.
+func (p *Pool) reread(ctx context.Context, page *storage.Page) (r *reader, body []byte, release func(), err error) {
+	s := p.setup.Load()
+	wanted := page.Kind == storage.KindSitemap || links.Readable(page.ContentType, s.Assets.Wanted())
+	if !wanted || page.Size <= keptBuffer && page.Pieces == (storage.Pieces{}) {
+		if r = <-p.readers; wanted {
+			body, _ = r.decode(page, min(int(s.MaxDecoded), keptBuffer))
+		}
+		return r, body, r.release, nil
+	}
+	large, err := p.largeForNow().begin(ctx, page.StoredEncoding(), func() io.Reader { return p.Store.OpenBody(ctx, page) })
+	if err != nil {
+		return nil, nil, func() {}, err
+	}
+	if body, err = large.fill(make([]byte, min(page.Size, sampleSize))); err == nil && s.mayHaveLinks(page, body) {
+		body, err = large.forLinks(min(page.Size, int(s.MaxDecoded)))
+	}
+	return &reader{pool: p}, body, large.release, err
 }
 
 // RelinkRobots gives out again the sitemaps that the robots.txt of a URL's origin names, and reports whether the slot took them.

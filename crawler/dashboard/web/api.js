@@ -29,6 +29,15 @@ export const get = (path, params, signal) => call(`${path}?${new URLSearchParams
 export const getJSON = async (...args) => (await get(...args)).json();
 export const post = async (path, body) => (await call(path, { method: 'POST', body })).json();
 
+// startOf reads an answer's text until it has more than so many characters.
+export async function startOf(response, characters) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let text = '';
+  for (let chunk; text.length <= characters && !(chunk = await reader.read()).done;) text += chunk.value;
+  await reader.cancel();
+  return text;
+}
+
 // getRows passes on the rows of a list in batches, as they arrive. It returns the cursor of a list that has more.
 export async function getRows(path, params, signal, take) {
   const reader = (await get(path, params, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
@@ -37,7 +46,8 @@ export async function getRows(path, params, signal, take) {
     const lines = (rest + chunk.value).split('\n');
     rest = lines.pop();
     const rows = lines.map(line => JSON.parse(line)), last = rows.at(-1);
-    if (last?.error) throw new Error(last.error);
+    const trouble = last?.error ?? rows.find(row => row.damaged)?.damaged;
+    if (trouble) throw new Error(trouble);
     if (last?.cursor) cursor = rows.pop().cursor;
     take(rows);
   }

@@ -1,6 +1,6 @@
 // The view of one URL: what became of it, and its page if it is stored. A page is only ever shown as text.
 
-import { get, getJSON } from './api.js';
+import { get, getJSON, startOf } from './api.js';
 import { empty, failure, html, show, urlLink } from './dom.js';
 import { moment, number, size } from './format.js';
 import { statusCode } from './lists.js';
@@ -44,7 +44,7 @@ async function download(page, read) {
 
 function content(page, read) {
   const panel = html('div', { id: 'content' });
-  const readText = async (...args) => textBlock(await (await read(...args)).text(), verbatim);
+  const readText = async (...args) => textBlock(await startOf(await read(...args), maxShown), verbatim);
   const parts = {
     Text: async () => textBlock(page.text, paragraphs),
     Source: () => readText('body', { text: true }),
