@@ -14,6 +14,7 @@ import (
 	"crawler/crawler/chore"
 	"crawler/crawler/coordinator"
 	"crawler/crawler/exchange"
+	"crawler/crawler/fetch"
 	"crawler/crawler/folder"
 	"crawler/crawler/health"
 	"crawler/crawler/ledger"
@@ -112,6 +113,7 @@ func (n *Node) wire() error {
 
 	var monitor *health.Monitor
 	n.pool = visit.New(visit.Options{Store: n.store, Frontier: frontier, Workers: o.Workers, Lease: g.Lease, Delivered: links.Delivered, Logger: n.log,
+		Spool: fetch.Spool{Dir: n.claim.Spool(), Room: func() int64 { return monitor.Room() }},
 		Running: func() bool {
 			begun := n.begun.Load()
 			return begun != 0 && n.owner.Ruled(begun) && g.Leased() && monitor.Fit() && !n.ledger.State().Halted()
@@ -131,7 +133,7 @@ func (n *Node) wire() error {
 			v.Open, v.Fetched, v.Received = frontier.Open(), n.pool.Fetched.Load(), n.pool.Received.Load()
 			v.Retrying = narrator.retries(func(slot weburl.Slot) bool { return n.ledger.State().Table[slot].Owner == self.ID })
 			v.LinksSent, v.LinkBytes = links.LinksSent.Load(), links.BytesSent.Load()
-			v.Proxy = n.pool.ProxyTrouble()
+			v.Outage = n.pool.Outage()
 		}})
 	reads := &query.Node{Group: g, Ledger: n.ledger, Store: n.store, Frontier: frontier, Peers: n.peers}
 	n.store.HealWith(reads.Heal)

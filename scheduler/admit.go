@@ -38,7 +38,7 @@ func (b *batch) admit(l *storage.Link) {
 		b.queueAsPage(e)
 	case e.State == storage.Skipped && skippedByRules(&e):
 		e.Hops, e.Trail = min(e.Hops, l.Hops), trap.Milder(e.Trail, l.Trail)
-		if b.verdict(&e).Cause == "" || newRole || nearer {
+		if b.verdict(&e).Cause != e.Cause || newRole || nearer {
 			b.judge(e)
 		}
 	case e.State == storage.Queued && (newRole || nearer || e.Mentions < scope.MaxMentions || trap.Milder(e.Trail, l.Trail) != e.Trail):

@@ -51,11 +51,11 @@ func (e Editor) Relinked(was *storage.Entry) {
 	}
 }
 
-// Rejudge queues a skipped URL that the present rules let through. Its host's robots.txt gets a new say too.
+// Rejudge gives a skipped URL the verdict of the present rules. Its host's robots.txt gets a new say too.
 func (e Editor) Rejudge(u weburl.URL) {
-	if entry := e.b.entry(u); entry.State == storage.Skipped && entry.Cause != CauseDeleted && entry.Cause != CauseNoHTTPS &&
-		e.b.verdict(&entry).Cause == "" {
-		e.b.queue(entry)
+	entry := e.b.entry(u)
+	if entry.State == storage.Skipped && entry.Cause != CauseDeleted && entry.Cause != CauseNoHTTPS && e.b.verdict(&entry).Cause != entry.Cause {
+		e.b.judge(entry)
 	}
 }
 

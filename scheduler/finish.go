@@ -96,7 +96,7 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 	}
 	before := o.Origin
 	blocking := r.Failed() && (t.Kind == FetchRobots || r.Failure != nil && r.Failure.HostWide)
-	if blocking && t.Entry.Flags&storage.Bare != 0 && !o.Answered && r.Failure != nil {
+	if blocking && t.Entry.Flags&storage.Bare != 0 && !o.Answered && r.Failure != nil && r.Failure.Cause != causeChallenge {
 		b.fallBackToHTTP(t.Entry, r.Failure)
 		r.Answer = Answer{At: r.At}
 	} else {

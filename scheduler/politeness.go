@@ -22,6 +22,7 @@ const (
 	robotsLifetime  = 24 * time.Hour
 	maxRobotsHops   = 5
 	causeCrawlDelay = "crawl-delay"
+	causeChallenge  = "challenge"
 )
 
 // Failure is a request that got no answer.

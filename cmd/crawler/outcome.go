@@ -33,6 +33,7 @@ var remedies = map[string]remedy{
 	"refused":            {advice: "check that the server runs, and its port"},
 	"timeout":            {advice: "check that the host can be reached from here, or raise --timeout"},
 	"proxy":              {advice: "check --proxy"},
+	"local":              {advice: "make room on this node's disk, or lower --max-body"},
 	"header-size":        {advice: "a higher --max-header reads larger headers"},
 	"challenge":          {advice: "the site keeps robots out with a challenge, so ask its owner to let the crawler in"},
 	"session":            {advice: "the site has ended the session, so log in again and give the new --cookies or credentials"},

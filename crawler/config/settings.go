@@ -47,13 +47,13 @@ type Settings struct {
 	AllowPrivate    bool          `json:"allow-private" affects:"failures" help:"also fetch from loopback, private and link-local addresses that no seed names"`
 	Traps           bool          `json:"traps" affects:"links" default:"on" help:"stop at endless URL spaces, such as calendars and repeating paths"`
 	MaxSubdomains   int           `json:"max-subdomains" affects:"links" default:"10000" none:"none" help:"most hosts under one registered domain, roughly"`
-	MaxBody         int64         `json:"max-body" affects:"failures" form:"size" default:"64MiB" min:"1" max:"1GiB" help:"most bytes of a body as sent; a longer one is stored up to here and marked as truncated"`
+	MaxBody         int64         `json:"max-body" affects:"failures" form:"size" default:"1GiB" min:"1" max:"1GiB" help:"most bytes of a body as sent; a longer one is stored up to here and marked as truncated"`
 	MaxDecoded      int64         `json:"max-decoded" affects:"links" form:"size" default:"128MiB" min:"1" help:"most bytes of a body to decompress"`
 	MaxHeader       int64         `json:"max-header" affects:"failures" form:"size" default:"256KiB" min:"1KiB" help:"most bytes of an answer's headers"`
 	MaxLinks        int           `json:"max-links" affects:"links" default:"200000" min:"1" help:"most links to take from one page"`
 	MaxURLLength    int           `json:"max-url-length" affects:"links" default:"8192" min:"16" max:"16000" help:"most bytes of a URL to follow"`
 	Timeout         time.Duration `json:"timeout" affects:"failures" default:"30s" min:"1ms" help:"longest wait for a connection, or for the next bytes of an answer"`
-	MaxFetchTime    time.Duration `json:"max-fetch-time" affects:"failures" default:"5m" min:"1ms" help:"longest time for one whole answer"`
+	MaxFetchTime    time.Duration `json:"max-fetch-time" affects:"failures" default:"5m" min:"1ms" help:"time for an answer that drips; a steady download earns more"`
 	RevisitAfter    time.Duration `json:"revisit-after" none:"off" help:"fetch each page again once it is this old, with a conditional request"`
 	KeepVersions    int           `json:"keep-versions" none:"all" help:"versions of a page to keep"`
 	ForgetAfter     time.Duration `json:"forget-after" default:"30m" min:"1s" help:"a silent member loses its seat after this long, once its slots are copied elsewhere"`

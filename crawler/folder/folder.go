@@ -35,6 +35,9 @@ func (f Folder) Store() string { return f.file("store") }
 // Lists is the folder of the group's seed lists and blocklist.
 func (f Folder) Lists() string { return f.file("lists") }
 
+// Spool is the folder of large downloads that are under way.
+func (f Folder) Spool() string { return f.file("spool") }
+
 // Locate returns the file of a list in a stopped node's folder.
 func (f Folder) Locate(_ context.Context, list bulk.Hash) (string, error) {
 	return bulk.Path(f.Lists(), list), nil

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,7 +34,7 @@ type Vitals struct {
 	CPU       float64 // cores in use by the process
 	DiskFree  int64
 	Trouble   string   // why the node is paused, or ""
-	Proxy     string   // why it cannot use the proxy, or ""
+	Outage    string   // what it waits for, such as its proxy, in words that follow its name; or ""
 	Retrying  []string // a sentence on each of a few seeds that are being tried again
 	Open      int      // requests
 	Fetched   int64    // answers since it started
@@ -67,6 +68,15 @@ func New(o Options) *Monitor {
 	m := &Monitor{Options: o}
 	m.checkDisk()
 	return m
+}
+
+// Room is how many bytes may still be written before less than MinFree is left.
+func (m *Monitor) Room() int64 {
+	free, err := freeSpace(m.Dir)
+	if err != nil {
+		return math.MaxInt64
+	}
+	return free - m.MinFree
 }
 
 // Fit reports whether the node has room to work.

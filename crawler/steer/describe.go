@@ -29,8 +29,8 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 		if r.Vitals.Trouble != "" {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s is paused, because %s", m.Name, r.Vitals.Trouble))
 		}
-		if r.Vitals.Proxy != "" {
-			s.Notes = append(s.Notes, fmt.Sprintf("%s cannot use the proxy (%s): mend it, or change it with `crawler set --proxy`", m.Name, r.Vitals.Proxy))
+		if r.Vitals.Outage != "" {
+			s.Notes = append(s.Notes, m.Name+" "+r.Vitals.Outage)
 		}
 		s.Add(r.Report.Counts)
 		s.Bytes += r.Report.OwnedBytes

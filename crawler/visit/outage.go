@@ -113,6 +113,3 @@ func (p *Pool) Outage() string {
 	}
 	return ""
 }
-
-// ProxyTrouble is Outage.
-func (p *Pool) ProxyTrouble() string { return p.Outage() }

@@ -29,6 +29,14 @@ func TestLinksThatActAreNotRequested(t *testing.T) {
 	})
 }
 
+func TestALinkThatTheScopeComesToHoldGetsItsNextCause(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		c.serve("site.test", pages{"/start": linksTo("/logout")}.site)
+		c.run(site + "/start")
+		c.wantFate(site+"/logout", "skipped", "action", "")
+	})
+}
+
 func TestASeedOpensItsAdministrationAreaButNotItsActions(t *testing.T) {
 	scenario(t, func(c *crawl) {
 		c.serve("site.test", pages{"/": linksTo("/admin/stats", "/wp-admin/"), "/admin/": linksTo("users", "users/1/delete"), "/admin/stats": leaf, "/admin/users": leaf}.site)
