@@ -119,16 +119,11 @@ func (b *largeBody) forLinks(n int) ([]byte, error) {
 	if b.buffer, _ = b.buffers.Get().(*[]byte); b.buffer == nil || cap(*b.buffer) < n {
 		b.buffer = new(make([]byte, n))
 	}
-	return b.fill((*b.buffer)[:n])
-}
-
-// fill returns as much of the decoded body as there is, and as buffer holds.
-func (b *largeBody) fill(buffer []byte) ([]byte, error) {
-	n, err := io.ReadFull(b.decoded(max(len(buffer), keptBuffer)), buffer)
+	n, err := io.ReadFull(b.decoded(max(n, keptBuffer)), (*b.buffer)[:n])
 	if errors.Is(err, coding.ErrUndecodable) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = nil
 	}
-	return buffer[:n], err
+	return (*b.buffer)[:n], err
 }
 
 // mayHaveLinks reports whether a body that starts so is worth reading further for links.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"crawler/crawler/coding"
+	"crawler/crawler/extract"
 	"crawler/crawler/links"
 	"crawler/scheduler"
 	"crawler/scheduler/weburl"
@@ -50,19 +52,25 @@ func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch
 // reread returns a reader, and as much of a stored body as may have links. They are valid until release.
 func (p *Pool) reread(ctx context.Context, page *storage.Page) (r *reader, body []byte, release func(), err error) {
 	s := p.setup.Load()
-	wanted := page.Kind == storage.KindSitemap || links.Readable(page.ContentType, s.Assets.Wanted())
-	if !wanted || page.Size <= keptBuffer && page.Pieces == (storage.Pieces{}) {
-		if r = <-p.readers; wanted {
-			body, _ = r.decode(page, min(int(s.MaxDecoded), keptBuffer))
+	if page.Kind != storage.KindSitemap && !links.Readable(page.ContentType, s.Assets.Wanted()) {
+		r = <-p.readers
+		return r, nil, r.release, nil
+	}
+	if !extract.IsLarge(page) {
+		r = <-p.readers
+		if body, err = r.decode(page, min(int(s.MaxDecoded), keptBuffer)); !errors.Is(err, coding.ErrTooLarge) {
+			return r, body, r.release, nil
 		}
-		return r, body, r.release, nil
+		r.release()
 	}
 	large, err := p.largeForNow().begin(ctx, page.StoredEncoding(), func() io.Reader { return p.Store.OpenBody(ctx, page) })
 	if err != nil {
 		return nil, nil, func() {}, err
 	}
-	if body, err = large.fill(make([]byte, min(page.Size, sampleSize))); err == nil && s.mayHaveLinks(page, body) {
-		body, err = large.forLinks(min(page.Size, int(s.MaxDecoded)))
+	// The page's size may be only where an earlier --max-decoded stopped.
+	c, err := large.measure(s, page.BodyLength())
+	if body = c.start; err == nil && s.mayHaveLinks(page, body) {
+		body, err = large.forLinks(min(c.size, int(s.MaxDecoded)))
 	}
 	return &reader{pool: p}, body, large.release, err
 }
