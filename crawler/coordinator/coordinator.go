@@ -23,6 +23,8 @@ const (
 	roundWait        = 2 * time.Second
 	// New copies are made soon after a crash, but a reboot copies nothing.
 	writeOffCrashed, writeOffStopped = 10 * time.Second, 10 * time.Minute
+	// leaveGrace lets a member that is paused, and so absent, give up its seat by itself.
+	leaveGrace = 3 * time.Second
 	// maxWidened is how many redirect targets the ledger holds before they go into a list.
 	maxWidened = 1000
 )
@@ -39,15 +41,21 @@ type Options struct {
 
 type coordinator struct {
 	Options
-	absentSince map[gcs.NodeID]time.Time // by this node's clock
+	absences    map[gcs.NodeID]absence
 	last        round
 	balance     balancer
 	revisitedAt time.Time
 }
 
+// absence is since when a member is away, by this node's clock. It begins anew when the member has nothing left to hand over.
+type absence struct {
+	since time.Time
+	left  bool
+}
+
 // Run acts whenever this node is the coordinator, until ctx ends.
 func Run(ctx context.Context, o Options) {
-	c := &coordinator{Options: o, absentSince: map[gcs.NodeID]time.Time{}}
+	c := &coordinator{Options: o, absences: map[gcs.NodeID]absence{}}
 	self := o.Group.Self()
 	for ctx.Err() == nil {
 		state, outdated := o.Ledger.Watch()
@@ -74,27 +82,34 @@ func Run(ctx context.Context, o Options) {
 }
 
 func (c *coordinator) noteAbsences(state *ledger.State) {
-	for id := range c.absentSince {
+	for id := range c.absences {
 		if _, seated := state.Members[id]; !seated || state.View.Has(id) {
-			delete(c.absentSince, id)
+			delete(c.absences, id)
 		}
 	}
 	for _, m := range state.View.Absent {
-		if c.absentSince[m.ID].IsZero() {
-			c.absentSince[m.ID] = time.Now()
+		if was := c.absences[m.ID]; was.since.IsZero() || was.left != hasLeft(state, m.ID) {
+			c.absences[m.ID] = absence{time.Now(), hasLeft(state, m.ID)}
 		}
 	}
 }
 
+// hasLeft reports whether a member has nothing more to hand over before it goes.
+func hasLeft(state *ledger.State, id gcs.NodeID) bool {
+	return state.Members[id].Leaving && state.Table.Held(id) == 0
+}
+
 func (c *coordinator) writeOff(ctx context.Context, state *ledger.State) {
 	for _, m := range state.View.Absent {
-		away, patience := time.Since(c.absentSince[m.ID]), writeOffCrashed
+		away, patience := time.Since(c.absences[m.ID].since), writeOffCrashed
 		if m.State == gcs.Stopped {
 			patience = writeOffStopped
 		}
 		switch {
-		case state.Members[m.ID].Leaving && state.Table.Held(m.ID) == 0 && away > restGap: // it died with only its seat left to give up
-			_ = c.Group.Remove(ctx, m.ID)
+		case hasLeft(state, m.ID):
+			if away > leaveGrace { // it died with only its seat left to give up
+				_ = c.Group.Remove(ctx, m.ID)
+			}
 		case !state.Members[m.ID].WrittenOff:
 			if away >= min(patience, state.Settings.ForgetAfter) {
 				c.Logger.Info("making new copies of the slots of an absent member", "member", m.Name)

@@ -27,7 +27,7 @@ func sum(generation uint64, reports []owner.Report) round {
 		current := report.Generation == generation
 		r.idle, r.swept = r.idle && current && report.Idle, r.swept && current && report.Swept
 		r.written += report.Written
-		r.bytes += report.HeldBytes
+		r.bytes += report.HeldBytes - report.LeavingBytes
 		r.counts.Add(report.Counts)
 		owned += report.Owned
 	}

@@ -52,13 +52,16 @@ type Options struct {
 	Count func(*Vitals)
 	// Troubled is told why the node cannot work, and "" when it can again.
 	Troubled func(string)
-	Logger   *slog.Logger
+	// Shed is called while it cannot. It drops the copies that others have taken over, and returns their bytes.
+	Shed   func() int64
+	Logger *slog.Logger
 }
 
 // Monitor takes a node's readings.
 type Monitor struct {
 	Options
 	unfit  atomic.Bool
+	shed   int64 // bytes, since the node was paused
 	mu     sync.Mutex
 	vitals Vitals
 }
@@ -103,6 +106,11 @@ func (m *Monitor) Run(ctx context.Context) error {
 			return fmt.Errorf("%w: start the node again, and it rebuilds its index", err)
 		}
 		m.checkDisk()
+		if m.Fit() {
+			m.shed = 0
+		} else if m.Shed != nil {
+			m.shed += m.Shed()
+		}
 		if passed := time.Since(at); passed >= time.Second {
 			now, cpuNow := m.Vitals(), cpuTime()
 			m.note(float64(now.Fetched-before.Fetched)/passed.Seconds(), float64(cpuNow-cpu)/float64(passed))
@@ -133,6 +141,8 @@ func (m *Monitor) checkDisk() {
 	free, err := freeSpace(m.Dir)
 	if err == nil && free < least {
 		trouble = fmt.Sprintf("its disk has less than %s free (--min-free)", humanize.IBytes(uint64(m.MinFree)))
+	} else if err == nil && free < least+m.shed { // it would be given its copies back, and fill up again
+		trouble = fmt.Sprintf("its disk needs %s free to take its copies again", humanize.IBytes(uint64(least+m.shed)))
 	} else if err := m.Store.Trouble(); err != nil {
 		trouble = "it cannot write to its disk: " + err.Error()
 	}

@@ -96,6 +96,15 @@ func (o *Owner) Stop() <-chan struct{} {
 	return o.quiet
 }
 
+// Shed drops the copies that the group no longer counts on, to make room. It returns the bytes of their pages.
+func (o *Owner) Shed() int64 {
+	state := o.placed.Load()
+	if state == nil {
+		return 0
+	}
+	return o.Replicator.Shed(state.Nodes(), state.Settings.Replicas)
+}
+
 // AwaitSeals is for a stop with no majority, in which slots cannot change hands. It
 // returns when no request is open, and the backups have had a moment to take the seals.
 func (o *Owner) AwaitSeals(ctx context.Context) {

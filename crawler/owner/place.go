@@ -8,6 +8,7 @@ import (
 
 	"crawler/crawler/ledger"
 	"crawler/crawler/pause"
+	"crawler/scheduler"
 	"crawler/scheduler/placement"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -22,9 +23,11 @@ const (
 
 // ownership is this node's hold on a slot.
 type ownership struct {
-	epoch    storage.Epoch // 0 if it has none
-	open     bool
-	damaged  bool
+	epoch   storage.Epoch // 0 if it has none
+	open    bool
+	damaged bool
+	// mendAt is the rules under which a damaged copy with no backup may go on: those under which all pages give out their links again.
+	mendAt   uint64
 	draining time.Time // since when, or zero
 	proposed uint64    // the entry's version against which an edit was last sent
 }
@@ -97,10 +100,14 @@ func (o *Owner) follow(state *ledger.State) (lostRecords bool) {
 		if held.epoch == 0 {
 			held.epoch, held.damaged = e.Epoch, !o.Store.Summary(slot).IsWhole()
 		}
-		if held.damaged && len(e.Backups) == 0 {
+		switch {
+		case !held.damaged || len(e.Backups) > 0:
+		case held.mendAt == 0:
 			o.Logger.Error("records of a slot are damaged and it has no other copy: what they held will be crawled again", "slot", slot)
+			held.mendAt, lostRecords = state.Rules+1, true
+		case state.Rules >= held.mendAt:
 			o.Store.AcceptDamage(slot)
-			held.damaged, lostRecords = false, true
+			held.damaged = false
 		}
 		if !held.damaged {
 			owned.Add(slot)
@@ -121,6 +128,9 @@ func (o *Owner) openSlots(state *ledger.State) {
 	for slot := range storage.AllSlots().All() {
 		if held := &o.slots[slot]; held.epoch != 0 && !held.open && !held.damaged {
 			o.Frontier.OpenSlot(slot, held.epoch, time.Now())
+			if held.mendAt != 0 { // no page links to the seeds that it may have lost
+				o.Frontier.Edit(slot, held.epoch, time.Now(), func(e scheduler.Editor) { e.Progress(func(p *storage.Progress) { p.Seeded = 0 }) })
+			}
 			held.open = true
 			opened.Add(slot)
 		}
@@ -141,6 +151,7 @@ func (o *Owner) edits(state *ledger.State, stopping bool) (edits []placement.Edi
 		}
 		edit, heir := o.Replicator.Edit(slot, e.Version), e.Heir(nodes)
 		switch {
+		case held.damaged && len(e.Backups) == 0: // it waits for mendAt
 		case held.damaged:
 			edit.HandTo, edit.Drop = e.Backups[0], []placement.NodeID{o.Self.ID}
 		case edit.HandTo != 0:

@@ -18,7 +18,9 @@ type Report struct {
 	Owned      int
 	storage.Counts
 	OwnedBytes int64
-	HeldBytes  int64 // of all its copies
+	HeldBytes  int64 // on its disk, for all its copies
+	// LeavingBytes is what of those is deleted or dropped, and about to be erased.
+	LeavingBytes int64
 	// Idle says that no slot has anything to fetch, send, commit or otherwise do.
 	Idle bool
 	// Written changes with every record, so two equal reports show that nothing happened between them.
@@ -41,18 +43,15 @@ func (o *Owner) Report(q Question) Report {
 	r := Report{Generation: state.Generation, Idle: o.Ruled(state.Revision), Swept: true, Outcomes: storage.Outcomes{}, Loads: map[weburl.Slot]Load{}}
 	for slot := range storage.AllSlots().All() {
 		e := &state.Table[slot]
-		if !e.Keeps(o.Self.ID) {
+		if e.Owner != o.Self.ID {
 			continue
 		}
 		// The frontier is asked first: work that it finishes meanwhile shows in the summary.
 		fetching, open := false, false
-		if e.Owner == o.Self.ID && r.Idle {
+		if r.Idle {
 			fetching, open = o.Frontier.Fetching(slot, e.Epoch)
 		}
 		summary := o.Store.Summary(slot)
-		if r.HeldBytes += summary.Bytes; e.Owner != o.Self.ID {
-			continue
-		}
 		committed := o.Store.Marks(slot).Committed
 		r.Owned++
 		r.Add(summary.Counts)
@@ -68,5 +67,7 @@ func (o *Owner) Report(q Question) Report {
 		}
 	}
 	r.Idle = r.Idle && o.Frontier.Open() == 0
+	usage := o.Store.Usage()
+	r.HeldBytes, r.LeavingBytes = usage.Bytes, usage.Leaving
 	return r
 }

@@ -148,6 +148,19 @@ func (r *Replicator) Update(table *placement.Table, nodes placement.Nodes, revis
 	r.updated = make(chan struct{})
 }
 
+// Shed drops the stale copies of slots that have all their copies on other nodes, and returns the bytes of their pages.
+func (r *Replicator) Shed(nodes placement.Nodes, replicas int) (bytes int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for slot := range storage.AllSlots().All() {
+		if r.table[slot].DoesWithout(r.Self, nodes, replicas) {
+			bytes += r.Store.Summary(slot).Bytes
+			r.Store.Cut(slot, 0)
+		}
+	}
+	return bytes
+}
+
 func (r *Replicator) updateStreams(slot weburl.Slot, e *placement.Entry, followers []placement.NodeID) (changed bool) {
 	r.streams[slot] = slices.DeleteFunc(r.streams[slot], func(s *stream) bool {
 		// A follower that is not in sync may have dropped its copy under any other version of the entry.

@@ -90,6 +90,11 @@ func (e *Entry) Copies(nodes Nodes) (n int) {
 	return n
 }
 
+// DoesWithout reports whether other nodes have taken over a node's part in the slot.
+func (e *Entry) DoesWithout(id NodeID, nodes Nodes, replicas int) bool {
+	return !e.InSync(id) && !slices.Contains(e.Home, id) && e.Copies(nodes) >= replicas
+}
+
 // OnlyOn counts the slots whose only in-sync copies are on nodes that gone picks.
 func (t *Table) OnlyOn(gone func(NodeID) bool) (n int) {
 	for i := range t {
