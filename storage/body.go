@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"hash/crc32"
 	"io"
 	"slices"
 
@@ -83,7 +82,7 @@ func (s *Store) writeTurn(ctx context.Context, w Writer, body io.Reader, p *Piec
 func (s *Store) appendPiece(w Writer, buffer []byte, p *Pieces) (seq Seq) {
 	buffer = slices.Grow(buffer, journal.Spare)
 	data := buffer[pieceHeadroom:]
-	sum := crc32.Checksum(data, castagnoli)
+	sum := checksum(data)
 	s.whileOpen(w, func(c *slotCopy) {
 		seq = c.Head + 1
 		if p.First == 0 {
@@ -106,6 +105,15 @@ func (s *Store) ReleaseBody(w Writer, p Pieces) {
 	s.whileOpen(w, func(c *slotCopy) {
 		if slices.Contains(c.Unclaimed, p.First) {
 			s.append(c, w.Epoch, &Change{abandoned: p.First})
+		}
+	})
+}
+
+// FreeOrphans frees the pieces that an earlier epoch left with no page. Any record of the new epoch does that, but an idle slot gets none.
+func (s *Store) FreeOrphans(w Writer) {
+	s.whileOpen(w, func(c *slotCopy) {
+		if len(c.Unclaimed) > 0 && c.LastEpoch() != w.Epoch {
+			s.append(c, w.Epoch, &Change{})
 		}
 	})
 }

@@ -113,6 +113,7 @@ func (s *Store) AwaitRoom(ctx context.Context) error {
 			return nil
 		}
 		s.hurry.Raise(SlotSet{})
+		s.foldDue.Raise(SlotSet{}) // truncating fills the index with no record that a sync would notice
 		select {
 		case <-progressed:
 		case <-ctx.Done():

@@ -173,10 +173,10 @@ func (s *Store) whatLives(n journal.Number, tag uint16, raw []byte) ([]byte, err
 		return nil, errFoldUnsaved
 	}
 	if damage != nil {
-		if tag&cutTag == 0 && !s.refersTo(&s.copies[tag%weburl.Slots], n) {
-			raw = nil
+		if tag&cutTag == 0 {
+			raw = s.whatLivesOfDamaged(&s.copies[tag%weburl.Slots], n, raw)
 		}
-		return raw, s.index.Err()
+		return raw, s.broken()
 	}
 	c := s.saved.Copies[r.slot]
 	get := func(k []byte) []byte { return s.index.GetFolded(c.Part, k) }
@@ -190,10 +190,23 @@ func (s *Store) whatLives(n journal.Number, tag uint16, raw []byte) ([]byte, err
 	return raw, s.broken()
 }
 
-// refersTo reports whether a copy has a use for a record that is too damaged to tell its number.
-func (s *Store) refersTo(c *slotCopy, n journal.Number) (found bool) {
-	s.eachLocation(c, 0, func(l location) { found = found || l.at == n && !l.isLost() })
-	return found || c.Damaged
+// whatLivesOfDamaged is for a record that cannot tell its number. If the log has it but no response is kept in it,
+// only its frame stays: that is still damage to every reader, and holds no erased body.
+func (s *Store) whatLivesOfDamaged(c *slotCopy, n journal.Number, raw []byte) (lives []byte) {
+	frame := raw[:min(len(raw), frameSize)]
+	if c.Damaged {
+		lives = frame
+	}
+	s.eachLocation(c, 0, func(l location) {
+		switch {
+		case l.at != n || l.isLost():
+		case l.kept || l.unsorted:
+			lives = raw
+		default:
+			lives = frame
+		}
+	})
+	return lives
 }
 
 // lists reports whether the index lists the response of a record.

@@ -28,6 +28,8 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
+func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
+
 // record is a parsed frame. Its slices point into the bytes it was parsed from.
 type record struct {
 	slot weburl.Slot
@@ -52,7 +54,7 @@ func appendRecord(dst []byte, slot weburl.Slot, epoch Epoch, seq Seq, c *Change)
 		c.Page.encodeBulk(&w)
 	}
 	for i, part := range [...][]byte{w.B[start+frameSize : split], w.B[split:]} {
-		describePart(w.B[start:], i, len(part), crc32.Checksum(part, castagnoli))
+		describePart(w.B[start:], i, len(part), checksum(part))
 	}
 	return w.B
 }
@@ -73,7 +75,7 @@ func parseRecord(b []byte) (record, error) {
 	field := func(i int) uint32 { return binary.LittleEndian.Uint32(b[4*i:]) }
 	split := frameSize + uint64(field(0))
 	end := split + uint64(field(1))
-	if end > uint64(len(b)) || crc32.Checksum(b[frameSize:split], castagnoli) != field(2) {
+	if end > uint64(len(b)) || checksum(b[frameSize:split]) != field(2) {
 		return record{}, ErrDamaged
 	}
 	main := codec.Reader{B: b[frameSize:split]}
@@ -85,7 +87,7 @@ func parseRecord(b []byte) (record, error) {
 	return r, nil
 }
 
-func (r *record) bulkIsSound() bool { return crc32.Checksum(r.bulk, castagnoli) == r.bulksSum }
+func (r *record) bulkIsSound() bool { return checksum(r.bulk) == r.bulksSum }
 
 // appendWithoutBulk may be given a dst that r.raw directly follows.
 func (r *record) appendWithoutBulk(dst []byte) []byte {

@@ -180,7 +180,10 @@ func (t *snapshotTaker) end(c *slotCopy) bool {
 // It goes only as far as the last fold knew, since a cut applies the records after that fold again.
 func (s *Store) truncate(ctx context.Context) {
 	for slot := range AllSlots().All() {
-		for s.truncateSome(slot) && ctx.Err() == nil {
+		for s.truncateSome(slot) {
+			if s.AwaitRoom(ctx) != nil {
+				return
+			}
 		}
 	}
 }

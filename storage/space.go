@@ -150,7 +150,7 @@ func (p *space) plan(segments []journal.Segment, least int64, now time.Time) (pl
 // Usage is the room that a store takes on its disk.
 type Usage struct {
 	Bytes   int64
-	Leaving int64 // of those, deleted pages and dropped copies that are about to be erased
+	Leaving int64 // of those, what goes in a moment, with deleted pages and dropped copies
 }
 
 // Usage measures the store's files.
@@ -159,14 +159,12 @@ func (s *Store) Usage() Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	u.Bytes += s.index.DiskSize()
+	waste := s.space.all()
 	for _, segment := range s.journal.Segments() {
 		u.Bytes += segment.Size
-	}
-	for _, w := range s.space.all() {
-		if w.Why >= dropped {
-			u.Leaving += w.Bytes
+		if w := waste[segment.First]; w.Why >= dropped {
+			u.Leaving += min(w.Bytes+segment.Padding, segment.Size)
 		}
 	}
-	u.Leaving = min(u.Leaving, u.Bytes)
 	return u
 }

@@ -17,9 +17,13 @@ import (
 	"time"
 
 	"crawler/scheduler/weburl"
+	"crawler/storage/codec"
 )
 
-const site = "http://site.test/"
+const (
+	site      = "http://site.test/"
+	pieceSize = 1000
+)
 
 var siteSlot = weburl.URL(site).Slot()
 
@@ -45,7 +49,7 @@ func newStore(t testing.TB) *testStore {
 
 func (s *testStore) open(dir string) {
 	s.t.Helper()
-	opened, err := Open(dir, Options{NoSync: true})
+	opened, err := Open(dir, Options{NoSync: true, PieceSize: pieceSize})
 	must(s.t, err)
 	s.Store = opened
 }
@@ -86,18 +90,29 @@ func (s *testStore) crawl(epoch Epoch, from, to int) {
 func (s *testStore) content() string {
 	s.t.Helper()
 	var text strings.Builder
-	s.Commit([]CommitPoint{{siteSlot, s.Marks(siteSlot).Head}})
-	fmt.Fprintln(&text, s.Summary(siteSlot), s.Host(siteSlot, "site.test"), slices.Collect(s.Hosts(siteSlot, "")), s.Outbox(siteSlot, new(AllSlots()), 1e6))
+	s.commitAll()
+	summary, outcomes := s.Summary(siteSlot), Outcomes{}
+	s.AddOutcomes(siteSlot, outcomes)
+	summary.Bytes = min(summary.Bytes, 1) // format 1 counted more
+	fmt.Fprintln(&text, summary, outcomes, s.Host(siteSlot, "site.test"), s.Origin(siteSlot, "http://site.test"), s.Cookies(siteSlot, "site.test"))
+	fmt.Fprintln(&text, slices.Collect(s.Hosts(siteSlot, "")), s.Outbox(siteSlot, new(AllSlots()), 1e6))
+	var queue []weburl.URL
 	for _, w := range s.Queue(nil, siteSlot, "site.test", Place{}, 1e6) {
-		fmt.Fprintln(&text, w.URL)
+		queue = append(queue, w.URL)
 	}
+	if summary.Base > 0 { // URLs that were queued while a snapshot was taken may come earlier in a new copy
+		slices.Sort(queue)
+	}
+	fmt.Fprintln(&text, queue)
 	for e := range s.Entries(siteSlot, Range{}) {
 		fmt.Fprintln(&text, e.Link, e.State, e.Page)
 	}
 	for info := range s.Pages(siteSlot, Range{}) {
 		page, err := s.ReadPage(context.Background(), siteSlot, info.Seq)
 		must(s.t, err)
-		if page.PageInfo != info || !bytes.Equal(page.Body, bodyOf(info.URL)) {
+		body, err := s.readBody(page, 0)
+		must(s.t, err)
+		if page.PageInfo != info || !bytes.Equal(body, bodyOf(info.URL)) {
 			s.t.Fatalf("the index has %+v, and the record %+v", info, page.PageInfo)
 		}
 		fmt.Fprintln(&text, info)
@@ -120,8 +135,13 @@ func (s *testStore) catchUp(owner *testStore) {
 func (s *testStore) wantSameAs(other *testStore) {
 	s.t.Helper()
 	if got, want := s.content(), other.content(); got != want {
-		s.t.Fatalf("the copies differ:\n%.600s\n%.600s", got, want)
+		s.t.Fatalf("the copies differ:\n%s", firstDifference(got, want))
 	}
+}
+
+func firstDifference(a, b string) string {
+	start := max(0, codec.SharedPrefix(a, b)-200)
+	return fmt.Sprintf("%.500s\n\n%.500s", a[start:], b[start:])
 }
 
 func TestChangesSurviveEncoding(t *testing.T) {

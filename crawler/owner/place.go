@@ -128,6 +128,7 @@ func (o *Owner) openSlots(state *ledger.State) {
 	for slot := range storage.AllSlots().All() {
 		if held := &o.slots[slot]; held.epoch != 0 && !held.open && !held.damaged {
 			o.Frontier.OpenSlot(slot, held.epoch, time.Now())
+			o.Store.FreeOrphans(o.Frontier.Writer(slot, held.epoch))
 			if held.mendAt != 0 { // no page links to the seeds that it may have lost
 				o.Frontier.Edit(slot, held.epoch, time.Now(), func(e scheduler.Editor) { e.Progress(func(p *storage.Progress) { p.Seeded = 0 }) })
 			}

@@ -1,6 +1,7 @@
 package webtest_test
 
 import (
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -146,10 +147,17 @@ func TestMaxPagesPerHost(t *testing.T) {
 	})
 }
 
+// bulkyLeaf takes some 20 KB of disk.
+func bulkyLeaf(w http.ResponseWriter, r *http.Request) {
+	noise := make([]byte, 20_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	html(hex.EncodeToString(noise))(w, r)
+}
+
 func TestMaxDiskStopsAndResumes(t *testing.T) {
 	scenario(t, func(c *crawl) {
-		c.serve("site.test", fan(100, leaf).site)
-		c.set("max-disk=30KB", "delay=100ms")
+		c.serve("site.test", fan(100, bulkyLeaf).site)
+		c.set("max-disk=1MB", "delay=100ms")
 		c.run(site)
 		c.wantFate(site+"/100", "queued", "", "--max-disk")
 		c.change("max-disk=none", "delay=0")
@@ -159,8 +167,8 @@ func TestMaxDiskStopsAndResumes(t *testing.T) {
 
 func TestDeletingPagesMakesRoomUnderMaxDisk(t *testing.T) {
 	scenario(t, func(c *crawl) {
-		c.serve("site.test", fan(200, leaf).site)
-		c.set("max-disk=30KB", "delay=100ms")
+		c.serve("site.test", fan(200, bulkyLeaf).site)
+		c.set("max-disk=1MB", "delay=100ms")
 		c.run(site)
 		before := len(c.asked(site))
 		_, err := c.node().Delete(c.t.Context(), api.SweepRequest{Filter: filter.Filter{Prefix: site}})
