@@ -16,6 +16,9 @@ import (
 // maxOutageRest is the longest wait between tries during an outage.
 const maxOutageRest = 30 * time.Second
 
+// outageMemory ends an outage that no request has met for so long, as when the URLs that it hit are gone.
+const outageMemory = 10 * time.Minute
+
 // outages are the troubles of this node that would otherwise be put down to hosts.
 type outages struct{ proxy, resolver, disk outage }
 
@@ -26,24 +29,34 @@ type outage struct {
 }
 
 type outageState struct {
-	since, retryAt time.Time
-	cause          string
+	since, retryAt, metAt time.Time
+	cause                 string
 }
 
 // note takes in a failure. It reports whether that begins a new rest, and whether to keep waiting at all.
 func (o *outage) note(cause string, patience time.Duration, now time.Time) (rests, waits bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	state := o.now.Load()
-	if state == nil {
-		state = &outageState{since: now}
+	state := outageState{since: now}
+	if old := o.current(now); old != nil {
+		state = *old
 	}
 	lasted := now.Sub(state.since)
-	if now.Before(state.retryAt) || lasted >= patience {
-		return false, lasted < patience
+	state.metAt, state.cause = now, cause
+	waits = lasted < patience
+	rests = waits && !now.Before(state.retryAt)
+	if rests {
+		state.retryAt = now.Add(min(max(lasted, time.Second), maxOutageRest, patience-lasted))
 	}
-	o.now.Store(&outageState{state.since, now.Add(min(max(lasted, time.Second), maxOutageRest, patience-lasted)), cause})
-	return true, true
+	o.now.Store(&state)
+	return rests, waits
+}
+
+func (o *outage) current(now time.Time) *outageState {
+	if state := o.now.Load(); state != nil && now.Sub(state.metAt) < outageMemory {
+		return state
+	}
+	return nil
 }
 
 func (o *outage) end() {
@@ -107,7 +120,7 @@ func (p *Pool) endOutages(s *setup, response *fetch.Response) {
 // Outage completes a sentence about this node with what it waits for, or is "".
 func (p *Pool) Outage() string {
 	for _, o := range []*outage{&p.outages.proxy, &p.outages.resolver, &p.outages.disk} {
-		if state := o.now.Load(); state != nil {
+		if state := o.current(time.Now()); state != nil {
 			return state.cause
 		}
 	}

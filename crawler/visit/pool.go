@@ -57,9 +57,7 @@ type Pool struct {
 	committed *storage.Signal
 	outages   outages
 	crew      *crew
-
-	largeTurn    chan struct{}
-	largeBuffers sync.Pool
+	large     *largeReads
 
 	mu    sync.Mutex
 	slots [weburl.Slots]slotContext
@@ -74,7 +72,7 @@ type slotContext struct {
 func New(o Options) *Pool {
 	// Reading is all CPU, so a reader for each core keeps their buffers few and warm.
 	p := &Pool{Options: o, seen: scheduler.NewSeen(), readers: make(chan *reader, runtime.GOMAXPROCS(0)+1), committed: storage.NewSignal(),
-		largeTurn: make(chan struct{}, 1)}
+		large: newLargeReads()}
 	p.crew = newCrew(o.Workers, fetch.MaxWaiting())
 	for range cap(p.readers) {
 		p.readers <- &reader{pool: p}

@@ -62,10 +62,6 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 	if !open {
 		return
 	}
-	if response != nil && response.Spooled() && response.Size <= 64<<20 { // until the reader takes Content
-		response.Body = make([]byte, response.Size)
-		_, _ = response.Content().ReadAt(response.Body, 0)
-	}
 	p.crew.heard(shift)
 	p.endOutages(s, response)
 	if err != nil && errors.Is(context.Cause(asking), errCrowdedOut) {
@@ -80,19 +76,13 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 	case err == nil:
 		defer response.Release()
 		p.Fetched.Add(1)
-		p.Received.Add(int64(len(response.Body)))
+		p.Received.Add(response.Size)
 		result.Status, result.RetryAfter = response.Status, response.RetryAfter(now)
 		if t.URL.Host() == t.Entry.URL.Host() {
 			result.Cookies = response.Cookies
 		}
 		result.Partial = response.Truncated == "disconnect"
-		r := <-p.readers
-		if len(response.Body) > keptBuffer {
-			r.enlarge()
-			_ = p.Store.AwaitRoom(ctx) // once that has ended, the page is recorded all the same
-		}
-		r.finish(t, s, response, previous, result)
-		r.release()
+		p.read(ctx, t, s, response, previous, result)
 	case !errors.As(err, &failure):
 		p.Frontier.Cancel(t, now)
 	case p.waitsOut(ctx, t, s, failure):
