@@ -26,13 +26,13 @@ func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch
 		r, body, release, err = p.reread(ctx, page)
 		defer release()
 	}
-	if errors.Is(err, storage.ErrDamaged) {
-		// Its links are to be had only by fetching it again.
+	if errors.Is(err, storage.ErrDamaged) || errors.Is(err, storage.ErrErased) {
+		// Its links are to be had only by fetching it again. A page that was deleted or replaced is left as it is.
 		_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) { edit.Discard(storage.Version{URL: e.URL, Seq: e.Page}) })
 		return "", recorded
 	}
 	if err != nil || page == nil {
-		return "", errors.Is(err, storage.ErrErased)
+		return "", false
 	}
 	h := &r.harvest
 	h.reset(p, p.setup.Load(), policy, e.Link, epoch)
