@@ -71,7 +71,7 @@ type reading struct {
 // read reads an answer and ends its task.
 func (p *Pool) read(ctx context.Context, t *scheduler.Task, s *setup, response *fetch.Response, previous *storage.Page, result *scheduler.Result) {
 	a := reading{task: t, setup: s, response: response, previous: previous, result: result, page: &storage.Page{
-		PageInfo: storage.PageInfo{URL: t.URL, Status: response.Status, ContentType: response.Header.Get("Content-Type"),
+		PageInfo: storage.PageInfo{URL: t.URL, Status: response.Status, ContentType: response.ContentType,
 			FetchedAt: result.At, Truncated: response.Truncated, Insecure: response.Unverified},
 		Protocol: response.Protocol, Address: response.Address, RequestHead: response.RequestHead, ResponseHead: response.ResponseHead,
 		Encoding: strings.Join(response.Header["Content-Encoding"], ", "), Body: response.Body,
@@ -150,7 +150,7 @@ func (r *reader) pack(a *reading) {
 
 func (r *reader) readLarge(ctx context.Context, a *reading) error {
 	r.harvest.reset(r.pool, a.setup, a.task.Policy, a.task.Entry.Link, a.task.Epoch)
-	body, err := r.pool.largeForNow().begin(ctx, a.page.Encoding, func() io.Reader { return a.response.Content() })
+	body, err := r.pool.large.begin(ctx, a.page.Encoding, func() io.Reader { return a.response.Content() })
 	if err != nil {
 		return err
 	}
@@ -207,6 +207,9 @@ func (r *reader) report(a *reading) {
 
 func (r *reader) readPage(a *reading, c content) (err error) {
 	h, page, result, entry := &r.harvest, a.page, a.result, &a.task.Entry
+	if page.Status/100 == 2 {
+		page.ContentType = links.TypeOf(page.ContentType, a.response.Header.Get("X-Content-Type-Options"), c.start)
+	}
 	page.Referrer, page.Redirected, h.setCookie = entry.Referrer, entry.Flags&storage.Redirected != 0, a.response.SetCookie
 	page.Size, page.Digest, result.Redirect = c.size, c.digest, redirectOf(page)
 	if err := a.noteBreak(c.damage); err != nil {

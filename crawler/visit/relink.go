@@ -63,7 +63,7 @@ func (p *Pool) reread(ctx context.Context, page *storage.Page) (r *reader, body 
 		}
 		r.release()
 	}
-	large, err := p.largeForNow().begin(ctx, page.StoredEncoding(), func() io.Reader { return p.Store.OpenBody(ctx, page) })
+	large, err := p.large.begin(ctx, page.StoredEncoding(), func() io.Reader { return p.Store.OpenBody(ctx, page) })
 	if err != nil {
 		return nil, nil, func() {}, err
 	}
