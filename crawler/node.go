@@ -127,7 +127,7 @@ func (n *Node) wire() error {
 	chores := chore.New(chore.Options{Store: n.store, Frontier: frontier, Pool: n.pool, Lists: n.lists.Get, Order: n.order, Logger: n.log})
 	n.owner = owner.New(owner.Options{Self: self, Ledger: n.ledger, Order: n.order, Store: n.store, Frontier: frontier, Replicator: n.replicator,
 		Exchange: links, Pool: n.pool, Chores: chores, Lists: n.lists, Dial: o.Dial, Logger: n.log})
-	monitor = health.New(health.Options{Dir: o.Data, MinFree: o.MinFree, Store: n.store, Logger: n.log,
+	monitor = health.New(health.Options{Dir: o.Data, MinFree: o.MinFree, Store: n.store, Shed: n.owner.Shed, Logger: n.log,
 		Troubled: func(reason string) { g.SetUnfit(reason); n.pool.Wake() },
 		Count: func(v *health.Vitals) {
 			v.Open, v.Fetched, v.Received = frontier.Open(), n.pool.Fetched.Load(), n.pool.Received.Load()

@@ -23,7 +23,7 @@ type Settings struct {
 	MaxDepth        int           `json:"max-depth" affects:"links" none:"none" min:"0" help:"most links from a seed to a page; 0 fetches only the seeds"`
 	MaxPages        int64         `json:"max-pages" none:"none" help:"most pages to store across the group"`
 	MaxPagesPerHost int64         `json:"max-pages-per-host" affects:"links" none:"none" help:"most pages to store from one host"`
-	MaxDisk         int64         `json:"max-disk" form:"size" none:"none" min:"1KiB" help:"most bytes to store across the group"`
+	MaxDisk         int64         `json:"max-disk" form:"size" none:"none" min:"1KiB" help:"most disk for the stores of the whole group"`
 	GiveUpAfter     time.Duration `json:"give-up-after" affects:"failures" none:"auto" help:"record a host as failed once it has failed this long; auto is 2m if it never answered, else 1h"`
 	Delay           time.Duration `json:"delay" default:"500ms" help:"least time from a host's answer to the next request to it; 0 also turns off slowing down for slow answers"`
 	PerHost         int           `json:"per-host" default:"1" min:"1" help:"requests open at one host"`
@@ -47,8 +47,8 @@ type Settings struct {
 	AllowPrivate    bool          `json:"allow-private" affects:"failures" help:"also fetch from loopback, private and link-local addresses that no seed names"`
 	Traps           bool          `json:"traps" affects:"links" default:"on" help:"stop at endless URL spaces, such as calendars and repeating paths"`
 	MaxSubdomains   int           `json:"max-subdomains" affects:"links" default:"10000" none:"none" help:"most hosts under one registered domain, roughly"`
-	MaxBody         int64         `json:"max-body" affects:"failures" form:"size" default:"1GiB" min:"1" max:"1GiB" help:"most bytes of a body as sent; a longer one is stored up to here and marked as truncated"`
-	MaxDecoded      int64         `json:"max-decoded" affects:"links" form:"size" default:"128MiB" min:"1" help:"most bytes of a body to decompress"`
+	MaxBody         int64         `json:"max-body" affects:"failures" form:"size" default:"1GiB" min:"1" max:"1TiB" help:"most bytes of a body as sent; a longer one is stored up to here and marked as truncated"`
+	MaxDecoded      int64         `json:"max-decoded" affects:"links" form:"size" default:"128MiB" min:"1" help:"most bytes of a decoded body to read for links"`
 	MaxHeader       int64         `json:"max-header" affects:"failures" form:"size" default:"256KiB" min:"1KiB" help:"most bytes of an answer's headers"`
 	MaxLinks        int           `json:"max-links" affects:"links" default:"200000" min:"1" help:"most links to take from one page"`
 	MaxURLLength    int           `json:"max-url-length" affects:"links" default:"8192" min:"16" max:"16000" help:"most bytes of a URL to follow"`

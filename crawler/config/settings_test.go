@@ -74,7 +74,7 @@ func TestBadValuesAreRefusedAndChangeNothing(t *testing.T) {
 		{"exclude", "*.pdf", "not a regular expression"},
 		{"max-depth", "-2", "at least 0"}, {"max-pages", "1,000", "digits only"}, {"max-pages", "9223372036854775808", "whole number"},
 		{"per-host", "0", "at least 1"}, {"replicas", "none", "whole number"}, {"max-url-length", "16001", "at most 16000"},
-		{"max-disk", "1,5GB", "not a size"}, {"max-disk", "10", "at least 1KiB"}, {"max-disk", "9EiB", "not a size"}, {"max-body", "2GiB", "at most 1GiB"},
+		{"max-disk", "1,5GB", "not a size"}, {"max-disk", "10", "at least 1KiB"}, {"max-disk", "9EiB", "not a size"}, {"max-body", "2TiB", "at most 1TiB"},
 		{"delay", "5", "with a unit"}, {"delay", "-1s", "at least 0"}, {"delay", "", "not a duration"}, {"timeout", "0", "at least 1ms"},
 		{"revisit-after", "200000d", "not a duration"}, {"revisit-after", "1h2d", "not a duration"}, {"revisit-after", "d", "not a duration"},
 		{"types", "pdf", "not a media type"}, {"types", "*/*", "or all"}, {"drop-params", "a=b", "not a parameter"},
