@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -19,7 +20,6 @@ import (
 
 	"crawler/crawler"
 	"crawler/crawler/api"
-	"crawler/crawler/coding"
 	"crawler/crawler/config"
 	"crawler/crawler/query"
 	"crawler/crawler/testweb"
@@ -32,16 +32,17 @@ import (
 // cluster is nodes and a web on in-memory networks, for a synctest bubble. The
 // two networks are apart, so a node that is cut off from its group still reaches the sites.
 type cluster struct {
-	t        *testing.T
-	network  *memnet.Network
-	sites    *memnet.Network
-	web      *testweb.Web
-	changes  config.Changes
-	seeds    []string // that the first node is started with
-	dir      string
-	members  []*member
-	started  int
-	versions gcs.Versions // of the nodes that are started from now on
+	t                     *testing.T
+	network               *memnet.Network
+	sites                 *memnet.Network
+	web                   *testweb.Web
+	changes               config.Changes
+	seeds                 []string // that the first node is started with
+	dir                   string
+	members               []*member
+	started               int
+	snapshotAt, pieceSize int          // as in crawler.Options
+	versions              gcs.Versions // of the nodes that are started from now on
 }
 
 type member struct {
@@ -79,7 +80,7 @@ func (c *cluster) must(err error) {
 
 func (c *cluster) options(m *member) crawler.Options {
 	o := crawler.Options{Node: config.DefaultNode(), Token: "a token for tests", Network: c.network.Host(m.ip), Dial: c.sites.Host(m.ip).Dial,
-		NoSync: true, FoldAt: 256 << 10}
+		NoSync: true, FoldAt: 256 << 10, SnapshotAt: c.snapshotAt, PieceSize: c.pieceSize}
 	o.Versions, o.Skew = c.versions, func() time.Duration { return time.Duration(m.skew.Load()) }
 	o.Name, o.Data, o.Listen, o.Dashboard, o.MinFree = m.name, m.dir, m.ip+":7447", "off", 0
 	if os.Getenv("FAULT_LOG") != "" {
@@ -239,14 +240,20 @@ func (c *cluster) finish(repeats int) {
 
 func (c *cluster) checkPages(from query.Source) {
 	c.t.Helper()
-	manifest := c.web.Manifest()
+	manifest, inPieces := c.web.Manifest(), false
 	for _, listed := range rows[query.Listed](c, from, query.Request{Kind: query.List}) {
 		want, expected := manifest[string(listed.URL)]
 		delete(manifest, string(listed.URL))
 		page := rows[storage.Page](c, from, query.Request{Kind: query.Get, URLs: []weburl.URL{listed.URL}})[0]
-		if body, _ := coding.Decode(nil, page.Body, page.StoredEncoding(), 1<<20); !expected || sha256.Sum256(body) != want {
-			c.t.Errorf("%s is listed twice, or is not what the site serves", listed.URL)
+		stored := query.Decode(&page, query.Bodies(c.t.Context(), from, false), 1<<20)
+		body, err := io.ReadAll(stored)
+		if err := errors.Join(err, stored.Close()); err != nil || !expected || sha256.Sum256(body) != want {
+			c.t.Errorf("%s is listed twice, or is not what the site serves (%v)", listed.URL, err)
 		}
+		inPieces = inPieces || len(page.Body) == 0
+	}
+	if c.pieceSize > 0 && !inPieces {
+		c.t.Error("no body was stored in pieces")
 	}
 	if len(manifest) > 0 {
 		c.t.Errorf("%d pages are not stored", len(manifest))

@@ -21,14 +21,16 @@ import (
 	"crawler/crawler/ledger"
 	"crawler/crawler/testweb"
 	"crawler/gcs"
+	"crawler/scheduler/weburl"
 )
 
-// TestRandomFaults crawls while nodes join, leave, stop, crash and are cut off at
-// random, and then checks the promises. FAULT_SEEDS sets how many seeds run,
+// TestRandomFaults crawls while nodes join, leave, stop, crash, are cut off and restored,
+// clocks are set, bits flip and pages are recrawled and deleted, all at random, and then
+// checks the promises. FAULT_SEEDS sets how many seeds run,
 // FAULT_FIRST the first of them, and FAULT_LOG shows the nodes' logs. A seed fixes
 // the faults and the web, not the order in which goroutines run.
 func TestRandomFaults(t *testing.T) {
-	seeds, _ := strconv.Atoi(cmp.Or(os.Getenv("FAULT_SEEDS"), "24"))
+	seeds, _ := strconv.Atoi(cmp.Or(os.Getenv("FAULT_SEEDS"), "16"))
 	first, _ := strconv.Atoi(cmp.Or(os.Getenv("FAULT_FIRST"), "1"))
 	for seed := first; seed < first+seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -41,6 +43,12 @@ func TestRandomFaults(t *testing.T) {
 type chaos struct {
 	*cluster
 	random *rand.Rand
+	gentle bool // no node crashes or is cut off
+
+	repeats         int // of requests, that the steps so far account for
+	deleted         []weburl.URL
+	edited, damaged bool
+	lossy           bool // committed records may be lost, and with them a recrawl or a deletion
 }
 
 func runFaults(t *testing.T, seed uint64) {
@@ -49,48 +57,57 @@ func runFaults(t *testing.T, seed uint64) {
 		hosts, pages   int
 		delay, latency time.Duration
 	}{
-		{16, 40, 400 * time.Millisecond, 20 * time.Millisecond},
-		{40, 6, 4 * time.Second, 50 * time.Millisecond},
-		{30, 6, 100 * time.Millisecond, 1500 * time.Millisecond},
+		{8, 30, 500 * time.Millisecond, 20 * time.Millisecond},
+		{16, 6, 4 * time.Second, 50 * time.Millisecond},
+		{16, 6, 100 * time.Millisecond, 1500 * time.Millisecond},
 	}[seed%3]
 	web := testweb.Options{Hosts: pace.hosts, Pages: pace.pages, MinGap: pace.delay, Latency: pace.latency}
-	gentle := seed%4 == 0
-	c := chaos{newCluster(t, seed, web, config.Changes{"delay": {pace.delay.String()}, "replicas": {fmt.Sprint(2 + seed%5/4)}}), rand.New(rand.NewPCG(seed, 1))}
+	changes := config.Changes{"delay": {pace.delay.String()}, "replicas": {fmt.Sprint(2 + seed%5/4)}}
+	c := &chaos{cluster: newCluster(t, seed, web, changes), random: rand.New(rand.NewPCG(seed, 1)), gentle: seed%4 == 0}
+	if seed%7 < 4 { // logs are truncated as soon as can be, and bodies are stored in pieces
+		c.snapshotAt, c.pieceSize = 1, 768
+	}
 	t.Logf("seed %d: FAULT_FIRST=%[1]d FAULT_SEEDS=1 FAULT_LOG=1 runs it again", seed)
 	c.network.SetDelay(0, time.Duration(c.random.IntN(20))*time.Millisecond)
-	c.form(3)
-
-	faults := []func(){c.grow, c.shrink, c.restart, c.restartAll}
-	repeats := 0
-	if !gentle {
-		faults = append(faults, c.crash, c.crash, c.crashAll, c.crashWhileMoving, c.loseDisk, c.loseDisk, c.loseDisk, c.loseMajority,
-			c.partition, c.partition, c.partition, c.cutLink, c.breakConnections)
-		repeats = math.MaxInt
+	for range 3 {
+		m, o := c.newMember()
+		m.skew.Store(int64(c.anySkew()))
+		c.must(c.start(m, o))
+		<-m.Ready()
 	}
-	for range 8 {
+	c.settle()
+
+	faults := []func(){c.grow, c.shrink, c.restart, c.restartAll, c.restore, c.setClock, c.editAndRecrawl, c.deletePages}
+	if !c.gentle {
+		faults = append(faults, c.crash, c.crash, c.crashAll, c.crashWhileMoving, c.loseDisk, c.loseDisk, c.loseDisk, c.loseMajority,
+			c.partition, c.partition, c.partition, c.cutLink, c.breakConnections, c.flipBits, c.flipBits)
+		c.repeats = math.MaxInt32
+	}
+	for range 5 {
 		c.idle(2 * time.Second)
 		if c.status().State == api.Done {
 			break
 		}
 		faults[c.random.IntN(len(faults))]()
 	}
-	c.finish(repeats)
+	c.makeGood()
+	c.finish(c.repeats)
 }
 
-func (c chaos) note(format string, args ...any) {
+func (c *chaos) note(format string, args ...any) {
 	c.t.Helper()
 	c.t.Logf("%s %s", time.Now().Format("04:05.000"), fmt.Sprintf(format, args...))
 }
 
-func (c chaos) idle(most time.Duration) { time.Sleep(time.Duration(c.random.Int64N(int64(most)))) }
+func (c *chaos) idle(most time.Duration) { time.Sleep(time.Duration(c.random.Int64N(int64(most)))) }
 
-func (c chaos) pick() *member {
+func (c *chaos) pick() *member {
 	running := c.running()
 	return running[c.random.IntN(len(running))]
 }
 
 // regroup waits until every running node is in the view, though slots may still be moving.
-func (c chaos) regroup() {
+func (c *chaos) regroup() {
 	for _, m := range c.running() {
 		<-m.Ready()
 	}
@@ -100,14 +117,14 @@ func (c chaos) regroup() {
 	})
 }
 
-func (c chaos) grow() {
+func (c *chaos) grow() {
 	if len(c.members) < 5 {
 		c.regroup()
 		c.note("%s joins", c.join().name)
 	}
 }
 
-func (c chaos) shrink() {
+func (c *chaos) shrink() {
 	for len(c.members) < 3 {
 		c.grow()
 	}
@@ -120,7 +137,7 @@ func (c chaos) shrink() {
 	c.destroy(m)
 }
 
-func (c chaos) restart() {
+func (c *chaos) restart() {
 	c.regroup()
 	m := c.pick()
 	c.note("%s restarts", m.name)
@@ -129,26 +146,34 @@ func (c chaos) restart() {
 	c.resume(m)
 }
 
-func (c chaos) resumeAll() {
-	for _, i := range c.random.Perm(len(c.members)) {
-		c.idle(time.Second)
-		c.resume(c.members[i])
+func (c *chaos) shuffled() []*member {
+	members := slices.Clone(c.members)
+	c.random.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+	return members
+}
+
+func (c *chaos) resumeAll() {
+	for _, m := range c.shuffled() {
+		if m.Node == nil {
+			c.idle(time.Second)
+			c.resume(m)
+		}
 	}
 }
 
-func (c chaos) restartAll() {
+func (c *chaos) restartAll() {
 	c.regroup()
 	c.note("all stop")
 	var stopping sync.WaitGroup
-	for _, i := range c.random.Perm(len(c.members)) {
-		stopping.Go(func() { c.stop(c.members[i]) })
+	for _, m := range c.shuffled() {
+		stopping.Go(func() { c.stop(m) })
 		c.idle(time.Duration(1 + c.random.IntN(2)*int(time.Second)))
 	}
 	stopping.Wait()
 	c.resumeAll()
 }
 
-func (c chaos) crash() {
+func (c *chaos) crash() {
 	m := c.pick()
 	c.note("%s crashes", m.name)
 	c.kill(m)
@@ -156,7 +181,7 @@ func (c chaos) crash() {
 	c.resume(m)
 }
 
-func (c chaos) crashAll() {
+func (c *chaos) crashAll() {
 	c.note("all crash")
 	for _, m := range c.members {
 		c.kill(m)
@@ -165,7 +190,7 @@ func (c chaos) crashAll() {
 }
 
 // crashWhileMoving kills either party to a join or a leave.
-func (c chaos) crashWhileMoving() {
+func (c *chaos) crashWhileMoving() {
 	c.regroup()
 	if len(c.members) < 4 {
 		c.grow()
@@ -205,7 +230,7 @@ func (c chaos) crashWhileMoving() {
 }
 
 // loseDisk destroys a node at a moment when every slot has its copies.
-func (c chaos) loseDisk() {
+func (c *chaos) loseDisk() {
 	for len(c.members) < 3 {
 		c.grow()
 	}
@@ -228,15 +253,17 @@ func (c chaos) loseDisk() {
 	lacksCopies := slices.ContainsFunc(c.status().History, func(v ledger.ViewChange) bool {
 		return v.View > settled.View && strings.Contains(strings.Join(v.Events, "\n"), "cannot talk to "+m.name)
 	})
+	c.lossy = c.lossy || lacksCopies
 	_, err := c.pick().Remove(c.t.Context(), api.MemberRequest{Name: m.name, Force: lacksCopies})
 	c.must(err)
 }
 
 // loseMajority destroys all nodes but one, which recovers and crawls their pages anew.
-func (c chaos) loseMajority() {
+func (c *chaos) loseMajority() {
 	c.regroup()
 	survivor := c.pick()
 	c.note("all but %s are lost", survivor.name)
+	c.lossy = true
 	for _, m := range c.running() {
 		if m != survivor {
 			c.kill(m)
@@ -254,7 +281,7 @@ func (c chaos) loseMajority() {
 	}
 }
 
-func (c chaos) partition() {
+func (c *chaos) partition() {
 	m := c.pick()
 	c.note("%s is cut off", m.name)
 	c.isolate(m)
@@ -263,7 +290,7 @@ func (c chaos) partition() {
 	c.network.Heal()
 }
 
-func (c chaos) cutLink() {
+func (c *chaos) cutLink() {
 	from, to := c.pick(), c.pick()
 	if from != to {
 		c.note("nothing gets from %s to %s", from.name, to.name)
@@ -273,7 +300,7 @@ func (c chaos) cutLink() {
 	}
 }
 
-func (c chaos) breakConnections() {
+func (c *chaos) breakConnections() {
 	m := c.pick()
 	c.note("the connections of %s keep breaking", m.name)
 	for range 5 {

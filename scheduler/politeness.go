@@ -66,14 +66,6 @@ func (a *Answer) mayRetry(tries int) bool {
 	return tries < maxTries && (a.Failure == nil || !a.Failure.Permanent)
 }
 
-// retryAt is the earliest time for the next try of a URL.
-func retryAt(e *storage.Entry) time.Time {
-	if e.Tries == 0 {
-		return time.Time{}
-	}
-	return e.VisitedAt.Add(firstBackoff << (min(e.Tries, maxTries) - 1))
-}
-
 // pace works out a host's next request time. With blocking, the failure stops
 // the whole origin, as that of robots.txt does.
 func (p *Policy) pace(h *storage.Host, a *Answer, crawlDelay time.Duration, blocking bool) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -41,6 +42,8 @@ type lab struct {
 	dir string
 	env []string
 	web *testweb.Web
+	// program, if set, is run in place of this one.
+	program string
 }
 
 func newLab(t *testing.T) *lab {
@@ -104,7 +107,7 @@ func (l *lab) spawn(line string, wrapper ...string) *process {
 	l.t.Helper()
 	self, err := os.Executable()
 	l.must(err)
-	args := slices.Concat(wrapper, []string{self}, strings.Fields(line))
+	args := slices.Concat(wrapper, []string{cmp.Or(l.program, self)}, strings.Fields(line))
 	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
 	p := &process{l: l, cmd: exec.CommandContext(ctx, args[0], args[1:]...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = l.dir, l.env, &p.stdout, &p.stderr
