@@ -26,7 +26,9 @@ type Order struct {
 	Pause     *bool          `json:",omitempty"`
 	Sweep     *Sweep         `json:",omitempty"`
 	Leave     gcs.NodeID     `json:",omitempty"`
-	Stop      []Run          `json:",omitempty"`
+	// LeavePaused says that the member who is to leave is out of the view for its disk alone, and can still hand over.
+	LeavePaused bool  `json:",omitempty"`
+	Stop        []Run `json:",omitempty"`
 
 	// From owners.
 	Edits  []placement.Edit `json:",omitempty"`
@@ -168,7 +170,7 @@ func (s *State) applyToMembers(o *Order) {
 	if o.Leave == 0 && len(o.Stop) == 0 && o.Quiet == nil && o.WriteOff == 0 {
 		return
 	}
-	if s.View.Has(o.Leave) && s.Stayers(o.Leave) > 0 {
+	if (s.View.Has(o.Leave) || o.LeavePaused) && s.Stayers(o.Leave) > 0 {
 		s.change(o.Leave, func(m *Standing) { m.Leaving = true })
 	}
 	for _, run := range o.Stop {

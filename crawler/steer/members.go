@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -43,16 +44,23 @@ func (c *Controls) Leave(ctx context.Context, r api.MemberRequest) (none api.Non
 	if err != nil {
 		return none, err
 	}
-	if !state.View.Has(m.ID) {
+	paused := !state.View.Has(m.ID) && c.isPaused(ctx, m.ID)
+	if !state.View.Has(m.ID) && !paused {
 		return none, fmt.Errorf("%s is %s, so it cannot hand anything over: start it, or drop it with `crawler remove %s`", m.Name, m.State, m.Name)
 	}
 	if err := c.checkRoom(ctx, state, m); err != nil {
 		return none, err
 	}
-	if err := c.order(ctx, ledger.Order{Leave: m.ID}); err != nil {
+	if err := c.order(ctx, ledger.Order{Leave: m.ID, LeavePaused: paused}); err != nil {
 		return none, err
 	}
 	return none, c.awaitLeave(ctx, m)
+}
+
+// isPaused reports whether a member runs, but has no room to work.
+func (c *Controls) isPaused(ctx context.Context, id gcs.NodeID) bool {
+	r, reached := c.ask(ctx, id, false)
+	return reached && r.Vitals.Trouble != ""
 }
 
 // checkRoom refuses a leave after which the others could not hold the crawl.
@@ -84,13 +92,14 @@ func (c *Controls) awaitLeave(ctx context.Context, m gcs.Member) error {
 		case !seated && left == nil:
 			return nil
 		case !seated || standing.Leaving && state.Table.Held(m.ID) == 0:
-		case !standing.Leaving || standing.Stopping || !state.View.Has(m.ID):
+		case !standing.Leaving || standing.Stopping || !state.View.Has(m.ID) && !c.isPaused(ctx, m.ID):
 			return fmt.Errorf("%s went away before it had left: keep its folder, start it again, and repeat `crawler leave`", m.Name)
 		case state.Stayers(m.ID) == 0:
 			return fmt.Errorf("the other nodes have gone, so %s cannot finish leaving: keep its folder; it goes on when they are back", m.Name)
 		}
 		select {
 		case <-outdated:
+		case <-time.After(time.Second): // no view tells of the end of a paused member
 		case <-left:
 			return nil
 		case <-ctx.Done():
