@@ -18,12 +18,9 @@ import (
 	"crawler/crawler/query"
 )
 
-func noise(seed byte, size int64) io.Reader {
-	return io.LimitReader(rand.NewChaCha8([32]byte{seed}), size)
-}
-
-func noiseText(seed byte, size int64) string {
-	text, _ := io.ReadAll(noise(seed, size))
+func noiseText(seed byte, size int) string {
+	text := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(text)
 	return string(text)
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -34,17 +35,24 @@ func servedFile(path string) (body io.Reader, kind string, size int64) {
 	if _, err := fmt.Sscanf(strings.ReplaceAll(path, "/", " "), "%s %d %d", &kind, &seed, &size); err != nil {
 		return nil, "", 0
 	}
-	if kind == "noise" {
-		return noise(seed, size), kind, size
-	}
+	// Making it costs nothing, so that the server keeps no core from the nodes or the small sites.
 	var runs []io.Reader
-	for line := 0; line<<20 < int(size); line++ {
-		runs = append(runs, strings.NewReader(fmt.Sprintln(line)), noise(seed+byte(line), 1<<16), strings.NewReader(filler))
+	for made, from := int64(0), int(seed)*1001; made < size; from += 1<<20 + 1 {
+		run := []string{noisePool()[from%(7<<20):][:1<<20]}
+		if kind != "noise" {
+			run = []string{run[0][:1<<14], filler}
+		}
+		for _, text := range run {
+			runs, made = append(runs, strings.NewReader(text)), made+int64(len(text))
+		}
 	}
 	return io.LimitReader(io.MultiReader(runs...), size), kind, size
 }
 
-var filler = strings.Repeat("some text\n", 100_000)
+var (
+	noisePool = sync.OnceValue(func() string { return noiseText(0, 8<<20) })
+	filler    = strings.Repeat("some text\n", 10_000)
+)
 
 // serveFiles serves files on every loopback address of the drill's network, and returns the port.
 func (l *lab) serveFiles() int {
