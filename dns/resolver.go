@@ -28,7 +28,7 @@ const (
 	// The system's resolver does not tell a record's own lifetime.
 	keepFound   = 5 * time.Minute
 	keepMissing = 30 * time.Second
-	keepFailed  = 5 * time.Second
+	keepFailed  = 500 * time.Millisecond // so that each retry asks anew
 )
 
 // Options configures a Resolver.

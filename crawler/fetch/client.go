@@ -142,7 +142,7 @@ func (c *Client) Get(ctx context.Context, request Request) (*Response, error) {
 }
 
 // send asks for a URL, or for the rest of partial. It asks again at once if the
-// fault may lie with an idle connection or with HTTP/2.
+// fault may lie with an idle connection, HTTP/2 or a renegotiation.
 func (c *Client) send(ctx context.Context, request Request, partial *Response) (*Response, *Error) {
 	x := &exchange{Client: c, request: request, partial: partial}
 	x.fields, x.userCookie = c.fieldsFor(make([]field, 0, 12), request)
@@ -163,15 +163,15 @@ func (c *Client) send(ctx context.Context, request Request, partial *Response) (
 		case failure == nil || ctx.Err() != nil:
 			return response, failure
 		case failure.Cause == causeTimeout:
-			x.distrustHTTP2()
+			x.learn(failure)
 			return nil, failure
 		case failure.Cause != causeNetwork && failure.Cause != causeProtocol:
 			return nil, failure
 		case reused && !isStreamError(failure): // the server may have closed it while it was idle
-		case !fellBack && x.distrustHTTP2():
+		case !fellBack && x.learn(failure):
 			fellBack = true
 		default:
-			c.quirks.change(conn.route.origin, func(q *quirks) { q.http1 = false }) // that is no better
+			c.quirks.change(conn.route.origin, func(q *quirks) { q.http1, q.noRenegotiation = false, false }) // that is no better
 			return nil, failure
 		}
 	}

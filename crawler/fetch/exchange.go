@@ -127,7 +127,7 @@ func (x *exchange) receive(ctx context.Context) (*Response, *Error) {
 		r.Truncated = "time"
 	default:
 		r.Truncated = "disconnect"
-		x.distrustHTTP2()
+		x.learn(err)
 	}
 	if failure == nil && !r.Unwanted {
 		failure = r.challengeByBody()
@@ -181,10 +181,15 @@ func (x *exchange) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// distrustHTTP2 has the origin asked in HTTP/1.1 from now on, if the latest try was in HTTP/2.
-func (x *exchange) distrustHTTP2() bool {
-	if x.conn.http2 != nil {
-		x.quirks.change(x.conn.route.origin, func(q *quirks) { q.http1 = true })
-	}
-	return x.conn.http2 != nil
+// learn gives the origin a quirk that may mend the latest try's error, and reports whether there is one.
+func (x *exchange) learn(err error) (learnt bool) {
+	x.quirks.change(x.conn.route.origin, func(q *quirks) {
+		switch {
+		case x.conn.http2 != nil:
+			q.http1, learnt = true, true
+		case brokeRenegotiation(err):
+			q.noRenegotiation, learnt = true, true
+		}
+	})
+	return learnt
 }

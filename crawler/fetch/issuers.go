@@ -20,7 +20,7 @@ const (
 	issuerTimeout      = 10 * time.Second
 
 	keepIssuer       = time.Hour
-	keepIssuerFailed = 5 * time.Second
+	keepIssuerFailed = 500 * time.Millisecond
 )
 
 // errIssuerLater marks a failure to fetch an issuer that may pass.

@@ -16,9 +16,10 @@ const (
 
 // quirks is how an origin has to be approached. The zero value is the usual way.
 type quirks struct {
-	hello   helloKind
-	http1   bool       // its HTTP/2 is broken
-	address netip.Addr // won the race, although it was not the first
+	hello           helloKind
+	http1           bool       // its HTTP/2 is broken
+	noRenegotiation bool       // it asks for one, but sends on without waiting for it
+	address         netip.Addr // won the race, although it was not the first
 }
 
 // quirkCache holds the quirks of the few origins that have any.

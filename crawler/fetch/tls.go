@@ -50,7 +50,13 @@ func (c *Client) secure(ctx context.Context, conn *conn, host string, port int, 
 	if q.hello == oldHello {
 		config.MaxVersion, config.NextProtos, config.ClientSessionCache = tls.VersionTLS12, nil, nil
 	}
+	if q.noRenegotiation {
+		config.Renegotiation = tls.RenegotiateNever
+	}
 	secured, err := conn.handshake(config)
+	if q.noRenegotiation {
+		conn.stream = declining{secured}
+	}
 	if err == nil && secured.ConnectionState().NegotiatedProtocol == "h2" {
 		conn.http2, err = startHTTP2(c.http2, secured, hostPort(host, port))
 	}
@@ -88,6 +94,22 @@ func (c *conn) handshake(config *tls.Config) (*tls.Conn, error) {
 	secured := tls.Client(c.stream, config)
 	c.stream = secured
 	return secured, secured.Handshake()
+}
+
+// brokeRenegotiation reports whether data came in the middle of a handshake. Go's alerts differ only in their text.
+func brokeRenegotiation(err error) bool {
+	return strings.Contains(err.Error(), "local error: tls: unexpected message")
+}
+
+// declining reads on after Go has declined to renegotiate, which it reports as an error.
+type declining struct{ *tls.Conn }
+
+func (d declining) Read(p []byte) (int, error) {
+	n, err := d.Conn.Read(p)
+	if n == 0 && err != nil && strings.Contains(err.Error(), "local error: tls: no renegotiation") {
+		return d.Conn.Read(p)
+	}
+	return n, err
 }
 
 // mayMend reports whether the next kind of hello is worth a try after this one has failed so.

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"crawler/crawler/query"
+	"crawler/storage"
 )
 
 func TestReferrers(t *testing.T) {
@@ -125,4 +128,25 @@ func TestSilentHostsStarveNoOthers(t *testing.T) {
 			})
 		})
 	}
+}
+func TestTypesAreJudgedByContent(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		const pdf, unknown = "%PDF-1.7\n", "application/octet-stream"
+		c.serve("site.test", pages{
+			"/":      typed(unknown, "<!doctype html>"+anchors("/b.pdf", "/c", "/d", "/e.pdf", "/f")),
+			"/b.pdf": typed(unknown, pdf+strings.Repeat("a", 1<<20)),
+			"/c":     html(pdf),
+			"/d":     answer(200, gzipped(pdf), "Content-Type", "text/plain", "Content-Encoding", "gzip"),
+			"/e.pdf": typed("application/pdf", "<html>Please log in"),
+			"/f":     typed(unknown, "\x89PNG\r\n\x1a\n"),
+		}.site)
+		c.set("types=application/pdf")
+		c.run(site)
+		c.wantPages(site, "/b.pdf", "/c", "/d")
+		c.wantFate(site+"/f", "skipped", "types", "image/png")
+		shown, stored := c.show(site+"/b.pdf"), one[storage.Page](c, query.Get, site+"/d")
+		c.expect(shown.ContentType == "application/pdf" && shown.Size == len(pdf)+1<<20 && stored.FirstHeader("Content-Type") == "text/plain", "got %+v and %q", shown, stored.ResponseHead)
+		c.change("types=image/png")
+		c.wantFate(site+"/f", "stored", "", "200")
+	})
 }
