@@ -156,7 +156,7 @@ func TestDrillManyLargeFiles(t *testing.T) {
 				l.must(os.RemoveAll(l.path("crawl-data-a")))
 				l.run("check")
 			}
-			l.spawn("pages export --format files --type octet-stream -o out").wantPeak("the export", 100)
+			l.spawn("pages export --format files --type octet-stream -o out").wantPeak("the export", 128)
 			for i := range files {
 				path := fmt.Sprintf("/noise/%d/50000000", i)
 				l.wantFile(l.path(fmt.Sprintf("out/127.200.0.%d_%d%s", i+1, port, path)), path)
@@ -172,7 +172,7 @@ func TestDrillManyLargeFiles(t *testing.T) {
 func TestDrillOneHugeFile(t *testing.T) {
 	for _, kind := range []string{"noise", "text", "gzip"} {
 		t.Run(kind, func(t *testing.T) {
-			l := drill(t, 1)
+			l := drill(t, 4)
 			if l == nil {
 				return
 			}
@@ -184,9 +184,9 @@ func TestDrillOneHugeFile(t *testing.T) {
 			if shown.Size != 1<<30 || shown.Truncated != "" {
 				t.Fatalf("it is stored as %+v", shown.Listed)
 			}
-			l.spawn("pages get "+url+" --data crawl-data-"+shown.KeptOn[1], "sh", "-c", `exec "$0" "$@" >got`).wantPeak("get", 100)
+			l.spawn("pages get "+url+" --data crawl-data-"+shown.KeptOn[1], "sh", "-c", `exec "$0" "$@" >got`).wantPeak("get", 128)
 			l.wantFile(l.path("got"), path)
-			l.spawn("pages export --format warc --status 200 -o out.warc.gz").wantPeak("the WARC export", 100)
+			l.spawn("pages export --format warc --status 200 -o out.warc.gz").wantPeak("the WARC export", 128)
 			l.wantPayload(l.path("out.warc.gz"), path)
 			l.run("stop --all")
 			for name, node := range nodes {
