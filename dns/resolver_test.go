@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"crawler/dns/dnstest"
 )
 
 // scripted returns a resolver whose look-ups take a second, and their count.
@@ -132,38 +134,13 @@ type zone func(name string, kind dnsmessage.Type) (dnsmessage.RCode, string)
 
 // serve returns a resolver for a name server on loopback, and a way to change what that says.
 func serve(t *testing.T, z zone) (*Resolver, func(zone)) {
-	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
 	var current atomic.Pointer[zone]
 	current.Store(&z)
-	var server sync.WaitGroup
-	t.Cleanup(func() {
-		socket.Close()
-		server.Wait()
+	server := dnstest.Serve(t, func(name string, kind dnsmessage.Type) (dnsmessage.RCode, []string) {
+		code, address := (*current.Load())(name, kind)
+		return code, strings.Fields(address)
 	})
-	server.Go(func() {
-		for packet := make([]byte, 1500); ; {
-			var m dnsmessage.Message
-			n, from, err := socket.ReadFrom(packet)
-			if err != nil || m.Unpack(packet[:n]) != nil {
-				return
-			}
-			q := m.Questions[0]
-			code, text := (*current.Load())(q.Name.String(), q.Type)
-			m.Response, m.RecursionAvailable, m.RCode = true, true, code
-			header := dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}
-			if address, _ := netip.ParseAddr(text); address.Is4() && q.Type == dnsmessage.TypeA {
-				m.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: address.As4()}}}
-			} else if address.Is6() && q.Type == dnsmessage.TypeAAAA {
-				m.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AAAAResource{AAAA: address.As16()}}}
-			}
-			reply, _ := m.Pack()
-			_, _ = socket.WriteTo(reply, from)
-		}
-	})
-	return New(Options{Server: socket.LocalAddr().String()}), func(z zone) { current.Store(&z) }
+	return New(Options{Server: server}), func(z zone) { current.Store(&z) }
 }
 
 func healthy(name string, _ dnsmessage.Type) (dnsmessage.RCode, string) {

@@ -72,6 +72,9 @@ func TestSavedCookiesMoveToAnotherClient(t *testing.T) {
 		wantRestored(t, jarsFrom(t, loginFile), saved, "sid=2; cart=é")
 		wantRestored(t, first, setCookies(second, page, []string{"sid=3", "cart=; Max-Age=0"}).Cookies, "sid=3")
 		wantRestored(t, jarsFrom(t, strings.Replace(loginFile, "sid\t1", "sid\tnew", 1)), saved, "sid=new; lang=en")
+		if got, _ := jarsFrom(t, "").header(page+"a;b/", setCookies(jarsFrom(t, ""), page+"a;b/c", []string{"odd=1"}).Cookies); got != "odd=1" {
+			t.Errorf("under a path with a semicolon: %q", got)
+		}
 		for size := range saved {
 			jarsFrom(t, "").header(page, saved[:size])
 		}

@@ -11,7 +11,7 @@ import (
 
 // A host's saved cookies are a format byte, the site's clock at their last change
 // and the hash of the user's cookies, both in 8 bytes, and then a line for each
-// cookie. No field can hold a line feed or a semicolon.
+// cookie. No field can hold a line feed, and only the last a semicolon.
 const (
 	savedFormat   = 1
 	savedHeadSize = 17
@@ -66,20 +66,20 @@ func (k *cookie) appendLine(out []byte) []byte {
 	if k.secure {
 		flags += "s"
 	}
-	fields := []string{k.name, k.value, k.domain, k.path, flags, strconv.FormatInt(k.expires, 36), strconv.FormatUint(k.setAt, 36)}
+	fields := []string{k.name, k.value, k.domain, flags, strconv.FormatInt(k.expires, 36), strconv.FormatUint(k.setAt, 36), k.path}
 	return append(append(out, strings.Join(fields, ";")...), '\n')
 }
 
 func parseSavedLine(line string) (k cookie, ok bool) {
 	line = strings.TrimSuffix(line, "\n")
-	f := strings.Split(line, ";")
+	f := strings.SplitN(line, ";", 7)
 	if len(f) != 7 || strings.ContainsFunc(line, control) {
 		return k, false
 	}
-	expires, expiresErr := strconv.ParseInt(f[5], 36, 64)
-	setAt, setAtErr := strconv.ParseUint(f[6], 36, 64)
-	return cookie{name: f[0], value: f[1], domain: f[2], path: f[3], hostOnly: strings.Contains(f[4], "h"),
-		secure: strings.Contains(f[4], "s"), expires: expires, setAt: setAt}, expiresErr == nil && setAtErr == nil
+	expires, expiresErr := strconv.ParseInt(f[4], 36, 64)
+	setAt, setAtErr := strconv.ParseUint(f[5], 36, 64)
+	return cookie{name: f[0], value: f[1], domain: f[2], path: f[6], hostOnly: strings.Contains(f[3], "h"),
+		secure: strings.Contains(f[3], "s"), expires: expires, setAt: setAt}, expiresErr == nil && setAtErr == nil
 }
 
 func hashCookies(cookies []cookie) uint64 {

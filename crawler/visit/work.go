@@ -70,22 +70,26 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 	}
 	now := time.Now()
 	result := &scheduler.Result{Answer: scheduler.Answer{At: now, Took: now.Sub(began)}}
+	if err != nil {
+		p.fail(ctx, t, s, err, result)
+		return
+	}
+	defer response.Release()
+	p.Fetched.Add(1)
+	p.Received.Add(response.Size)
+	result.Status, result.RetryAfter = response.Status, response.RetryAfter(now)
+	if t.URL.Host() == t.Entry.URL.Host() {
+		result.Cookies = response.Cookies
+	}
+	result.Partial = response.Truncated == "disconnect"
+	p.read(ctx, t, s, response, previous, result)
+}
 
+// fail ends a task that got no answer. It counts against the host only if the fault may lie there.
+func (p *Pool) fail(ctx context.Context, t *scheduler.Task, s *setup, err error, result *scheduler.Result) {
 	var failure *fetch.Error
 	switch {
-	case err == nil:
-		defer response.Release()
-		p.Fetched.Add(1)
-		p.Received.Add(response.Size)
-		result.Status, result.RetryAfter = response.Status, response.RetryAfter(now)
-		if t.URL.Host() == t.Entry.URL.Host() {
-			result.Cookies = response.Cookies
-		}
-		result.Partial = response.Truncated == "disconnect"
-		p.read(ctx, t, s, response, previous, result)
-	case !errors.As(err, &failure):
-		p.Frontier.Cancel(t, now)
-	case p.waitsOut(ctx, t, s, failure):
+	case !errors.As(err, &failure), p.waitsOut(ctx, t, s, failure):
 		p.Frontier.Cancel(t, time.Now())
 	case failure.Cause == "local" && !failure.DiskFull:
 		p.Logger.Warn("out of sockets: raise the limit on open files, or lower --workers", "cause", err)
@@ -93,7 +97,7 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		p.Frontier.Cancel(t, time.Now())
 	default:
 		result.Failure, result.RetryAfter = failureOf(t, failure), failure.RetryAfter
-		p.Frontier.Finish(t, result, now)
+		p.Frontier.Finish(t, result, result.At)
 	}
 }
 

@@ -1,11 +1,8 @@
 package webtest_test
 
 import (
-	"net"
-	"net/netip"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,47 +10,17 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"crawler/crawler/query"
+	"crawler/dns/dnstest"
 	"crawler/gcs/memnet"
 )
 
-// records gives a name's addresses of one type, or false for SERVFAIL.
-type records func(name string, kind dnsmessage.Type) (addresses []string, ok bool)
-
 // withNameServer runs a story in real time, since name servers are reached by real sockets.
-func withNameServer(t *testing.T, zone records, story func(*crawl)) {
+func withNameServer(t *testing.T, zone dnstest.Zone, story func(*crawl)) {
 	t.Parallel()
-	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
-	must(t, err)
-	var server sync.WaitGroup
-	defer server.Wait()
-	defer socket.Close()
-	server.Go(func() {
-		for packet := make([]byte, 1500); ; {
-			var m dnsmessage.Message
-			n, from, err := socket.ReadFrom(packet)
-			if err != nil || m.Unpack(packet[:n]) != nil {
-				return
-			}
-			q := m.Questions[0]
-			addresses, ok := zone(q.Name.String(), q.Type)
-			if m.Response, m.RecursionAvailable = true, true; !ok {
-				m.RCode = dnsmessage.RCodeServerFailure
-			}
-			for _, text := range addresses {
-				address, header := netip.MustParseAddr(text), dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}
-				if address.Is4() && q.Type == dnsmessage.TypeA {
-					m.Answers = append(m.Answers, dnsmessage.Resource{Header: header, Body: &dnsmessage.AResource{A: address.As4()}})
-				} else if address.Is6() && q.Type == dnsmessage.TypeAAAA {
-					m.Answers = append(m.Answers, dnsmessage.Resource{Header: header, Body: &dnsmessage.AAAAResource{AAAA: address.As16()}})
-				}
-			}
-			reply, _ := m.Pack()
-			_, _ = socket.WriteTo(reply, from)
-		}
-	})
+	server := dnstest.Serve(t, zone)
 	c := &crawl{web: newWeb(t), group: memnet.New(1), workers: 16}
 	c.serve("*.test", fan(3, leaf).site)
-	c.set("dns-server=" + socket.LocalAddr().String())
+	c.set("dns-server=" + server)
 	story(c)
 }
 
@@ -70,12 +37,12 @@ func TestHalfAnswersAndOutagesOfDNS(t *testing.T) {
 	var down, half atomic.Bool
 	down.Store(true)
 	half.Store(true)
-	withNameServer(t, func(name string, kind dnsmessage.Type) ([]string, bool) {
+	withNameServer(t, func(name string, kind dnsmessage.Type) (dnsmessage.RCode, []string) {
 		six := map[string][]string{"empty.test.": {}, "private.test.": {"fd00::1"}, "unusable.test.": {"2001:db8::1"}}[name]
 		if down.Load() || six != nil && half.Load() && kind == dnsmessage.TypeA {
-			return nil, false
+			return dnsmessage.RCodeServerFailure, nil
 		}
-		return append(six, "192.0.2.7"), true
+		return dnsmessage.RCodeSuccess, append(six, "192.0.2.7")
 	}, func(c *crawl) {
 		c.fail("2001:db8::1", refuses)
 		c.add(site)
@@ -99,8 +66,8 @@ func TestHalfAnswersAndOutagesOfDNS(t *testing.T) {
 }
 
 func TestPerIPHoldsAtTheAddressThatWinsARace(t *testing.T) {
-	withNameServer(t, func(name string, _ dnsmessage.Type) ([]string, bool) {
-		return []string{"192.0.2." + name[:1], "192.0.2.99"}, true
+	withNameServer(t, func(name string, _ dnsmessage.Type) (dnsmessage.RCode, []string) {
+		return dnsmessage.RCodeSuccess, []string{"192.0.2." + name[:1], "192.0.2.99"}
 	}, func(c *crawl) {
 		c.set("per-ip=1")
 		c.serve("*.test", after(20*time.Millisecond, fan(3, leaf).site))
