@@ -5,6 +5,8 @@
 // the owner that wrote them. The log is the only truth. Its records are the same
 // bytes on disk and on the wire, so a backup, a joiner and a node that returns
 // all catch up in one way: they receive the records after their own last one.
+// A snapshot states the slot anew in its own log, which is then truncated to the
+// responses that are kept. A large body is a chain of records, called pieces.
 //
 // All slots share one journal, which is appended to and synced many records at a
 // time. The index (package sorted) is derived from it and can be rebuilt.

@@ -117,7 +117,8 @@ func (s *Store) load() (err error) {
 
 func (s *Store) openIndex() (err error) {
 	o := s.options
-	s.index, err = sorted.Open(filepath.Join(s.dir, "index"), s.saved.Runs, sorted.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Reused: string(tableDigests)})
+	s.index, err = sorted.Open(filepath.Join(s.dir, "index"), s.saved.Runs,
+		sorted.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Reused: string(tableDigests), Small: int64(o.FoldAt / 8)})
 	if err != nil || !s.saved.format1 || o.ReadOnly {
 		return err
 	}
@@ -141,7 +142,13 @@ func (s *Store) Checkpoint() error {
 	if err := s.Compact(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
-	return s.fold(context.Background())
+	if err := s.fold(context.Background()); err != nil {
+		return err
+	}
+	if err := s.merge(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 // Close closes the store at once, as a crash would: what is not synced is lost.

@@ -35,6 +35,7 @@ type Index struct {
 	frozen memory // being folded
 	runs   []*run // newest first
 	size   int
+	small  int64
 	key    []byte
 	err    error
 }
@@ -44,11 +45,13 @@ type Options struct {
 	ReadOnly, NoSync bool
 	// Reused has the first bytes of the keys that may be deleted although they were put several times.
 	Reused string
+	// Small is a size up to which all runs are merged at once. That is quick, and keys that keep changing would otherwise be there several times over.
+	Small int64
 }
 
 // Open opens the index made of the given runs, newest first, and deletes any others in dir.
 func Open(dir string, runs []RunID, o Options) (*Index, error) {
-	x := &Index{files: files{dir: dir, noSync: o.NoSync, reused: o.Reused}, fresh: newMemory(0)}
+	x := &Index{files: files{dir: dir, noSync: o.NoSync, reused: o.Reused}, fresh: newMemory(0), small: o.Small}
 	for _, id := range runs {
 		r, err := x.files.open(id)
 		if err != nil {

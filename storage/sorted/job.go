@@ -45,7 +45,7 @@ func (x *Index) Fold(live map[Part]bool) *Job {
 }
 
 // Merge returns a job if one is due: when the newest runs together outweigh the
-// next, or a quarter of the index belongs to parts that are no longer live. It
+// next, the index is small, or a quarter of it belongs to parts that are no longer live. It
 // looks only at runs newer than those of the merges under way.
 func (x *Index) Merge(live map[Part]bool) *Job {
 	free := x.runs
@@ -65,7 +65,7 @@ func (x *Index) Merge(live map[Part]bool) *Job {
 			}
 		}
 	}
-	wasteful := dead > total/4
+	wasteful := dead > total/4 || len(x.runs) > 1 && len(free) == len(x.runs) && total <= x.small
 	if wasteful {
 		count = len(free)
 	}
