@@ -108,7 +108,7 @@ func (m *Monitor) Run(ctx context.Context) error {
 		m.checkDisk()
 		if m.Fit() {
 			m.shed = 0
-		} else if m.Shed != nil {
+		} else {
 			m.shed += m.Shed()
 		}
 		if passed := time.Since(at); passed >= time.Second {
