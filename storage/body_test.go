@@ -115,3 +115,7 @@ func TestPiecesThatNoPageTakesAreReclaimed(t *testing.T) {
 		})
 	}
 }
+
+func (s *testStore) readBody(p *Page, offset int64) ([]byte, error) {
+	return io.ReadAll(s.OpenBodyAt(context.Background(), p, offset))
+}

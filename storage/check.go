@@ -35,11 +35,6 @@ type Audit struct {
 	Sum     uint64 `json:"sum"`     // equal for copies with the same records in the span
 }
 
-// Check is CheckSpan from the copy's own base.
-func (s *Store) Check(ctx context.Context, slot weburl.Slot, upTo Seq) (Audit, error) {
-	return s.CheckSpan(ctx, slot, Span{s.Summary(slot).Base, upTo})
-}
-
 // CheckSpan verifies a copy's records in a span, and the kept responses before it, and heals what it can.
 // A span that starts at a snapshot's base holds the slot's whole state, so equal sums mean equal copies.
 func (s *Store) CheckSpan(ctx context.Context, slot weburl.Slot, span Span) (a Audit, err error) {

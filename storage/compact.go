@@ -101,12 +101,14 @@ func (s *Store) findWaste(ctx context.Context, least death) error {
 	s.mu.Lock()
 	fold, sync := s.space.foldSoon || s.space.freed >= worthFolding, !s.space.deletedIn.Empty()
 	s.mu.Unlock()
-	if fold && least == spent {
-		if err := s.foldAll(ctx); err != nil {
-			return err
+	if least == spent {
+		if fold {
+			if err := s.foldAll(ctx); err != nil {
+				return err
+			}
 		}
+		s.truncate(ctx)
 	}
-	s.truncate(ctx)
 	if sync {
 		return s.Sync()
 	}

@@ -71,7 +71,7 @@ func TestAFolderOfFormat1OpensWhole(t *testing.T) {
 		}
 		return nil
 	}))
-	if must(t, s.Checkpoint()); s.holds(bodyOf(pageURL(4))) {
+	if must(t, s.Compact(t.Context())); s.holds(bodyOf(pageURL(4))) {
 		t.Error("a page that format 1 had deleted is still on disk")
 	}
 	for _, store := range []*testStore{s, same} {

@@ -45,7 +45,7 @@ func (s *Store) readAt(dst []byte, slot weburl.Slot, l location) ([]byte, record
 		return dst, record{}, err
 	}
 	r, err := verify(dst[start:], slot, l.seq)
-	return dst, r, err
+	return dst[:start+len(r.raw)], r, err // a damaged directory may have added bytes
 }
 
 func verify(raw []byte, slot weburl.Slot, seq Seq) (record, error) {

@@ -10,6 +10,9 @@ import (
 	"crawler/storage/journal"
 )
 
+// locationBatch is how many records are located in one hold of the store's lock.
+const locationBatch = 64
+
 // location is where a record of a slot lies.
 type location struct {
 	seq        Seq
@@ -125,10 +128,10 @@ func (s *Store) nextLocations(c *slotCopy, after, upTo Seq) (found []location) {
 				return false
 			}
 			found = append(found, l)
-			return len(found) < browseBatch
+			return len(found) < locationBatch
 		})
 	}
-	for seq := max(after, c.Base) + 1; seq <= upTo && len(found) < browseBatch; seq++ {
+	for seq := max(after, c.Base) + 1; seq <= upTo && len(found) < locationBatch; seq++ {
 		l, _ := s.locate(c, seq)
 		l.seq = seq // one that is missing is lost
 		found = append(found, l)
@@ -149,7 +152,7 @@ func (s *Store) locations(slot weburl.Slot, after, upTo Seq) iter.Seq[location] 
 				}
 				after = l.seq
 			}
-			if len(batch) < browseBatch {
+			if len(batch) < locationBatch {
 				return
 			}
 		}

@@ -21,7 +21,7 @@ func decodeFormat1(encoded []byte) (manifest, error) {
 	m := old.manifest
 	m.Dead, m.format1 = wasteMap{}, true
 	for segment, size := range old.Waste {
-		m.Dead[segment] = waste{Bytes: size, Why: deleted} // format 1 left a deleted page until its segment was a tenth dead
+		m.Dead[segment] = waste{Bytes: size, Why: dropped, Bodies: AllSlots()} // format 1 left a deleted page until its segment was a tenth dead
 	}
 	m.Segments = slices.DeleteFunc(m.Segments, func(segment journal.Number) bool { return old.Waste[segment] > 0 }) // it may be gone
 	return m, err

@@ -15,8 +15,8 @@ import (
 // the whole state, and those up to it are needed only for the responses that they hold.
 
 const (
-	// bytesPerURL is about what a URL adds to a snapshot.
-	bytesPerURL = 160
+	// A URL and an epoch add about this much to a snapshot.
+	bytesPerURL, bytesPerEpoch = 160, 6
 	// leastGain is about twice the snapshot of an empty slot.
 	leastGain = 256
 	// snapshotWindow is how many records of a snapshot may wait for the copies.
@@ -70,7 +70,7 @@ func (s *Store) applySnapshot(c *slotCopy, n *snapshot) {
 
 // gain is about what a snapshot would free, or 0 if that is too little beside what the slot needs.
 func (c *slotCopy) gain() int64 {
-	size := max(c.SnapshotSize, bytesPerURL*(c.Pages+c.Queued+c.Failed+c.Skipped))
+	size := max(c.SnapshotSize, bytesPerURL*(c.Pages+c.Queued+c.Failed+c.Skipped)) + bytesPerEpoch*int64(len(c.Epochs))
 	if gain := c.Logged - size; gain > leastGain+(c.Bytes+2*size)/8 {
 		return gain
 	}

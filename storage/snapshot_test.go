@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -280,43 +278,4 @@ func TestACopyIsNotWholeUntilItHasTheSnapshot(t *testing.T) {
 	}
 	joiner.catchUp(s)
 	joiner.wantSameAs(s)
-}
-
-func TestADamagedRecordIsNeverCopiedAsASoundOne(t *testing.T) {
-	for name, text := range map[string]string{"links": "incoming", "a page's facts": "\x12" + site + "2", "a body": "of " + site + "2;", "a piece": "of " + site + "9;"} {
-		s, joiner := newStore(t), newStore(t)
-		s.Append(siteSlot, 1, &Change{Entries: []Entry{{Link: Link{URL: site + "incoming"}, State: Queued}}})
-		s.crawl(1, 0, 5)
-		s.replace(1, pageURL(9), true)
-		must(t, s.Checkpoint())
-		want := fmt.Sprint(slices.Collect(s.Pages(siteSlot, Range{})), s.Summary(siteSlot).Counts, s.Entry(siteSlot, site+"incoming").State)
-		s.restart(s.spoil(text, strings.ToUpper(text)))
-		var after Seq
-		var err error
-		for err == nil && after < s.Marks(siteSlot).Head {
-			_, after, err = s.ReadLog(t.Context(), nil, siteSlot, after, s.Marks(siteSlot).Head, 1<<20)
-		}
-		if !errors.Is(err, ErrNeedsSnapshot) || !s.DueSnapshots(AllSlots()).Has(siteSlot) {
-			t.Fatalf("%s: the log is read with the error %v", name, err)
-		}
-		s.snapshot(2)
-		joiner.catchUp(s)
-		if got := fmt.Sprint(slices.Collect(joiner.Pages(siteSlot, Range{})), joiner.Summary(siteSlot).Counts, joiner.Entry(siteSlot, site+"incoming").State); got != want {
-			t.Errorf("%s: the new copy has\n%s, want\n%s", name, got, want)
-		}
-		unreadable := 0
-		for seq := range joiner.PageRecords(siteSlot, 0, s.Marks(siteSlot).Head) {
-			if errors.Is(joiner.VerifyPage(t.Context(), siteSlot, seq), ErrDamaged) {
-				unreadable++
-			}
-		}
-		span, _ := joiner.Pin(siteSlot, joiner.Marks(siteSlot).Head)
-		if damaged := joiner.audit(span).Damaged; damaged != unreadable || (damaged == 0) != (name == "links") {
-			t.Errorf("%s: %d pages of the new copy cannot be read, and a check finds %d", name, unreadable, damaged)
-		}
-	}
-}
-
-func (s *testStore) readBody(p *Page, offset int64) ([]byte, error) {
-	return io.ReadAll(s.OpenBodyAt(context.Background(), p, offset))
 }

@@ -2,6 +2,7 @@ package boltfile
 
 import (
 	"os"
+	"unsafe"
 
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sys/unix"
@@ -21,5 +22,20 @@ func Uncache(path string, size int) {
 	if file, err := os.Open(path); err == nil {
 		_ = unix.Fadvise(int(file.Fd()), 0, int64(size), unix.FADV_DONTNEED)
 		_ = file.Close()
+	}
+}
+
+// Unmap takes a large value that has been read out of the process's resident memory, which would
+// otherwise grow to the size of all that is exported or copied. The value stays readable.
+func Unmap(tx *bolt.Tx, value []byte) {
+	const large = 256 << 10
+	if len(value) < large {
+		return
+	}
+	// On any memory but the file's, this advice would erase it.
+	start, file := uintptr(unsafe.Pointer(&value[0])), tx.DB().Info().Data
+	if end := start + uintptr(len(value)); start >= file && end <= file+uintptr(tx.Size()) {
+		start -= start % uintptr(os.Getpagesize())
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
 	}
 }

@@ -8,3 +8,6 @@ func allowReadAhead(*bolt.DB, int64) {}
 
 // Uncache does nothing on this system.
 func Uncache(string, int) {}
+
+// Unmap does nothing on this system.
+func Unmap(*bolt.Tx, []byte) {}

@@ -22,6 +22,7 @@ var blocksBucket, consecutiveKey, numberedKey = []byte("blocks"), []byte("b"), [
 // block is records in the order of their numbers. On disk the directory follows them, then any numbers, then their count.
 type block struct {
 	first     Number // if there are no numbers
+	last      Number // of a block on disk, as its key says
 	records   []byte
 	directory []byte
 	numbers   []byte
@@ -67,20 +68,27 @@ func (b *block) reset(first Number) {
 	*b = block{first: first, records: b.records[:0], directory: b.directory[:0], numbers: b.numbers[:0]}
 }
 
-// at panics on a damaged directory, so blocks from disk are read under boltfile.Guard.
+// at returns a record. Where the directory is damaged, that is the wrong bytes, which their reader will notice.
 func (b *block) at(place int) (tag uint16, record []byte) {
 	i, start := place*entrySize, uint32(0)
 	if i > 0 {
 		start = binary.LittleEndian.Uint32(b.directory[i-entrySize:])
 	}
-	return binary.LittleEndian.Uint16(b.directory[i+4:]), b.records[start:binary.LittleEndian.Uint32(b.directory[i:])]
+	tag, end := binary.LittleEndian.Uint16(b.directory[i+4:]), binary.LittleEndian.Uint32(b.directory[i:])
+	if start > end || int64(end) > int64(len(b.records)) {
+		return tag, []byte{0}
+	}
+	return tag, b.records[start:end]
 }
 
 // each visits the records from number from on. Format 1 left an empty one in the place of each that it dropped.
 func (b *block) each(from Number, visit Visitor) {
-	for i := b.search(from); i < b.count(); i++ {
-		if tag, record := b.at(i); len(record) > 0 {
-			visit(b.number(i), tag, record)
+	for i := range b.count() {
+		n := b.number(i)
+		inOrder := n >= from && n <= b.last && (i+1 == b.count() || n < b.number(i+1)) // unless its number is damaged
+		if tag, record := b.at(i); inOrder && len(record) > 0 {
+			visit(n, tag, record)
+			from = n + 1
 		}
 	}
 }
@@ -122,7 +130,7 @@ func writeBlocks(db *bolt.DB, blocks ...*block) (fileSize int64, err error) {
 	return fileSize, err
 }
 
-// eachBlock visits the blocks that end after from, until visit returns false.
+// eachBlock visits the blocks that end after from, until visit returns false. It panics on a damaged file, so it is called under boltfile.Guard.
 func eachBlock(tx *bolt.Tx, from Number, visit func(*block) bool) {
 	blocks := tx.Bucket(blocksBucket)
 	if blocks == nil {
@@ -136,7 +144,8 @@ func eachBlock(tx *bolt.Tx, from Number, visit func(*block) bool) {
 			return end
 		}
 		count := int(binary.LittleEndian.Uint32(takeEnd(countSize)))
-		b := block{first: Number(binary.BigEndian.Uint64(last)) + 1 - Number(count)}
+		b := block{last: Number(binary.BigEndian.Uint64(last))}
+		b.first = b.last + 1 - Number(count)
 		if bytes.Equal(key, numberedKey) {
 			b.numbers = takeEnd(count * numberSize)
 		}

@@ -221,7 +221,9 @@ func (j *Journal) Read(dst []byte, n Number) ([]byte, error) {
 	for tried, segment := ^Number(0), j.SegmentOf(n); !found && segment != tried; tried, segment = segment, j.SegmentOf(n) { // a rewrite may join it to another
 		err := j.files.view(segment, func(tx *bolt.Tx) {
 			eachBlock(tx, n, func(b *block) bool {
-				dst = append(dst, b.find(n)...)
+				record := b.find(n)
+				dst = append(dst, record...)
+				boltfile.Unmap(tx, record)
 				return false
 			})
 		})
@@ -264,6 +266,7 @@ func (j *Journal) Walk(segment, from Number, visit Visitor) error {
 	return j.files.view(segment, func(tx *bolt.Tx) {
 		eachBlock(tx, from, func(b *block) bool {
 			b.each(from, visit)
+			boltfile.Unmap(tx, b.records)
 			return true
 		})
 	})

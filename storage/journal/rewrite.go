@@ -76,6 +76,7 @@ func (s *segments) copyOut(into *block, segment, from Number) error {
 	return s.view(segment, func(tx *bolt.Tx) {
 		eachBlock(tx, from, func(b *block) bool {
 			b.each(from, into.addNumbered)
+			boltfile.Unmap(tx, b.records)
 			return len(into.records) < blockSize/2
 		})
 	})
