@@ -45,6 +45,9 @@ func (b *batch) finishRobots(o *origin, r *Result) {
 		return
 	}
 	b.Page = r.Page
+	if r.Page != nil && r.Page.Truncated == "" && r.Page.URL.Origin() == o.Name { // elsewhere it may be another origin's too
+		b.prune(r.Page)
+	}
 	if r.Redirect != "" && o.hops < maxRobotsHops {
 		o.redirect = r.Redirect
 		o.hops++
