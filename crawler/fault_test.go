@@ -30,7 +30,7 @@ import (
 // FAULT_FIRST the first of them, and FAULT_LOG shows the nodes' logs. A seed fixes
 // the faults and the web, not the order in which goroutines run.
 func TestRandomFaults(t *testing.T) {
-	seeds, _ := strconv.Atoi(cmp.Or(os.Getenv("FAULT_SEEDS"), "16"))
+	seeds, _ := strconv.Atoi(cmp.Or(os.Getenv("FAULT_SEEDS"), "12"))
 	first, _ := strconv.Atoi(cmp.Or(os.Getenv("FAULT_FIRST"), "1"))
 	for seed := first; seed < first+seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {

@@ -4,7 +4,7 @@
 #   scripts/drills.sh            all of the following
 #   scripts/drills.sh seeds      1,000 seeds of the random fault tests (FAULT_SEEDS sets another number)
 #   scripts/drills.sh sabotage   breaks the code on purpose, and fails unless the fault test notices
-#   scripts/drills.sh processes  real processes under kill -9, SIGSTOP, partitions, full disks and busy cores;
+#   scripts/drills.sh processes  real processes under kill -9, SIGSTOP, partitions, full disks, restores, wrong clocks and busy cores;
 #                                needs Linux, root, iproute2, nftables and an otherwise quiet machine
 set -eu
 cd "$(dirname "$0")/.."
@@ -23,7 +23,7 @@ broken() {
 	printf '{"Replace": {"%s": "%s"}}' "$PWD/$2" "$scratch/broken.go" >"$scratch/overlay.json"
 	go test -overlay "$scratch/overlay.json" -c -o "$scratch/test" ./crawler
 	if FAULT_SEEDS=100 "$scratch/test" -test.run RandomFaults -test.failfast >"$scratch/log" 2>&1 ||
-		! grep -E 'the sites report|not stored' "$scratch/log" >"$scratch/found"; then
+		! grep -E 'the sites report|not stored|not what the site serves|was deleted|the old copy' "$scratch/log" >"$scratch/found"; then
 		echo "$1: the fault test did NOT notice" >&2
 		exit 1
 	fi
@@ -35,6 +35,10 @@ sabotage() {
 	trap 'rm -rf "$scratch"' EXIT
 	broken "links acknowledged before they are committed" crawler/exchange/deliver.go 's/\.Committed >= receipt\.Seq/.Head >= receipt.Seq/'
 	broken "fetching without a lease" crawler/node.go 's/g\.Leased()/true/; s/Lease: g\.Lease/Lease: context.Background/'
+	broken "old copies of folders taken for current" gcs/history.go 's/return len(r) > 0 && boot/return false \&\& boot/'
+	broken "times stored by each node's wall clock" gcs/clock.go 's/r\.wall\.Add(r\.offset + /r.wall.Add(/'
+	broken "records without checksums" storage/record.go 's/return crc32\.Checksum(b, castagnoli)/return 0/'
+	broken "deletions that pick no page" crawler/chore/sweep.go 's/return r\.lists(order\.Filter, e\.URL)/return false/'
 }
 
 processes() {

@@ -69,32 +69,56 @@ func (l *lab) digests(name string) map[string][32]byte {
 	return sums
 }
 
-const upgradeDelay = 50 * time.Millisecond
+// The old program crawls slowly, so that it is stopped half-way however busy the machine is.
+const slowly, briskDelay = "--delay 700ms", 10 * time.Millisecond
+
+func newUpgradeLab(t *testing.T) *lab {
+	return newWebLab(t, testweb.Options{Hosts: 10, Pages: 60, MinGap: briskDelay, Latency: time.Millisecond})
+}
+
+func (l *lab) resumeBriskly() {
+	l.run("set --delay " + briskDelay.String())
+	l.run("resume")
+}
 
 func TestFoldersOfFormatOneOpenWhole(t *testing.T) {
-	for _, names := range [][]string{{"a"}, {"a", "b", "c"}} {
-		t.Run(fmt.Sprint(len(names)), func(t *testing.T) {
+	for story, names := range map[string][]string{"one": {"a"}, "three": {"a", "b", "c"}, "three-killed": {"a", "b", "c"}} {
+		t.Run(story, func(t *testing.T) {
 			t.Parallel()
-			l := newWebLab(t, testweb.Options{Hosts: 10, Pages: 80, MinGap: upgradeDelay, Latency: time.Millisecond})
+			l := newUpgradeLab(t)
 			old := l.formatOne()
-			old.group("--delay "+upgradeDelay.String()+" --max-depth 900", names...)
-			l.awaitFetched(100)
+			nodes := old.group(slowly+" --max-depth 900", names...)
+			l.awaitFetched(30)
 			old.run("set --exclude /nothing/ --keep-versions 5")
+			pause := func() {
+				old.run("pause")
+				old.awaitStatus("the last answer", func(s api.Status) bool {
+					return !slices.ContainsFunc(s.Members, func(m api.Member) bool { return m.Open > 0 })
+				})
+			}
 
-			// The first site's front page gets a second version.
-			front := l.web.Seeds()[0]
-			unedited, edited := l.web.Manifest(), 0
+			// Some pages get a second version, the first site's front page among them.
+			pause()
+			unedited, edited, front := l.web.Manifest(), 0, l.web.Seeds()[0]
 			l.web.Edit()
-			for url, digest := range l.web.Manifest() {
-				if digest != unedited[url] {
+			manifest := l.web.Manifest()
+			for _, page := range lines[query.Listed](old, "pages list") {
+				if manifest[string(page.URL)] != unedited[string(page.URL)] {
 					edited++
 				}
 			}
-			old.run("recrawl --host " + front)
+			old.run("recrawl")
+			old.run("resume")
 			l.await("a second version", func() bool { return len(lines[query.Listed](old, "pages history "+front)) == 2 })
-			old.run("pause")
-			old.run("recrawl") // whatever else was edited is queued, at the stop, to be fetched again
-			old.run("stop --all")
+			pause()
+			if story == "three-killed" {
+				old.run("check") // which waits until all is committed
+				for _, node := range nodes {
+					node.kill()
+				}
+			} else {
+				old.run("stop --all")
+			}
 			before, versions := old.status(), old.run("pages history "+front)
 			if before.Queued == 0 || l.web.Report().Missing == 0 {
 				t.Fatalf("the crawl was not stopped half-way: %+v", before.Counts)
@@ -119,7 +143,7 @@ func TestFoldersOfFormatOneOpenWhole(t *testing.T) {
 			if got := l.run("pages history " + front); got != versions {
 				t.Errorf("the versions are\n%swant\n%s", got, versions)
 			}
-			l.run("resume")
+			l.resumeBriskly()
 			l.finish(edited)
 			l.run("check")
 		})
@@ -128,10 +152,10 @@ func TestFoldersOfFormatOneOpenWhole(t *testing.T) {
 
 func TestReleasesWithAndWithoutAGroupVersionDoNotMix(t *testing.T) {
 	t.Parallel()
-	l := newWebLab(t, testweb.Options{Hosts: 10, Pages: 80, MinGap: upgradeDelay, Latency: time.Millisecond})
+	l := newUpgradeLab(t)
 	old := l.formatOne()
-	nodes := old.group("--delay "+upgradeDelay.String(), "a", "b", "c")
-	l.awaitFetched(100)
+	nodes := old.group(slowly, "a", "b", "c")
+	l.awaitFetched(30)
 	old.run("pause")
 	nodes["c"].signal(syscall.SIGTERM).succeed()
 
@@ -162,7 +186,7 @@ func TestReleasesWithAndWithoutAGroupVersionDoNotMix(t *testing.T) {
 	late.signal(syscall.SIGTERM).succeed()
 	l.node("c", "")
 	l.settle(3)
-	l.run("resume")
+	l.resumeBriskly()
 	l.finish(0)
 
 	l.run("stop --all")
