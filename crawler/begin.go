@@ -20,6 +20,7 @@ func (n *Node) begin(ctx context.Context) error {
 	note := n.note
 	err := n.order(ctx, ledger.Order{Relink: n.rebuilt})
 	if err == nil {
+		n.markStore()
 		err = n.giveSettings(ctx, n.options.Changes.Since(note.Changes))
 	}
 	if err == nil && n.options.BlockList != nil {

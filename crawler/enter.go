@@ -60,7 +60,7 @@ func (n *Node) enter(ctx context.Context) error {
 		if err := n.openStore(); err != nil {
 			return err
 		}
-		n.rebuilt = n.store.Rebuilt()
+		n.rebuilt = n.store.Rebuilt() || n.claim.StoreMissed(identity.Boot)
 	}
 	group := n.groupOptions()
 	joining := !member && len(o.Join) > 0
@@ -93,8 +93,17 @@ func (n *Node) enter(ctx context.Context) error {
 			return err
 		}
 	}
+	if !n.rebuilt { // else not before the group has been told
+		n.markStore()
+	}
 	n.note.Name, n.note.Group, n.note.Address = n.group.Self().Name, n.group.ID(), port.Local(group.Listener.Addr())
 	return n.claim.SaveToken(o.Token)
+}
+
+func (n *Node) markStore() {
+	if err := n.claim.MarkStore(n.group.Self().Boot); err != nil {
+		n.log.Warn("cannot note this run in the store, so the next start will look through the stored pages for lost links", "cause", err)
+	}
 }
 
 func (n *Node) openStore() (err error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"crawler/crawler/api"
+	"crawler/crawler/config"
 	"crawler/crawler/query"
 	"crawler/gcs"
 )
@@ -98,6 +99,24 @@ func TestAGroupGoesBackToABackupOfAllFolders(t *testing.T) {
 			c.resume(m)
 		}
 		c.finish(since)
+	})
+}
+
+func TestAnOldStoreOfTheOnlyCopiesLosesNoLink(t *testing.T) {
+	skipIfShort(t)
+	scenario(t, config.Changes{"replicas": {"1"}}, func(c *cluster) {
+		c.form(2)
+		m := c.members[1]
+		c.awaitPages(100)
+		c.stop(m)
+		backup := c.backUp(m)
+		c.resume(m)
+		c.awaitPages(400)
+		c.stop(m)
+		c.must(errors.Join(os.RemoveAll(m.dir+"/store"), os.CopyFS(m.dir+"/store", os.DirFS(backup+"/store"))))
+		time.Sleep(scenarioGap)
+		c.resume(m)
+		c.finish(300)
 	})
 }
 

@@ -11,6 +11,7 @@ type Identity struct {
 	Group     string
 	Node      NodeID
 	Name      string
+	Boot      uint64 // of its last run
 	Applied   uint64 // the position in the group's log; compare it within one incarnation
 	Left      bool
 	ClockLead time.Duration // as Clock.Lead last was
@@ -70,7 +71,7 @@ func Inspect(dir string, app Application) (Identity, View, error) {
 	if f.unfinished() {
 		return Identity{}, View{}, fmt.Errorf("%s: %w", dir, ErrNoGroup)
 	}
-	id := Identity{Group: f.papers.Group, Node: f.papers.Node, Applied: f.state.index, ClockLead: f.papers.Clock.Lead, runs: f.runs()}
+	id := Identity{Group: f.papers.Group, Node: f.papers.Node, Boot: f.papers.Boot, Applied: f.state.index, ClockLead: f.papers.Clock.Lead, runs: f.runs()}
 	id.Left = f.papers.Ended != nil && errors.Is(f.papers.Ended, ErrLeft)
 	if s := f.state.find(id.Node); s != nil {
 		id.Name = s.Name

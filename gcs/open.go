@@ -97,7 +97,7 @@ func (g *Group) start(seen papers, im image, isNew bool, app Application) (err e
 	if err := g.store.write(first); err != nil {
 		return err
 	}
-	n.awaitWitnesses()
+	n.awaitWitnesses(im)
 	if err := n.startRaft(im); err != nil {
 		return err
 	}

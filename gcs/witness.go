@@ -10,7 +10,7 @@ import (
 // awaitWitnesses keeps a sole voter that restarts out of raft until the others have
 // answered. It is a majority by itself, so nothing else would show it that its folder
 // is an old copy, or that they have recovered the group without it.
-func (n *node) awaitWitnesses() {
+func (n *node) awaitWitnesses(im image) {
 	self := n.find(n.id)
 	if !n.soleVoter(n.id) || self == nil {
 		return
@@ -21,6 +21,12 @@ func (n *node) awaitWitnesses() {
 	for _, s := range others {
 		if s.State != Stopped || !vouched {
 			n.awaited = append(n.awaited, s.ID)
+		}
+	}
+	// A member may have seen its leave committed, and be gone, before this node had noted the commit.
+	for _, e := range im.entries {
+		if c, err := decodeCommand(e.GetData()); err == nil && e.GetIndex() > n.index && c.Kind == cmdUnseat {
+			n.stopAwaiting(c.Member.ID)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -59,4 +60,16 @@ func (c *Claim) DropData() error {
 // Reset makes the folder of a node that has left as good as new.
 func (c *Claim) Reset() error {
 	return errors.Join(c.DropData(), os.RemoveAll(c.file(noteFile)), os.RemoveAll(c.file(gcs.FileName)))
+}
+
+// runFile names the last run of the node that used the store.
+func (f Folder) runFile() string { return filepath.Join(f.Store(), "run") }
+
+// MarkStore notes that a run uses the store.
+func (c *Claim) MarkStore(boot uint64) error { return Replace(c.runFile(), fmt.Append(nil, boot)) }
+
+// StoreMissed reports whether the store was not there in a run, as when it alone was put back from a backup.
+func (f Folder) StoreMissed(boot uint64) bool {
+	last, err := os.ReadFile(f.runFile())
+	return err == nil && string(last) != fmt.Sprint(boot)
 }
