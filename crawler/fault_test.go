@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -33,9 +34,12 @@ func TestRandomFaults(t *testing.T) {
 	seeds, _ := strconv.Atoi(cmp.Or(os.Getenv("FAULT_SEEDS"), "12"))
 	first, _ := strconv.Atoi(cmp.Or(os.Getenv("FAULT_FIRST"), "1"))
 	for seed := first; seed < first+seeds; seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			t.Parallel()
-			synctest.Test(t, func(t *testing.T) { runFaults(t, uint64(seed)) })
+		t.Run(fmt.Sprint("seed=", seed), func(one *testing.T) {
+			one.Parallel()
+			if t.Failed() && flag.Lookup("test.failfast").Value.String() == "true" { // by itself it stops no test that waits for its turn
+				one.Skip("another seed has failed")
+			}
+			synctest.Test(one, func(t *testing.T) { runFaults(t, uint64(seed)) })
 		})
 	}
 }
