@@ -16,7 +16,7 @@ linters:
         leaves:
           list-mode: lax
           files: ["${base-path}/storage/**", "${base-path}/robots/**", "${base-path}/dns/**"]
-          allow: [crawler/scheduler/weburl, crawler/storage/]
+          allow: [crawler/scheduler/weburl, crawler/storage/, crawler/dns/]
           deny: [{pkg: crawler/, desc: "storage, robots and dns know only weburl"}]
         weburl:
           list-mode: lax

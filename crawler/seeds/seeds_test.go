@@ -180,6 +180,7 @@ func TestMistypedSeedsAreReported(t *testing.T) {
 		"https://a.org,01/02/2026":                    "https://a.org/",
 		"https://a.org, News/Media":                   "https://a.org/",
 		"url,topic\nhttps://a.org,News/Media":         "https://a.org/",
+		"a.org,b.org\nhttps://docs.ok,test/guide/":    "?https://a.org/ ?https://b.org/ line:2",
 		"site,id\na.org,1":                            "?https://a.org/",
 		"http://intranet,1\nhttp://wiki http://a.org": "http://intranet/ http://wiki/ http://a.org/",
 	} {

@@ -26,7 +26,7 @@ type table struct {
 	column    int    // under that heading
 	width     int
 	started   bool // an address was found
-	rowsBy    rune // the delimiter of the last row of several cells that was taken
+	rowsBy    rune // the delimiter of the last row with other data that was taken
 
 	cells  []string
 	quoted *bufio.Reader
@@ -70,7 +70,7 @@ func (t *table) eachAddress(line string, use func(string) error) error {
 		cells = cells[i : i+1]
 	}
 	t.started = true
-	if filled > 1 {
+	if addresses < filled {
 		t.rowsBy = delimiter
 	}
 	for _, cell := range cells {
