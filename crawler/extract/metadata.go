@@ -3,6 +3,7 @@ package extract
 import (
 	"cmp"
 	"encoding/json"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,8 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"crawler/crawler/extract/markup"
+	"crawler/crawler/extract/view"
 	"crawler/storage"
 )
 
@@ -19,52 +22,92 @@ const (
 	maxKeywords = 100
 )
 
-// readMetadata takes each fact from the first of its usual places that has it: the standard
-// element, Open Graph, Dublin Core, JSON-LD.
-func readMetadata(f *Facts, root *html.Node) {
-	meta := map[string]string{}
-	note := func(name, value string) {
-		if meta[name] == "" {
-			meta[name] = oneLine(strings.ToValidUTF8(value[:min(len(value), maxField)], ""))
-		}
-	}
-	var heading *html.Node
+// metadata holds the first value of each meta element by its name, of JSON-LD's properties as
+// "ld:name", and of some other elements as "<name>".
+type metadata map[string]string
+
+func readMetadata(root *html.Node) metadata {
+	m := make(metadata, 32)
+	var h1, h2 *html.Node
 	for n := range root.Descendants() {
-		switch {
-		case n.Type != html.ElementNode || n.Namespace != "": // such as the title of an SVG icon
-		case n.DataAtom == atom.H1:
-			heading = cmp.Or(heading, n)
-		case n.DataAtom == atom.Html:
-			note("<lang>", cmp.Or(attribute(n, "lang"), attribute(n, "xml:lang")))
-		case n.DataAtom == atom.Title:
-			note("<title>", textOf(n))
-		case n.DataAtom == atom.Meta:
+		if n.Type != html.ElementNode || n.Namespace != "" { // such as the title of an SVG icon
+			continue
+		}
+		switch n.DataAtom {
+		case atom.H1:
+			h1 = cmp.Or(h1, n)
+		case atom.H2:
+			h2 = cmp.Or(h2, n)
+		case atom.Html:
+			m.note("<lang>", cmp.Or(markup.Attribute(n, "lang"), markup.Attribute(n, "xml:lang")))
+		case atom.Title:
+			m.note("<title>", view.PlainText(n))
+		case atom.Link:
+			if slices.Contains(strings.Fields(strings.ToLower(markup.Attribute(n, "rel"))), "canonical") && m["<canonical>"] == "" {
+				m["<canonical>"] = strings.TrimSpace(markup.Attribute(n, "href"))
+			}
+		case atom.Meta:
 			for _, key := range []string{"name", "property", "itemprop", "http-equiv"} {
-				note(strings.ToLower(attribute(n, key)), attribute(n, "content"))
+				m.note(strings.ToLower(markup.Attribute(n, key)), markup.Attribute(n, "content"))
 			}
-		case n.DataAtom == atom.Script && strings.EqualFold(attribute(n, "type"), "application/ld+json"):
-			readLinkedData(n, note)
+		case atom.Script:
+			m.readScript(n)
 		}
 	}
-	if heading != nil {
-		note("<h1>", textOf(heading))
-	}
-	first := func(names ...string) string {
-		for _, name := range names {
-			if meta[name] != "" {
-				return meta[name]
-			}
+	for _, heading := range []*html.Node{h1, h2} {
+		if heading != nil {
+			m.note("<"+heading.Data+">", view.Text(view.Of([]*html.Node{heading}, nil)))
 		}
-		return ""
 	}
-	f.Title = first("<title>", "og:title", "dc.title", "ld:headline", "<h1>")
-	f.Description = first("description", "og:description", "dc.description", "ld:description")
-	f.Language = strings.ReplaceAll(first("<lang>", "content-language", "og:locale", "dc.language"), "_", "-")
-	f.Author = first("author", "dc.creator", "ld:author", "article:author")
-	f.Modified = date(first("article:modified_time", "og:updated_time", "dcterms.modified", "datemodified", "ld:dateModified", "last-modified"))
-	list := first("keywords", "news_keywords", "dc.subject", "ld:keywords")
+	return m
+}
+
+func (m metadata) note(name, value string) {
+	if name != "" && value != "" && m[name] == "" {
+		// A copy, so that a title does not keep its page in memory.
+		m[name] = strings.Clone(view.OneLine(strings.ToValidUTF8(value[:min(len(value), maxField)], "")))
+	}
+}
+
+func (m metadata) readScript(script *html.Node) {
+	source := markup.Attribute(script, "src")
+	switch {
+	case strings.EqualFold(markup.Attribute(script, "type"), "application/ld+json"):
+		readLinkedData(script, m.note)
+	// These generators do not name themselves, but each page of theirs loads such a script.
+	case strings.Contains(source, "_static/doctools.js") || strings.Contains(source, "_static/documentation_options.js"):
+		m["<generator>"] = "Sphinx"
+	case path.Base(source) == "book.js":
+		m["<generator>"] = "mdBook"
+	case source == "" && script.FirstChild != nil && len(script.FirstChild.Data) < 400 &&
+		(strings.Contains(script.FirstChild.Data, "var base_url = ") || strings.Contains(script.FirstChild.Data, "var mkdocs_page_name")):
+		m["<generator>"] = "MkDocs"
+	}
+}
+
+func (m metadata) first(names ...string) string {
+	for _, name := range names {
+		if m[name] != "" {
+			return m[name]
+		}
+	}
+	return ""
+}
+
+// fill takes each fact from the first of its usual places that has it: the standard element, Open
+// Graph, Dublin Core, JSON-LD, the server's header.
+func (m metadata) fill(f *Facts, p *storage.Page) {
+	f.Title = m.title()
+	f.Description = m.first("description", "og:description", "dc.description", "ld:description")
+	f.Language = strings.ReplaceAll(m.first("<lang>", "content-language", "og:locale", "dc.language"), "_", "-")
+	f.Language = cmp.Or(f.Language, view.OneLine(strings.ToValidUTF8(p.FirstHeader("Content-Language"), "\ufffd")))
+	f.Author = m.first("author", "dc.creator", "ld:author", "article:author")
+	f.Modified = date(m.first("article:modified_time", "og:updated_time", "dcterms.modified", "datemodified", "ld:dateModified", "last-modified"))
+	f.Modified = cmp.Or(f.Modified, date(p.FirstHeader("Last-Modified")))
+	list := m.first("keywords", "news_keywords", "dc.subject", "ld:keywords")
 	for word := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(",;，、；", r) }) {
-		if word = strings.TrimSpace(word); word != "" && len(f.Keywords) < maxKeywords && !slices.Contains(f.Keywords, word) {
+		word = strings.TrimSpace(word)
+		if word != "" && len(f.Keywords) < maxKeywords && !slices.Contains(f.Keywords, word) {
 			f.Keywords = append(f.Keywords, word)
 		}
 	}
@@ -101,12 +144,6 @@ func asList(value any) []any {
 		return list
 	}
 	return []any{value}
-}
-
-// readHeaders adds what the server said and the page did not.
-func readHeaders(f *Facts, p *storage.Page) {
-	f.Language = cmp.Or(f.Language, oneLine(strings.ToValidUTF8(p.FirstHeader("Content-Language"), "\ufffd")))
-	f.Modified = cmp.Or(f.Modified, date(p.FirstHeader("Last-Modified")))
 }
 
 // date returns a date in RFC 3339 and UTC, or "" if s is none.
