@@ -129,7 +129,7 @@ func checkManualPage(t *testing.T, path string) (blocks, tables int) {
 		}
 		return key
 	}
-	headed := d.tree.Find("table:has(th)").Not(".navheader table, .navfooter table, .note > table, .tip > table, .warning > table, .caution > table, .important > table")
+	headed := d.tree.Find("table:has(th)").Not(".modal table, .navheader table, .navfooter table, .note > table, .tip > table, .warning > table, .caution > table, .important > table")
 	return missing("code", d.tree.Find("pre").Not(".linenos pre"), after.Find("pre"), code), missing("table", headed, after.Find("table"), cells)
 }
 

@@ -27,7 +27,7 @@ func (d *Document) Digest() uint64 {
 	root, kept := d.view()
 	var said strings.Builder
 	if !kept {
-		classify.New(root, d.hints()).DropFrame()
+		classify.DropFrame(root, d.hints())
 		said.WriteString(d.meta["<title>"] + "\x00")
 	}
 	for line := range strings.SplitSeq(view.Text(root), "\n") {

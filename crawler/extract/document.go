@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
+	"unsafe"
 
 	"github.com/PuerkitoBio/goquery"
 	"golang.org/x/net/html"
@@ -35,10 +37,11 @@ type Document struct {
 	scope   Scope
 	meta    metadata
 	content *view.Node
+	base    weburl.Base
 	scanned *links.Result
 }
 
-// Parse reads a page, given its decoded body.
+// Parse reads a page, given its decoded body, which must not change while the document is in use.
 func Parse(p *storage.Page, body []byte) *Document { return Scope{}.Parse(p, body) }
 
 // Parse is like the function [Parse], but the document's main content is what the scope says.
@@ -50,8 +53,11 @@ func (s Scope) Parse(p *storage.Page, body []byte) *Document {
 		return d
 	}
 	var root *html.Node
-	root, d.Cut = markup.Parse(string(links.Text(body, p.ContentType)), mediaType == "application/xhtml+xml")
+	text := links.Text(body, p.ContentType)
+	// The tree points into the body, which saves a tenth of the time. Results are copies.
+	root, d.Cut = markup.Parse(unsafe.String(unsafe.SliceData(text), len(text)), mediaType == "application/xhtml+xml")
 	d.tree, d.meta = goquery.NewDocumentFromNode(root), readMetadata(root)
+	d.base.Reset(p.URL, []byte(d.meta["<base>"]), "")
 	return d
 }
 
@@ -99,7 +105,7 @@ func (d *Document) Markdown() string {
 func (d *Document) Canonical() weburl.URL {
 	var canonical weburl.URL // stays empty if the reference is no web address
 	if d.meta["<canonical>"] != "" {
-		canonical, _ = d.scan().Base.Resolve([]byte(d.meta["<canonical>"]))
+		canonical, _ = d.resolve(d.meta["<canonical>"])
 	}
 	found := canonicalHeader.FindSubmatch(d.page.ResponseHead)
 	if canonical == "" && found != nil {
@@ -115,7 +121,7 @@ func (d *Document) mainContent() *view.Node {
 		var kept bool
 		d.content, kept = d.view()
 		if !kept {
-			classify.New(d.content, d.hints()).Drop(classify.Default())
+			classify.Drop(d.content, d.hints())
 		}
 	}
 	return d.content
@@ -131,9 +137,14 @@ func (d *Document) Blocks() (*view.Node, *classify.Page) {
 }
 
 func (d *Document) hints() classify.Hints {
+	// A mirror is judged as its original is.
+	address, err := weburl.Parse(d.meta.first("<canonical>", "og:url"))
+	if err != nil {
+		address = d.page.URL
+	}
 	return classify.Hints{
-		Host: strings.TrimPrefix(d.page.URL.Host(), "www."), Title: cmp.Or(d.meta["og:title"], d.meta["<title>"]),
-		Description: d.meta.first("description", "og:description"), Type: d.meta["og:type"], Generator: d.meta.first("<generator>", "generator"),
+		Host: strings.TrimPrefix(address.Host(), "www."), Path: address.Path(), Title: cmp.Or(d.meta["og:title"], d.meta["<title>"]),
+		Description: d.meta.first("description", "og:description"), Types: d.meta["og:type"] + d.meta["ld:@type"], Generator: d.meta.first("<generator>", "generator"),
 	}
 }
 
@@ -144,6 +155,15 @@ func (d *Document) scan() *links.Result {
 		d.scanned = &result
 	}
 	return d.scanned
+}
+
+// resolve returns the URL that a reference on the page means.
+func (d *Document) resolve(ref string) (weburl.URL, error) {
+	_, query, _ := strings.Cut(ref, "?")
+	if len(query) > utf8.RuneCountInString(query) { // it is sent in the page's charset, which the scanner knows
+		return d.scan().Base.Resolve([]byte(ref))
+	}
+	return d.base.Resolve([]byte(ref))
 }
 
 // links returns where a visitor can go from the page, also where robots are asked not to.
@@ -176,7 +196,7 @@ func (d *Document) resolver() func(ref string) string {
 		if found && slices.Contains([]string{"mailto", "tel", "ftp", "irc", "news"}, strings.ToLower(scheme)) {
 			return view.OneLine(ref)
 		}
-		u, err := d.scan().Base.Resolve([]byte(ref))
+		u, err := d.resolve(ref)
 		room -= len(u)
 		_, fragment, _ := strings.Cut(ref, "#")
 		if err != nil || fragment == "" {

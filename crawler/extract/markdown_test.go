@@ -66,6 +66,7 @@ func TestMarkdownAndText(t *testing.T) {
 			"# Title\n\n```\na<b\n```\n\n| 1 | 2 |\n|---|---|", "Title\na<b\n1 2"},
 		{"<div class=highlight-go><div><pre>a\n\n\n\t```</pre></div></div>", "````go\na\n\n\n\t```\n````", "a\n\n\n\t```"},
 		{"<pre>DROP [ <em class=replaceable><code>name</code></em> ] <code>x</code></pre>", "```\nDROP [ name ] x\n```", "DROP [ name ] x"},
+		{"<pre><span class=line><span class=mi>1</span><span> + 1</span></span></pre>", "```\n1 + 1\n```", "1 + 1"},
 		// Inline markup.
 		{"10<sup>3</sup> m<sup>-1</sup> x<sup>n+1</sup> 2<sup>n</sup>k 1<sup>st</sup> A<sup>®</sup>", "10^3 m^-1 x^(n+1) 2^(n)k 1st A®"},
 		{"H<sub>2</sub>O x<sub>i</sub>", "H₂O x_i"},
@@ -133,6 +134,7 @@ func TestHighlightedCode(t *testing.T) {
 		"SyntaxHighlighter": "<table><tr><td class=gutter>" + lines("<div class=line>NUMBER</div>") + "<td class=code><div>" + lines("\n <div class=line><code>LINE</code></div>") + "</div></table>",
 		"GeSHi":             "<pre><ol>" + lines("<li><div>LINE</div></li>") + "</ol></pre>",
 		"a pre for a line":  "<div class=CodeMirror-code>" + lines("<div><pre class=CodeMirror-line>LINE</pre></div>") + "</div>",
+		"generated names":   "<pre>" + lines("<div class=css-a><span class=css-b>NUMBER</span><div><div>LINE\n</div></div></div>") + "</pre>",
 		"no pre":            "<div><code>" + lines("LINE<br>") + "</code></div>",
 	} {
 		d := whole(body)

@@ -3,6 +3,7 @@ package extract
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -42,6 +43,8 @@ func readMetadata(root *html.Node) metadata {
 			m.note("<lang>", cmp.Or(markup.Attribute(n, "lang"), markup.Attribute(n, "xml:lang")))
 		case atom.Title:
 			m.note("<title>", view.PlainText(n))
+		case atom.Base:
+			m["<base>"] = cmp.Or(m["<base>"], markup.Attribute(n, "href"))
 		case atom.Link:
 			if slices.Contains(strings.Fields(strings.ToLower(markup.Attribute(n, "rel"))), "canonical") && m["<canonical>"] == "" {
 				m["<canonical>"] = strings.TrimSpace(markup.Attribute(n, "href"))
@@ -73,7 +76,7 @@ func (m metadata) readScript(script *html.Node) {
 	source := markup.Attribute(script, "src")
 	switch {
 	case strings.EqualFold(markup.Attribute(script, "type"), "application/ld+json"):
-		readLinkedData(script, m.note)
+		m.readLinkedData(script)
 	// These generators do not name themselves, but each page of theirs loads such a script.
 	case strings.Contains(source, "_static/doctools.js") || strings.Contains(source, "_static/documentation_options.js"):
 		m["<generator>"] = "Sphinx"
@@ -114,7 +117,7 @@ func (m metadata) fill(f *Facts, p *storage.Page) {
 }
 
 // readLinkedData notes the properties of the things that a JSON-LD script describes.
-func readLinkedData(script *html.Node, note func(name, value string)) {
+func (m metadata) readLinkedData(script *html.Node) {
 	var data any
 	if script.FirstChild == nil || json.Unmarshal([]byte(script.FirstChild.Data), &data) != nil {
 		return
@@ -124,6 +127,9 @@ func readLinkedData(script *html.Node, note func(name, value string)) {
 	}
 	for _, thing := range asList(data) {
 		properties, _ := thing.(map[string]any)
+		if len(m["ld:@type"]) < maxField {
+			m["ld:@type"] += fmt.Sprint(" ", properties["@type"])
+		}
 		for _, name := range []string{"headline", "description", "author", "dateModified", "keywords"} {
 			var values []string
 			for _, value := range asList(properties[name]) {
@@ -134,7 +140,7 @@ func readLinkedData(script *html.Node, note func(name, value string)) {
 					values = append(values, text)
 				}
 			}
-			note("ld:"+name, strings.Join(values, ", "))
+			m.note("ld:"+name, strings.Join(values, ", "))
 		}
 	}
 }

@@ -45,7 +45,7 @@ func (d *Document) Select(s Selector) []string {
 			break
 		}
 		if ok {
-			values = append(values, value)
+			values = append(values, strings.Clone(value))
 		}
 	}
 	return values

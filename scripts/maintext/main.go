@@ -68,7 +68,11 @@ func main() {
 
 func newExample(row wcxb.Row) *example {
 	p := row.Page()
-	e := &example{Row: row, domain: crc32.ChecksumIEEE([]byte(weburl.Domain(p.URL.Host())))}
+	address, err := weburl.Parse(row.URL)
+	if err != nil { // a few rows have none
+		address = p.URL
+	}
+	e := &example{Row: row, domain: crc32.ChecksumIEEE([]byte(weburl.Domain(address.Host())))}
 	e.HTML = ""
 	e.root, e.page = extract.Parse(p, p.Body).Blocks()
 	e.labels, e.weights = label(e.page.Texts(), row.Text)
@@ -133,12 +137,12 @@ func train(all []*example, random *rand.Rand) *classify.Model {
 	fitLexicons(model, examples, random)
 	for fold := range forestFolds {
 		rest, held := split(examples, 16, fold, forestFolds)
-		newBooster(rest, features, classify.FirstFeatures, random).fit(model.First[:], 0.15)
+		newBooster(rest, features, classify.FirstFeatures, random).fit(model.First[:], 0.18)
 		for _, e := range held {
 			e.page.AddContext(features[e], classify.Chances(model.First[:], features[e]))
 		}
 	}
-	newBooster(examples, features, classify.FirstFeatures, random).fit(model.First[:], 0.15)
-	newBooster(examples, features, classify.AllFeatures, random).fit(model.Second[:], 0.04)
+	newBooster(examples, features, classify.FirstFeatures, random).fit(model.First[:], 0.18)
+	newBooster(examples, features, classify.AllFeatures, random).fit(model.Second[:], 0.045)
 	return model
 }

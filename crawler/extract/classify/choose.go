@@ -13,7 +13,7 @@ const (
 	fewWords = 60
 )
 
-// Drop marks what is no part of the main content as dropped.
+// Drop is like the function [Drop], with another model.
 func (p *Page) Drop(m *Model) {
 	if len(p.blocks) == 0 {
 		return
@@ -76,23 +76,105 @@ func (p *Page) manual() []bool {
 	return nil
 }
 
+// clutter is what the rules of structure leave to the model.
+const clutter = inNav | inWayfinding | inMenu | inShare | inRelated | inPopup | inAdvert | inByline | inAside | inSidebar | inForm | inComment | inBottom | hidden
+
 // choose returns the blocks that the model takes for content, made whole.
 func (p *Page) choose(m *Model) []bool {
-	plain, words := p.where(func(i int) bool { return p.within(i, inMain) && !p.isFrame(i) })
+	framed, words := p.where(func(i int) bool { return p.within(i, inMain) && !p.isFrame(i) })
 	if words == 0 {
-		plain, words = p.where(func(i int) bool { return !p.isFrame(i) })
+		framed, words = p.where(func(i int) bool { return !p.isFrame(i) })
 	}
 	if words == 0 { // a page of nothing but navigation is about that
-		plain, words = p.where(func(int) bool { return true })
+		framed, words = p.where(func(int) bool { return true })
 	}
-	if words <= fewWords && len(p.words) < 5*fewWords || len(p.blocks) > maxJudged {
-		return plain
+	if words == p.sums[len(p.blocks)].words && words <= fewWords/2 || len(p.blocks) > maxJudged {
+		return framed
 	}
 	chances := m.judge(p)
 	least := p.threshold(chances)
 	kept, _ := p.where(func(i int) bool { return chances[i] >= least })
-	p.fillGaps(kept, chances)
+	plain := func(i int) bool { return framed[i] && !p.within(i, clutter&^(hidden|inByline|inForm)) }
+	_, words = p.where(plain)
+	if words > 0 && words <= fewWords && len(p.words) < 5*fewWords {
+		kept, _ = p.where(func(i int) bool { return plain(i) || chances[i] > 0.5 && framed[i] || chances[i] > 0.9 })
+		return kept
+	}
+	if V&1 == 0 {
+		p.fillCore(kept, chances)
+	}
+	if V&2 == 0 {
+		p.fillGaps(kept, chances)
+	}
+	if V&4 == 0 {
+		p.dropRepeats(kept)
+	}
 	return kept
+}
+
+var V int
+
+// keptBefore returns for each block how many words are kept before it, and then all that are.
+func (p *Page) keptBefore(kept []bool) []int32 {
+	before := make([]int32, len(kept)+1)
+	for i, keep := range kept {
+		before[i+1] = before[i]
+		if keep {
+			before[i+1] += p.blocks[i].words
+		}
+	}
+	return before
+}
+
+// fillCore gives the benefit of the doubt to the blocks within an article or a manual's page, which
+// is the least element that holds nearly all that is kept.
+func (p *Page) fillCore(kept []bool, chances []float32) {
+	before, core := p.keptBefore(kept), &p.boxes[0]
+	all := before[len(kept)]
+	for i := range p.boxes {
+		b := &p.boxes[i]
+		if 10*(before[b.to]-before[b.from]) > 9*all {
+			core = b
+		}
+	}
+	isManual := p.isDocumentation()
+	if !isManual && 10*all < 8*p.between(core.from, core.to).words {
+		return
+	}
+	for i := core.from; i < core.to; i++ {
+		foreign := p.boxes[p.blocks[i].owner].kinds &^ core.kinds
+		switch {
+		case isManual:
+			kept[i] = kept[i] || !p.isFrame(i) && (foreign&clutter == 0 || chances[i] > 0.1)
+		case before[i] > before[core.from] && before[i+1] < before[core.to] && V&8 == 0:
+			kept[i] = kept[i] || foreign&clutter == 0 && chances[i] > 0.25
+		}
+	}
+}
+
+// dropRepeats drops the second copy of a passage, as pages have one for each size of screen.
+func (p *Page) dropRepeats(kept []bool) {
+	const leastBlocks, leastWords = 3, 60
+	firsts := make(map[uint32]int, len(kept))
+	for i := 0; i < len(kept); i++ {
+		if !kept[i] {
+			continue
+		}
+		first, repeats := firsts[p.blocks[i].hash]
+		if !repeats {
+			firsts[p.blocks[i].hash] = i
+			continue
+		}
+		n := 0
+		for i+n < len(kept) && first+n < i && p.blocks[i+n].hash == p.blocks[first+n].hash && kept[i+n] == kept[first+n] && p.blocks[i+n].tag != atom.Pre {
+			n++
+		}
+		// Within one element, or in tabs, a passage is repeated on purpose.
+		if n >= leastBlocks && p.between(i, i+n).words >= leastWords && p.boxes[p.around(i)].from > first && !p.within(i, inDetails|inQuote) {
+			clear(kept[i : i+n])
+		}
+		i += max(n-1, 0)
+	}
 }
 
 // threshold returns the least chance that a block must have for the expected F1 to be highest.
@@ -116,14 +198,7 @@ func (p *Page) threshold(chances []float32) float32 {
 
 // fillGaps keeps what a reader would miss between blocks that are kept.
 func (p *Page) fillGaps(kept []bool, chances []float32) {
-	const clutter = inNav | inWayfinding | inMenu | inShare | inRelated | inPopup | inAdvert | inByline | inAside | inForm | inComment | hidden
-	before := make([]int32, len(kept)+1) // words kept before each block
-	for i, keep := range kept {
-		before[i+1] = before[i]
-		if keep {
-			before[i+1] += p.blocks[i].words
-		}
-	}
+	before := p.keptBefore(kept)
 	for i := len(kept) - 1; i >= 0; i-- {
 		b := &p.blocks[i]
 		if kept[i] {
@@ -145,7 +220,8 @@ func (p *Page) fillGaps(kept []bool, chances []float32) {
 		case b.level > 0:
 			kept[i] = i+1 < flow.to && kept[i+1] && (p.blocks[i+1].level == 0 || p.blocks[i+1].level > b.level) || inProse && above > 0 && below > 0
 		case b.tag == atom.P || isListLike(b.tag):
-			kept[i] = inProse && above > 0 && below > 0 && (b.tag != atom.P || chances[i] > 0.1)
+			introduces := b.last == ':' && i+1 < flow.to && kept[i+1]
+			kept[i] = introduces || inProse && above > 0 && (below > 0 && (b.tag != atom.P || chances[i] > 0.1) || b.tag != atom.P && b.linked == 0)
 		}
 	}
 }
@@ -161,16 +237,12 @@ func isListLike(tag atom.Atom) bool {
 // apply drops the leaves of the other blocks. An image or a rule goes with the words around it, and
 // a tab's label with its tab.
 func (p *Page) apply(kept []bool) {
-	before := make([]int32, len(kept)+1)
-	for i, keep := range kept {
-		if i+1 < len(kept) && p.boxes[p.boxes[p.blocks[i].owner].parent].node.Label {
-			keep, kept[i] = kept[i+1], kept[i+1]
-		}
-		before[i+1] = before[i]
-		if keep {
-			before[i+1] += p.blocks[i].words
+	for i := range len(kept) - 1 {
+		if p.boxes[max(p.boxes[p.blocks[i].owner].parent, 0)].node.Label {
+			kept[i] = kept[i+1]
 		}
 	}
+	before := p.keptBefore(kept)
 	worded := make([]int32, len(p.boxes)) // for each box, the nearest with words other than a caption
 	for i := 1; i < len(p.boxes); i++ {
 		b := &p.boxes[i]
@@ -189,13 +261,15 @@ func (p *Page) apply(kept []bool) {
 		follows, precedes := next > box.from && kept[next-1], next < box.to && kept[next]
 		mostly := 2*(before[box.to]-before[box.from]) >= p.between(box.from, box.to).words
 		framing := p.boxes[l.box].kinds&^box.kinds&(inNav|inWayfinding|inShare|inAdvert|inLogo|inFooter) != 0
-		l.node.Dropped = framing || !(follows && precedes || mostly && l.node.Tag != atom.Hr && (follows || precedes || p.boxes[l.box].kinds&inFigure != 0))
+		beside := follows || precedes || p.boxes[l.box].kinds&inFigure != 0
+		if l.node.Tag == atom.Hr {
+			beside = next > 0 && next < len(kept) && kept[next-1] && kept[next]
+		}
+		l.node.Dropped = framing || !(follows && precedes || mostly && beside)
 	}
 }
 
-// DropFrame drops only what says of itself that it is navigation, or the site's header, footer or
-// sidebar. It keeps every price.
-func (p *Page) DropFrame() {
+func (p *Page) dropFrame() {
 	kept, words := p.where(func(i int) bool {
 		isFooter := p.within(i, inBottom) && !p.within(i, inMain|inArticle|inText|inProduct|inPost)
 		return !p.isFrame(i) && !isFooter || i == p.headline || p.blocks[i].prices > 0

@@ -2,16 +2,19 @@ package classify
 
 import (
 	"math"
-	"strings"
 
 	"golang.org/x/net/html/atom"
 )
 
 // The first forest sees FirstFeatures columns of a matrix, and the second all.
 const (
-	FirstFeatures = 150
-	AllFeatures   = 190
+	FirstFeatures = 151
+	AllFeatures   = 185
 )
+
+// long is the most words that a feature tells apart. The corpus cuts some long pages short, and the
+// model must not learn to.
+const long = 1024
 
 // row writes the features of one block, each as one of [Bins] values.
 type row struct {
@@ -165,7 +168,10 @@ func (p *Page) Features(names, words *Lexicon) Matrix {
 	}
 	core, headline := &p.boxes[densest], max(p.headline, 0)
 	kinship := p.kinship(headline)
-	isArticle, isProduct := strings.Contains(p.hints.Type, "article"), strings.Contains(p.hints.Type, "product")
+	genres := [...]bool{
+		p.isAbout("article", "blog", "/news/"), p.isAbout("product"), p.isAbout("forum", "qapage", "/thread", "topic", "/questions/", "//community."),
+		p.isAbout("collection", "itemlist", "/categor"), p.isDocumentation(), p.hints.Path == "/",
+	}
 
 	heading, worstHeading := 0, float32(0)
 	for i := range p.blocks {
@@ -213,7 +219,8 @@ func (p *Page) Features(names, words *Lexicon) Matrix {
 		for _, at := range [...]int{near, middle, p.boxes[middle].wider, standings[near].large} {
 			box := &p.boxes[at]
 			c := p.between(box.from, box.to)
-			r.count(c.words)
+			r.count(min(c.words, long))
+			r.share(ratio(int(c.prices), box.to-box.from))
 			r.count(c.words / int32(box.to-box.from))
 			r.share(ratio(c.linked, c.words))
 			r.share(ratio(c.prose, page.prose))
@@ -224,18 +231,18 @@ func (p *Page) Features(names, words *Lexicon) Matrix {
 		}
 		r.share(ratio(standings[near].paragraphs, standings[densest].paragraphs))
 		t := &byTemplate[templates[i]]
-		r.count(t.blocks)
+		r.count(min(t.blocks, 30))
 		r.count(t.words / t.blocks)
 		r.share(ratio(t.prose, page.prose))
-		r.count(t.seen)
+		r.count(min(t.seen, 20))
 		t.seen++
 
 		// Its place.
 		r.share(ratio(i, n))
 		r.share(ratio(p.sums[i].prose, page.prose))
-		r.count(page.prose - p.sums[i+1].prose)
-		r.offset(int32(i - headline))
-		r.offset(p.sums[i].words - p.sums[headline].words)
+		r.count(min(page.prose-p.sums[i+1].prose, long))
+		r.offset(int32(min(i-headline, 60)))
+		r.offset(min(p.sums[i].words-p.sums[headline].words, long))
 		r.share(kinship[b.owner])
 		r.offset(int32(i - min(max(i, core.from), core.to-1)))
 		if b.level > 0 {
@@ -263,7 +270,7 @@ func (p *Page) Features(names, words *Lexicon) Matrix {
 		}
 
 		// The page, in coarse steps so that the trees cannot tell single pages apart.
-		r.put(int32(math.Float32bits(float32(page.prose+1))>>23) - 127)
+		r.put(int32(math.Float32bits(float32(min(page.prose, long)+1))>>23) - 127)
 		r.put(int32(6 * ratio(page.prose, page.words)))
 		r.put(int32(5 * ratio(standings[densest].paragraphs, page.prose)))
 		for _, part := range [...]int32{posts, products, comments, inMains, inArticles} {
@@ -271,12 +278,10 @@ func (p *Page) Features(names, words *Lexicon) Matrix {
 		}
 		r.put(min(page.prices/8, 3))
 		r.flag(code > 0)
-		r.flag(isArticle)
-		r.flag(isProduct)
-		r.flag(p.headline < 0)
-		if r.at > i+FirstFeatures*m.Stride {
-			panic(r.at / m.Stride)
+		for _, genre := range genres {
+			r.flag(genre)
 		}
+		r.flag(p.headline < 0)
 	}
 	return m
 }
@@ -368,9 +373,9 @@ func (p *Page) AddContext(m Matrix, chances []float32) {
 		r.share(ratio(t.content, t.words))
 		r.share(ratio(t.content, content[n]))
 		r.share(ratio(content[i], content[n]))
-		r.count(int32(content[i]))
-		r.count(int32(content[n] - content[i+1]))
-		r.count(int32(content[n]) &^ 63)
+		r.count(min(int32(content[i]), long))
+		r.count(min(int32(content[n]-content[i+1]), long))
+		r.count(min(int32(content[n]), long) &^ 63)
 		r.offset(int32(i - min(max(i, best.from), best.to-1)))
 		r.offset(int32(i - min(max(i, first), end-1)))
 		r.put(int32(10 * mean(best.from, best.to)))

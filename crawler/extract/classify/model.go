@@ -13,8 +13,7 @@ import (
 //go:embed model.bin
 var embedded []byte
 
-// Default returns the model that ships with the program.
-var Default = sync.OnceValue(func() *Model {
+var shipped = sync.OnceValue(func() *Model {
 	m := new(Model)
 	if binary.Read(bytes.NewReader(embedded), binary.LittleEndian, m) != nil {
 		panic("model.bin does not fit the code: run scripts/maintext")
@@ -36,8 +35,8 @@ const (
 // judges it again, knowing what the first made of the rest of the page.
 type Model struct {
 	Names, Words Lexicon
-	First        [160]Tree
-	Second       [400]Tree
+	First        [120]Tree
+	Second       [360]Tree
 }
 
 // Lexicon holds a weight for each hash of a name or a word.

@@ -50,6 +50,7 @@ const (
 var tagKinds = map[atom.Atom]kind{
 	atom.Nav: inNav, atom.Header: inHeader, atom.Footer: inFooter, atom.Aside: inAside, atom.Main: inMain, atom.Article: inArticle,
 	atom.Form: inForm, atom.Li: inList, atom.Figure: inFigure, atom.Blockquote: inQuote, atom.Details: inDetails, atom.Noscript: inNoscript,
+	atom.Time: inByline,
 }
 
 var roleKinds = map[string]kind{
@@ -86,15 +87,32 @@ var wholeKinds = hashed(map[kind]string{
 	inLogo: "site-title wp-block-site-title",
 })
 
-func hashed(lists map[kind]string) map[uint32]kind {
-	kinds := map[uint32]kind{}
+// kindTable is a hash table that is mostly empty, so that a miss costs one load.
+type kindTable [1 << 12]struct {
+	hash uint32
+	kind kind
+}
+
+func (t *kindTable) slot(hash uint32) uint32 {
+	i := hash >> 20
+	for t[i].kind != 0 && t[i].hash != hash {
+		i = (i + 1) % uint32(len(t))
+	}
+	return i
+}
+
+func (t *kindTable) of(hash uint32) kind { return t[t.slot(hash)].kind }
+
+func hashed(lists map[kind]string) *kindTable {
+	kinds := new(kindTable)
 	for kind, names := range lists {
 		for name := range strings.FieldsSeq(names) {
 			var hash uint32
 			for _, c := range []byte(name) {
 				hash = mix(hash, uint32(c|0x20))
 			}
-			kinds[hash] |= kind
+			entry := &kinds[kinds.slot(hash)]
+			entry.hash, entry.kind = hash, entry.kind|kind
 		}
 	}
 	return kinds
@@ -140,14 +158,14 @@ func (p *Page) addNames(b *box, list string) (first uint32) {
 		var name string
 		name, list, _ = strings.Cut(list, " ")
 		// WordPress names a post's subjects in its class, and Tailwind's variants are only styles.
-		if name == "" || strings.HasPrefix(name, "tag-") || strings.HasPrefix(name, "category-") || strings.IndexByte(name, ':') >= 0 {
+		if name == "" || strings.HasPrefix(name, "tag-") || strings.HasPrefix(name, "category-") || strings.Contains(name[:min(len(name), 6)], ":") {
 			continue
 		}
 		var part, whole uint32
 		for i, c := range []byte(name) {
 			letter := 'a' <= c|0x20 && c|0x20 <= 'z'
 			if part != 0 && (!letter || c <= 'Z' && name[i-1] >= 'a') {
-				p.names, b.own, part = append(p.names, part), b.own|partKinds[part], 0
+				p.names, b.own, part = append(p.names, part), b.own|partKinds.of(part), 0
 			}
 			if letter {
 				part = mix(part, uint32(c|0x20))
@@ -159,7 +177,7 @@ func (p *Page) addNames(b *box, list string) (first uint32) {
 		if part != 0 && part != whole {
 			p.names = append(p.names, part)
 		}
-		p.names, b.own, first = append(p.names, whole), b.own|partKinds[part]|wholeKinds[whole], cmp.Or(first, whole)
+		p.names, b.own, first = append(p.names, whole), b.own|partKinds.of(part)|wholeKinds.of(whole), cmp.Or(first, whole)
 	}
 	return first
 }

@@ -6,7 +6,9 @@
 package classify
 
 import (
+	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -17,9 +19,10 @@ import (
 
 // Hints is what a page says about itself outside its body.
 type Hints struct {
-	Host, Title, Description string
-	Type                     string // og:type
-	Generator                string
+	Host, Path         string // of its canonical address
+	Title, Description string
+	Types              string // by Open Graph and JSON-LD
+	Generator          string
 }
 
 // Page is a view, cut into blocks.
@@ -75,9 +78,34 @@ type leaf struct {
 
 // New cuts a view into blocks.
 func New(root *view.Node, hints Hints) *Page {
-	size := root.Size()
-	p := &Page{hints: hints, boxes: make([]box, 0, size/2), leaves: make([]leaf, 0, size/2), blocks: make([]block, 0, size/6),
-		words: make([]uint32, 0, 2*size), names: make([]uint32, 0, 2*size)}
+	p := new(Page)
+	p.cut(root, hints)
+	return p
+}
+
+// pages keeps the memory of pages that are done with, which would be a third of all that a page costs.
+var pages = sync.Pool{New: func() any { return new(Page) }}
+
+// Drop marks what is no part of a view's main content as dropped.
+func Drop(root *view.Node, hints Hints) { with(root, hints, func(p *Page) { p.Drop(shipped()) }) }
+
+// DropFrame drops only what says of itself that it is navigation, or the site's header, footer or
+// sidebar. It keeps every price.
+func DropFrame(root *view.Node, hints Hints) { with(root, hints, (*Page).dropFrame) }
+
+func with(root *view.Node, hints Hints, work func(*Page)) {
+	p := pages.Get().(*Page)
+	p.cut(root, hints)
+	work(p)
+	if len(p.leaves)+len(p.boxes)+len(p.words) < 1<<17 {
+		clear(p.boxes) // or they would keep the view alive
+		clear(p.leaves)
+		pages.Put(p)
+	}
+}
+
+func (p *Page) cut(root *view.Node, hints Hints) {
+	*p = Page{hints: hints, blocks: p.blocks[:0], boxes: p.boxes[:0], leaves: p.leaves[:0], words: p.words[:0], names: p.names[:0]}
 	c := cutter{Page: p}
 	c.element(root, setting{box: -1})
 	c.endBlock()
@@ -106,7 +134,6 @@ func New(root *view.Node, hints Hints) *Page {
 		b.kinds = parent.kinds | b.own
 	}
 	p.headline = p.findHeadline()
-	return p
 }
 
 // Len returns the number of blocks.
@@ -134,6 +161,16 @@ func (p *Page) between(from, to int) counts {
 }
 
 func (p *Page) wordsOf(b *block) []uint32 { return p.words[b.first : b.first+int(b.words)] }
+
+// isAbout reports whether the page's types or address hold one of some words.
+func (p *Page) isAbout(words ...string) bool {
+	said := strings.ToLower(p.hints.Types + " //" + p.hints.Host + p.hints.Path)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(said, word) })
+}
+
+func (p *Page) isDocumentation() bool {
+	return p.isAbout("techarticle", "apireference", "//docs.", "//doc.", "//developer", "//wiki.", "/docs/", "/doc/", "/documentation/", "/manual/", "/reference/", "/handbook/")
+}
 
 // findHeadline returns the heading that is most like the title, with an h1 preferred.
 func (p *Page) findHeadline() int {

@@ -119,8 +119,8 @@ var (
 
 // tag reads the tag whose name starts s. The name is empty if the page ends within the tag.
 func (t *tokenizer) tag(s string) (name string, attributes []html.Attribute, selfClosing bool) {
-	end := seek(s, 0, &endsName, true)
-	name = strings.ToLower(s[:end])
+	name = lowerUntil(s, 0, &endsName)
+	end := len(name)
 	if cap(t.slab)-len(t.slab) < 16 {
 		t.slab = make([]html.Attribute, 0, min(32+t.attributes, 512))
 	}
@@ -134,8 +134,8 @@ func (t *tokenizer) tag(s string) (name string, attributes []html.Attribute, sel
 			t.rest, t.slab = s[i+1:], attributes[len(attributes):]
 			return name, attributes[:len(attributes):len(attributes)], i > end && s[i-1] == '/'
 		}
-		end = seek(s, i+1, &endsKey, true)
-		key, value := strings.ToLower(s[i:end]), ""
+		key, value := lowerUntil(s[i:], 1, &endsKey), ""
+		end = i + len(key)
 		i = seek(s, end, &spaces, false)
 		if i < len(s) && s[i] == '=' {
 			i = seek(s, i+1, &spaces, false)
@@ -249,6 +249,24 @@ func seek(s string, i int, set *[256]bool, in bool) int {
 		i++
 	}
 	return i
+}
+
+// lowerUntil returns s up to the first byte of a set from i on, with its ASCII letters in lower case.
+func lowerUntil(s string, i int, ends *[256]bool) string {
+	small := s[0]
+	for ; i < len(s) && !ends[s[i]]; i++ {
+		small &= s[i]
+	}
+	if small&0x20 != 0 { // no capital has that bit
+		return s[:i]
+	}
+	lower := []byte(s[:i])
+	for i, c := range lower {
+		if isLetter(c) {
+			lower[i] |= 0x20
+		}
+	}
+	return string(lower)
 }
 
 func byteSet(members string) (set [256]bool) {

@@ -25,27 +25,48 @@ const (
 	formatting // its end tag counts also within a block that it holds
 )
 
-var traits = func() map[atom.Atom]trait {
-	table := map[atom.Atom]trait{}
-	for trait, names := range map[trait]string{
-		void:                      "area base br col embed frame hr img input keygen link meta param source track wbr",
-		block | special:           "address article aside blockquote center dd details dialog dir div dl dt fieldset figcaption figure footer form header hgroup hr li listing main menu nav ol p pre search section summary table ul xmp",
-		block | special | heading: "h1 h2 h3 h4 h5 h6",
-		special:                   "button noscript select",
-		special | scope:           "applet body caption html marquee object table td template th",
-		special | tablePart:       "caption col colgroup tbody td tfoot th thead tr",
-		metadata:                  "base link meta noscript script style template title",
-		formatting:                "a b big code em font i nobr s small strike strong tt u",
-	} {
-		for name := range strings.FieldsSeq(names) {
-			table[atom.Lookup([]byte(name))] |= trait
-		}
-	}
-	delete(table, 0)
-	return table
-}()
+func is(tag atom.Atom, t trait) bool { return traitsOf(tag)&t != 0 }
 
-func is(tag atom.Atom, t trait) bool { return traits[tag]&t != 0 }
+func traitsOf(tag atom.Atom) trait {
+	switch tag {
+	case atom.Area, atom.Br, atom.Embed, atom.Frame, atom.Img, atom.Input, atom.Keygen, atom.Param, atom.Source, atom.Track,
+		atom.Wbr:
+		return void
+	case atom.Base, atom.Link, atom.Meta:
+		return void | metadata
+	case atom.Col:
+		return void | special | tablePart
+	case atom.Hr:
+		return void | block | special
+	case atom.Address, atom.Article, atom.Aside, atom.Blockquote, atom.Center, atom.Dd, atom.Details, atom.Dialog, atom.Dir, atom.Div,
+		atom.Dl, atom.Dt, atom.Fieldset, atom.Figcaption, atom.Figure, atom.Footer, atom.Form, atom.Header, atom.Hgroup, atom.Li,
+		atom.Listing, atom.Main, atom.Menu, atom.Nav, atom.Ol, atom.P, atom.Pre, atom.Search, atom.Section, atom.Summary,
+		atom.Ul, atom.Xmp:
+		return block | special
+	case atom.Table:
+		return block | special | scope
+	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
+		return block | special | heading
+	case atom.Button, atom.Select:
+		return special
+	case atom.Noscript:
+		return special | metadata
+	case atom.Applet, atom.Body, atom.Html, atom.Marquee, atom.Object:
+		return special | scope
+	case atom.Caption, atom.Td, atom.Th:
+		return special | scope | tablePart
+	case atom.Template:
+		return special | scope | metadata
+	case atom.Colgroup, atom.Tbody, atom.Tfoot, atom.Thead, atom.Tr:
+		return special | tablePart
+	case atom.Script, atom.Style, atom.Title:
+		return metadata
+	case atom.A, atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S, atom.Small,
+		atom.Strike, atom.Strong, atom.Tt, atom.U:
+		return formatting
+	}
+	return 0
+}
 
 // builder puts texts and tags in their places.
 type builder struct {
@@ -91,7 +112,7 @@ func (b *builder) inHead() bool { return len(b.open) == 2 && b.open[1].FirstChil
 // betweenCells reports whether what comes next is in a table but in none of its cells.
 func (b *builder) betweenCells() bool {
 	tag := b.current().DataAtom
-	return tag == atom.Table || is(tag, tablePart) && !is(tag, scope)
+	return tag == atom.Table || tag == atom.Tr || tag == atom.Tbody || tag == atom.Thead || tag == atom.Tfoot || tag == atom.Colgroup
 }
 
 // add appends n to the open element. What strays between a table's cells goes before the table.
@@ -235,6 +256,9 @@ func (b *builder) enterTable(part atom.Atom) bool {
 	}
 	if b.current().DataAtom == atom.Table && (cell || part == atom.Tr) {
 		imply(atom.Tbody)
+	}
+	if b.current().DataAtom == atom.Table && part == atom.Col {
+		imply(atom.Colgroup)
 	}
 	if b.current().DataAtom != atom.Tr && cell {
 		imply(atom.Tr)

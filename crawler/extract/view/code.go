@@ -3,6 +3,7 @@ package view
 import (
 	"bytes"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -113,8 +114,9 @@ func isLine(n *html.Node) bool {
 // part them.
 type codeWriter struct {
 	*builder
-	out   []byte
-	ended bool // a line's element has closed, and its line feed is yet to be written
+	out    []byte
+	number int  // of the last line whose number had no telling name
+	ended  bool // a line's element has closed, and its line feed is yet to be written
 }
 
 func (w *codeWriter) write(s string) {
@@ -138,7 +140,7 @@ func (w *codeWriter) element(n *html.Node, line, verbatim bool) {
 			}
 		case child.DataAtom == atom.Br:
 			w.write("\n")
-		case child.Type == html.ElementNode && !w.isBesideCode(child):
+		case child.Type == html.ElementNode && !w.isBesideCode(child) && !w.takeNumber(child):
 			w.element(child, isLine(child), verbatim)
 		}
 	}
@@ -149,6 +151,20 @@ func (w *codeWriter) element(n *html.Node, line, verbatim bool) {
 func isIndentOfMarkup(text *html.Node) bool {
 	isBlock := func(n *html.Node) bool { return n != nil && n.DataAtom != atom.Br && Separator(n.DataAtom) != 0 }
 	return isBlank(text.Data) && (isBlock(text.PrevSibling) || isBlock(text.NextSibling))
+}
+
+// takeNumber reports whether n is the next line's number by its place: a line is two elements, the
+// first of which holds just that number, and the second is no single token.
+func (w *codeWriter) takeNumber(n *html.Node) bool {
+	code := n.NextSibling
+	if n.PrevSibling != nil || code == nil || code.NextSibling != nil || code.Type != html.ElementNode || w.start(n) != strconv.Itoa(w.number+1) {
+		return false
+	}
+	if w.number == 0 && Separator(code.DataAtom) == 0 && (code.FirstChild == nil || code.FirstChild.Type == html.TextNode && code.FirstChild == code.LastChild) {
+		return false
+	}
+	w.number++
+	return true
 }
 
 func (w *codeWriter) isBesideCode(n *html.Node) bool {

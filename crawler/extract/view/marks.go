@@ -14,7 +14,8 @@ const (
 	numbersBeside                  // a gutter that may stand outside its code block
 	codeLine
 	codeCell
-	typeset // a rendered formula, with its source somewhere within
+	codeEditor // it holds an element for each line, and no pre around them
+	typeset    // a rendered formula, with its source somewhere within
 	texSource
 	displayed
 	tabList
@@ -36,6 +37,7 @@ var classMarks = func() map[string]mark {
 			"line_number line_numbers gutter rouge-gutter blob-num hljs-ln-numbers crayon-nums cm-gutters CodeMirror-linenumber pre-numbering",
 		codeLine:            "line code-line token-line ec-line cm-line highlight-line",
 		codeCell:            "code blob-code rouge-code hljs-ln-code crayon-code lntd lines",
+		codeEditor:          "CodeMirror-code cm-content ace_text-layer view-lines",
 		typeset:             "katex mwe-math-element MathJax MathJax_SVG MathJax_CHTML",
 		typeset | displayed: "katex-display MathJax_Display MathJax_SVG_Display MJXc-display mwe-math-element-block",
 		texSource:           "math arithmatex math-container latex tex",
@@ -51,11 +53,25 @@ var classMarks = func() map[string]mark {
 	return marks
 }()
 
+// markedShapes spares most class names the map.
+var markedShapes = func() (shapes [1 << 12]bool) {
+	for name := range classMarks {
+		shapes[shape(name)] = true
+	}
+	return shapes
+}()
+
+func shape(name string) int {
+	return (len(name)<<7 + int(name[0])*29 + int(name[len(name)-1])) % (1 << 12)
+}
+
 func marksOf(class string) (marks mark) {
 	for class = class[:min(len(class), 256)]; class != ""; {
 		var name string
 		name, class, _ = strings.Cut(class, " ")
-		marks |= classMarks[name]
+		if name != "" && markedShapes[shape(name)] {
+			marks |= classMarks[name]
+		}
 	}
 	return marks
 }

@@ -266,7 +266,7 @@ func emphasize(markdown string, s style, before, after rune) string {
 	first, _ := utf8.DecodeRuneInString(inner)
 	last, _ := utf8.DecodeLastRuneInString(inner)
 	// Stars within stars pair up safely only if the outer ones stand clear of letters.
-	nested := s != struck && strings.Contains(inner, "*") && (letterBefore || letterAfter || s == italic && (first == '*') != (last == '*'))
+	nested := last == '~' || s != struck && strings.Contains(inner, "*") && (letterBefore || letterAfter || s == italic && (first == '*') != (last == '*'))
 	if inner == "" || nested || letterBefore && !isWordRune(first) || letterAfter && !isWordRune(last) || lead == "" && (before == '*' || before == '~') {
 		return lead + "<" + tag + ">" + core + "</" + tag + ">" + trail
 	}

@@ -139,7 +139,10 @@ func OneLine(s string) string {
 func printable(s string) string {
 	for i := range len(s) {
 		c := s[i]
-		if c < ' ' && c != '\n' && c != '\t' || c == 0x7f || c == 0xc2 || c == 0xef || c == 0xe2 && strings.HasPrefix(s[i:], "\u200b") {
+		if c-' ' < 0x7f-' ' {
+			continue
+		}
+		if c < ' ' && c != '\n' && c != '\t' || c == 0x7f || c == 0xc2 || strings.HasPrefix(s[i:], "\u200b") || strings.HasPrefix(s[i:], "\ufeff") {
 			return strings.Map(func(r rune) rune {
 				switch {
 				case r == '\u00a0' || r == '\f' || r == '\r':

@@ -42,15 +42,6 @@ func (n *Node) Children() iter.Seq[*Node] {
 	}
 }
 
-// Size returns the number of nodes in n.
-func (n *Node) Size() int {
-	size := 1
-	for child := n.First; child != nil; child = child.Next {
-		size += child.Size()
-	}
-	return size
-}
-
 // Attribute returns an attribute of the element that n stands for, or "".
 func (n *Node) Attribute(name string) string {
 	if n.Source == nil {
@@ -138,6 +129,10 @@ func (b *builder) element(parent *Node, n *html.Node) {
 		label.Label = true
 		b.text(b.add(label, atom.Strong, "", nil), b.labels[n])
 	}
+	if marks&codeEditor != 0 {
+		b.codeBlock(parent, n, n)
+		return
+	}
 	switch tag {
 	case atom.Img:
 		b.addImage(parent, n)
@@ -169,6 +164,10 @@ func (b *builder) element(parent *Node, n *html.Node) {
 	case atom.Q:
 		b.text(parent, "“")
 		defer b.text(parent, "”")
+	case atom.A:
+		if parent.Level() > 0 && strings.HasPrefix(markup.Attribute(n, "href"), "#") { // the heading links to itself
+			tag = atom.Span
+		}
 	case atom.B:
 		tag = atom.Strong
 	case atom.I, atom.Var:

@@ -51,12 +51,9 @@ func Read(path string, visit func(Row)) error {
 	return lines.Err()
 }
 
-// Page returns the row as a stored page.
+// Page returns the row as a stored page, at an address that says nothing about it.
 func (r Row) Page() *storage.Page {
-	address, err := weburl.Parse(r.URL)
-	if err != nil {
-		address = weburl.URL("http://" + r.ID + ".test/")
-	}
+	address := weburl.URL("http://corpus.test/" + r.ID)
 	return &storage.Page{PageInfo: storage.PageInfo{URL: address, ContentType: "text/html; charset=utf-8"}, Body: []byte(r.HTML)}
 }
 
