@@ -18,6 +18,9 @@ type line struct {
 	size                  float64 // of the font
 }
 
+// lineBytes is the memory that a line takes beside its text.
+const lineBytes = 64
+
 // clean drops what cannot be printed, leaves single spaces, and gives the plain letters for typographic forms.
 func clean(s string) string {
 	var b strings.Builder
@@ -45,10 +48,6 @@ func text(lines []line) string {
 		for n < len(lines) && !startsParagraph(lines[n-1], lines[n], spacing) {
 			n++
 		}
-		margin := math.Inf(-1)
-		for _, l := range lines[:n] {
-			margin = max(margin, l.right)
-		}
 		for i, l := range lines[:n] {
 			out = append(out, l.text...)
 			if i == n-1 {
@@ -63,7 +62,7 @@ func text(lines []line) string {
 			case hyphenated:
 			case l.sameRow(next):
 				out = append(out, ' ')
-			case !wraps(l, next, margin):
+			case !wraps(l, next, l.margin(lines[max(i-2, 0):min(i+3, n)])):
 				out = append(out, '\n')
 			case !unspaced(lastRune(l.text)) || !unspaced(firstRune(next.text)):
 				out = append(out, ' ')
@@ -73,6 +72,17 @@ func text(lines []line) string {
 		lines = lines[n:]
 	}
 	return strings.TrimSuffix(string(out), "\n\n")
+}
+
+// margin is where l's column ends, to judge by the lines around it.
+func (l line) margin(around []line) float64 {
+	margin := l.right
+	for _, other := range around {
+		if other.left < l.right {
+			margin = max(margin, other.right)
+		}
+	}
+	return margin
 }
 
 // sameRow reports whether next goes on to the right of l. PDFium starts a line after a raised or lowered character.
@@ -109,9 +119,14 @@ func startsParagraph(l, next line, spacing float64) bool {
 	if hyphenated || l.sameRow(next) {
 		return false
 	}
-	step := next.baseline - l.baseline
-	if !l.sameStyle(next) || step < 0 || step > 1.2*spacing*l.size {
+	step := (next.baseline - l.baseline) / l.size
+	if !l.sameStyle(next) || step < 0 {
 		return true
+	}
+	if step > 1.2*spacing {
+		// A paragraph in another font or script may be spaced more widely than the rest.
+		midSentence := unicode.IsLetter(lastRune(l.text)) && unicode.In(firstRune(next.text), unicode.Ll, unicode.Lo)
+		return step > 1.8 || !midSentence || !wraps(l, next, next.right)
 	}
 	indent := (next.left - l.left) / l.size
 	return indent > 0.7 && indent < 4 && next.isProse() && strings.ContainsRune(".!?”。！？", lastRune(l.text))
@@ -124,6 +139,8 @@ func (l line) isProse() bool {
 		halves++
 		if unspaced(r) || unicode.Is(unicode.Hangul, r) {
 			halves++
+		} else if unicode.In(r, unicode.Cyrillic, unicode.Greek) {
+			halves += 0.15
 		}
 	}
 	return halves >= 20 && l.right-l.left < 0.58*halves*l.size

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
-	"unicode"
 	"unicode/utf16"
 
 	"github.com/dustin/go-humanize"
@@ -130,44 +128,84 @@ func (p *parser) readLines(page int, chars references.FPDF_TEXTPAGE) error {
 	if err != nil {
 		return err
 	}
-	p.bytes += len(all.Text)
-	if p.bytes > p.limits.text {
-		return fmt.Errorf("%w: over %s of text", ErrTooLarge, humanize.IBytes(uint64(p.limits.text)))
-	}
-
-	var visible []int // where the line's visible characters are, in UTF-16 units from the start of the page
-	start, unit := 0, 0
-	for i, r := range all.Text + "\n" {
-		if unicode.IsGraphic(r) && !unicode.IsSpace(r) || r == pdfiumHyphen {
-			visible = append(visible, unit)
-		}
+	var glyphs []glyph
+	unit := 0
+	for _, r := range all.Text + "\n" {
+		g := glyph{r: r, unit: unit}
 		unit += utf16.RuneLen(r)
-		if r != '\n' && r != pdfiumHyphen {
-			continue
-		}
-		raw := strings.TrimPrefix(all.Text[start:i], string(pdfiumHyphen))
 		if r == pdfiumHyphen {
-			raw += "-"
+			g.r = '-'
 		}
-		if text := clean(raw); text != "" && len(visible) > 0 {
-			l, err := p.place(chars, visible)
-			if err != nil {
+		glyphs = append(glyphs, g)
+		if r == '\n' || r == pdfiumHyphen {
+			if err := p.addLine(page, chars, glyphs); err != nil {
 				return err
 			}
-			l.page, l.text = page, text
-			p.lines = append(p.lines, l)
+			glyphs = glyphs[:0]
 		}
-		start, visible = i, visible[:0]
+	}
+	return nil
+}
+
+func (p *parser) addLine(page int, chars references.FPDF_TEXTPAGE, glyphs []glyph) error {
+	visible := slices.DeleteFunc(slices.Clone(glyphs), func(g glyph) bool { return !g.visible() })
+	if len(visible) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(visible, func(g glyph) bool { return !g.isAccent() }) {
+		visible = slices.DeleteFunc(visible, glyph.isAccent) // They may have strayed.
+	}
+	l, err := p.place(chars, visible)
+	if err != nil {
+		return err
+	}
+	if l.degrees == 0 && needsMending(glyphs) {
+		if err := p.measure(chars, glyphs); err != nil {
+			return err
+		}
+		turnWords(glyphs)
+		glyphs = attachAccents(glyphs, l.size)
+	}
+	runes := make([]rune, len(glyphs))
+	for i, g := range glyphs {
+		runes[i] = g.r
+	}
+	l.page, l.text = page, clean(string(runes))
+	p.bytes += len(l.text) + lineBytes
+	if p.bytes > p.limits.text {
+		return fmt.Errorf("%w: its text takes over %s", ErrTooLarge, humanize.IBytes(uint64(p.limits.text)))
+	}
+	if l.text != "" {
+		p.lines = append(p.lines, l)
+	}
+	return nil
+}
+
+// measure finds where each visible glyph is.
+func (p *parser) measure(chars references.FPDF_TEXTPAGE, glyphs []glyph) error {
+	for i, g := range glyphs {
+		if !g.visible() {
+			continue
+		}
+		at, err := p.lib.FPDFText_GetCharIndexFromTextIndex(&requests.FPDFText_GetCharIndexFromTextIndex{TextPage: chars, NTextIndex: g.unit})
+		if err != nil {
+			return err
+		}
+		box, err := p.lib.FPDFText_GetCharBox(&requests.FPDFText_GetCharBox{TextPage: chars, Index: at.CharIndex})
+		if err != nil {
+			return err
+		}
+		glyphs[i].left, glyphs[i].right = box.Left, box.Right
 	}
 	return nil
 }
 
 // place finds where a line is. Calls into PDFium are slow, so it asks about three characters only, and lets the one
 // of middle size speak for the line: another may be a bullet, an initial or a footnote mark.
-func (p *parser) place(chars references.FPDF_TEXTPAGE, visible []int) (line, error) {
+func (p *parser) place(chars references.FPDF_TEXTPAGE, visible []glyph) (line, error) {
 	var samples [3]line
-	for i, unit := range [3]int{visible[0], visible[len(visible)/2], visible[len(visible)-1]} {
-		at, err := p.lib.FPDFText_GetCharIndexFromTextIndex(&requests.FPDFText_GetCharIndexFromTextIndex{TextPage: chars, NTextIndex: unit})
+	for i, g := range [3]glyph{visible[0], visible[len(visible)/2], visible[len(visible)-1]} {
+		at, err := p.lib.FPDFText_GetCharIndexFromTextIndex(&requests.FPDFText_GetCharIndexFromTextIndex{TextPage: chars, NTextIndex: g.unit})
 		if err != nil {
 			return line{}, err
 		}

@@ -42,7 +42,7 @@ type limits struct {
 	text   int // bytes
 }
 
-var defaults = limits{step: 10 * time.Second, total: time.Minute, memory: 256 << 20, pages: 10_000, text: 16 << 20}
+var defaults = limits{step: 10 * time.Second, total: time.Minute, memory: 256 << 20, pages: 10_000, text: 32 << 20}
 
 // Read reads the PDF in the first size bytes of r. If it can read only some pages, it returns their text together
 // with the error. Any number of goroutines may call it; those beyond the number of cores wait for their turn.

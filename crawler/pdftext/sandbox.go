@@ -64,7 +64,7 @@ func inSandbox(ctx context.Context, lim limits, parse func(lib pdfium.Pdfium, st
 
 	mem := &memory{limit: uint64(lim.memory)}
 	s.memory = mem
-	lib, err := s.pool.GetInstanceWithContext(context.Background())
+	lib, err := s.pool.GetInstanceWithContext(ctx)
 	if err == nil {
 		err = parse(lib, func() { stuck.Reset(lim.step) })
 		_ = lib.Close() // It fails only after an abort, and drops the instance all the same.
