@@ -30,7 +30,7 @@ linters:
           deny: [{pkg: crawler/, desc: the scheduler knows only robots and storage}]
         parts:
           list-mode: lax
-          files: ["${base-path}/crawler/*/**", "!${base-path}/crawler/webtest/**"]
+          files: ["${base-path}/crawler/*/**", "!${base-path}/crawler/internal/e2e/**"]
           allow: [crawler/crawler/]
           deny: [{pkg: crawler/crawler, desc: no part imports the controller}]
 formatters:

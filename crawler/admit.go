@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"crawler/crawler/config"
-	"crawler/crawler/lists"
+	"crawler/crawler/internal/cluster/lists"
 )
 
 // blocklistKey stands beside the crawl settings in a joiner's request, with the hash of its blocklist.

@@ -29,7 +29,8 @@ func (n *Node) announce(ctx context.Context) {
 		}
 		if state.Knows(n.group.Self()) && state.Settings.Scope == scope.Prefix && len(state.Widened) > len(last.Widened) {
 			for _, folder := range state.Widened[len(last.Widened):] {
-				if folders++; folders <= maxWarnings {
+				folders++
+				if folders <= maxWarnings {
 					n.log.Info("a seed has led to " + string(folder) + ", so the pages under it are crawled")
 				}
 			}
@@ -38,7 +39,8 @@ func (n *Node) announce(ctx context.Context) {
 		select {
 		case <-outdated:
 		case <-n.group.Changed():
-			if n.pool.Wake(); !n.group.Leased() {
+			n.pool.Wake()
+			if !n.group.Leased() {
 				unleased.Reset(leaseGrace)
 			} else if complained {
 				complained = false

@@ -8,8 +8,8 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/ledger"
-	"crawler/crawler/lists"
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/cluster/lists"
 	"crawler/gcs"
 	"crawler/gcs/bulk"
 )
@@ -71,7 +71,8 @@ func (n *Node) giveBlocklist(ctx context.Context, last bulk.Hash) (bulk.Hash, er
 	if err != nil {
 		return "", err
 	}
-	if n.warn("blocklist", summary); list == last {
+	n.warn("blocklist", summary)
+	if list == last {
 		return list, nil
 	}
 	if err := n.lists.SpreadBlocklist(ctx, list); err != nil {
@@ -88,7 +89,8 @@ func (n *Node) giveSeeds(ctx context.Context) error {
 	}
 	// Which of its seeds add to the scope depends on when a list is given, so only All tells it.
 	same := func(known ledger.SeedList) bool { return known.All == order.Seeds.All }
-	if n.warn("seeds", summary); summary.Entries == 0 || slices.ContainsFunc(n.ledger.State().Seeds, same) {
+	n.warn("seeds", summary)
+	if summary.Entries == 0 || slices.ContainsFunc(n.ledger.State().Seeds, same) {
 		return nil
 	}
 	order.Seeds.Shared = n.options.Changes["header"] != nil || n.options.Changes["basic-auth"] != nil

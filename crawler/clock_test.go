@@ -7,8 +7,8 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/filter"
-	"crawler/crawler/query"
+	"crawler/crawler/internal/pages/filter"
+	"crawler/crawler/internal/pages/query"
 )
 
 const threeHours = 3 * time.Hour
@@ -66,7 +66,8 @@ func TestAWrongClockNeitherFreezesNorHurriesSites(t *testing.T) {
 			c.t.Errorf("a recrawl asked for %d of %d pages", asked, all)
 		}
 		swept, err := c.members[0].Delete(c.t.Context(), api.SweepRequest{Filter: filter.Filter{Since: began.Add(-time.Second)}})
-		if c.must(err); swept.Deleted != int64(all) || c.status().Pages != 0 {
+		c.must(err)
+		if swept.Deleted != int64(all) || c.status().Pages != 0 {
 			c.t.Errorf("of %d pages that were just visited, %d were deleted", all, swept.Deleted)
 		}
 	})

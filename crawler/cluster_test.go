@@ -21,8 +21,8 @@ import (
 	"crawler/crawler"
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/query"
-	"crawler/crawler/testweb"
+	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/testweb"
 	"crawler/gcs"
 	"crawler/gcs/memnet"
 	"crawler/scheduler/weburl"
@@ -107,7 +107,8 @@ func (c *cluster) newMember() (*member, crawler.Options) {
 }
 
 func (c *cluster) start(m *member, o crawler.Options) (err error) {
-	if m.Node, err = crawler.Start(c.t.Context(), o); err == nil && !slices.Contains(c.members, m) {
+	m.Node, err = crawler.Start(c.t.Context(), o)
+	if err == nil && !slices.Contains(c.members, m) {
 		c.members = append(c.members, m)
 	}
 	return err
@@ -225,7 +226,8 @@ func (c *cluster) finish(repeats int) {
 	if report.Repeats > repeats {
 		c.t.Errorf("%d pages were fetched twice, want at most %d", report.Repeats, repeats)
 	}
-	if report.Repeats = 0; len(report.Faults()) > 0 || report.MaxParallel != 1 {
+	report.Repeats = 0
+	if len(report.Faults()) > 0 || report.MaxParallel != 1 {
 		c.t.Fatalf("the sites report %v, and up to %d requests at once", report.Faults(), report.MaxParallel)
 	}
 	status := c.settle()

@@ -6,9 +6,9 @@ import (
 	"net/url"
 
 	"crawler/crawler/config"
-	"crawler/crawler/dashboard"
-	"crawler/crawler/peer"
-	"crawler/crawler/port"
+	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/host/port"
+	"crawler/crawler/internal/server/dashboard"
 )
 
 // Dashboard is the link to the node's dashboard, with its key, or "" if it is off.
@@ -20,10 +20,12 @@ func (n *Node) listenForDashboard() (err error) {
 	if last, err := url.Parse(n.note.Dashboard); err == nil {
 		lastAddress = last.Host
 	}
-	if n.note.Dashboard = ""; address == "off" || address == "" {
+	n.note.Dashboard = ""
+	if address == "off" || address == "" {
 		return nil
 	}
-	if n.dashboardPort, err = port.Listen(port.TCP, address, address == config.DefaultNode().Dashboard, lastAddress); err != nil {
+	n.dashboardPort, err = port.Listen(port.TCP, address, address == config.DefaultNode().Dashboard, lastAddress)
+	if err != nil {
 		return fmt.Errorf("cannot serve the dashboard on %s (%w): choose another address with --dashboard, or give it \"off\"", address, err)
 	}
 	return nil

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"crawler/crawler/config"
-	"crawler/crawler/folder"
-	"crawler/crawler/ledger"
-	"crawler/crawler/port"
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/host/folder"
+	"crawler/crawler/internal/host/port"
 	"crawler/gcs"
 	"crawler/storage"
 )
@@ -37,11 +37,13 @@ func (n *Node) enter(ctx context.Context) error {
 		}
 		member = false
 	}
-	if n.note, err = n.claim.Note(); err != nil {
+	n.note, err = n.claim.Note()
+	if err != nil {
 		return err
 	}
 	if o.Token == "" {
-		if o.Token, err = folder.Token("", n.claim.Folder); errors.Is(err, folder.ErrNoToken) {
+		o.Token, err = folder.Token("", n.claim.Folder)
+		if errors.Is(err, folder.ErrNoToken) {
 			o.Token = gcs.NewToken()
 		} else if err != nil {
 			return err
@@ -65,11 +67,13 @@ func (n *Node) enter(ctx context.Context) error {
 	group := n.groupOptions()
 	joining := !member && len(o.Join) > 0
 	if joining {
-		if group.Request, err = n.joinRequest(); err != nil {
+		group.Request, err = n.joinRequest()
+		if err != nil {
 			return err
 		}
 	}
-	if group.Listener, err = n.listen(); err != nil {
+	group.Listener, err = n.listen()
+	if err != nil {
 		return err
 	}
 	if err := n.listenForDashboard(); err != nil {

@@ -19,8 +19,8 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/ledger"
-	"crawler/crawler/testweb"
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/testweb"
 	"crawler/gcs"
 	"crawler/scheduler/weburl"
 )

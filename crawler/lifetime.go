@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"crawler/crawler/api"
-	"crawler/crawler/ledger"
-	"crawler/crawler/pause"
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/host/sleep"
 	"crawler/gcs"
 )
 
@@ -144,7 +144,7 @@ func (n *Node) depart() (clean bool) {
 func (n *Node) whileQuorum(parent context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	n.parts.Go(func() {
-		for seen := time.Now().Add(-time.Second); pause.For(ctx, 50*time.Millisecond); {
+		for seen := time.Now().Add(-time.Second); sleep.For(ctx, 50*time.Millisecond); {
 			if n.group.HasQuorum() {
 				seen = time.Now()
 			} else if time.Since(seen) > 1500*time.Millisecond {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"crawler/crawler/api"
-	"crawler/crawler/filter"
-	"crawler/crawler/query"
+	"crawler/crawler/internal/pages/filter"
+	"crawler/crawler/internal/pages/query"
 	"crawler/scheduler"
 )
 

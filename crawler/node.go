@@ -11,21 +11,21 @@ import (
 	"sync/atomic"
 
 	"crawler/crawler/api"
-	"crawler/crawler/chore"
-	"crawler/crawler/coordinator"
-	"crawler/crawler/exchange"
-	"crawler/crawler/fetch"
-	"crawler/crawler/folder"
-	"crawler/crawler/health"
-	"crawler/crawler/ledger"
-	"crawler/crawler/lists"
-	"crawler/crawler/owner"
-	"crawler/crawler/peer"
-	"crawler/crawler/permit"
-	"crawler/crawler/query"
-	"crawler/crawler/replica"
-	"crawler/crawler/steer"
-	"crawler/crawler/visit"
+	"crawler/crawler/internal/cluster/coordinator"
+	"crawler/crawler/internal/cluster/exchange"
+	"crawler/crawler/internal/cluster/iplimit"
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/cluster/lists"
+	"crawler/crawler/internal/cluster/owner"
+	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/cluster/replica"
+	"crawler/crawler/internal/crawl/fetch"
+	"crawler/crawler/internal/crawl/maintenance"
+	"crawler/crawler/internal/crawl/visit"
+	"crawler/crawler/internal/host/folder"
+	"crawler/crawler/internal/host/health"
+	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/server/admin"
 	"crawler/gcs"
 	"crawler/gcs/bulk"
 	"crawler/scheduler"
@@ -53,7 +53,7 @@ type Node struct {
 	replicator    *replica.Replicator
 	pool          *visit.Pool
 	owner         *owner.Owner
-	controls      *steer.Controls
+	controls      *admin.Controls
 	servers       []*peer.Server
 	dashboardPort net.Listener // nil if it is off
 
@@ -108,7 +108,7 @@ func (n *Node) wire() error {
 	n.peers = peer.NewClient(func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, peer.Service) })
 	narrator := newNarrator(n.log, o.Verbose)
 	frontier := scheduler.New(n.store, scheduler.Options{Workers: o.Workers, Clock: g.Clock(), Observe: narrator.observe})
-	permits := permit.New(permit.Options{Self: self.ID, Ledger: n.ledger, Frontier: frontier, Peers: n.peers})
+	permits := iplimit.New(iplimit.Options{Self: self.ID, Ledger: n.ledger, Frontier: frontier, Peers: n.peers})
 	links := exchange.New(exchange.Options{Self: self.ID, Store: n.store, Frontier: frontier, Ledger: n.ledger, Peers: n.peers, Unreachable: g.ReportUnreachable})
 
 	var monitor *health.Monitor
@@ -124,7 +124,7 @@ func (n *Node) wire() error {
 	})
 	n.replicator = replica.Start(replica.Options{Self: self.ID, Store: n.store, Listener: g.Listen(copiesService), Unreachable: g.ReportUnreachable, Logger: n.log,
 		Dial: func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, copiesService) }})
-	chores := chore.New(chore.Options{Store: n.store, Frontier: frontier, Pool: n.pool, Lists: n.lists.Get, Order: n.order, Logger: n.log})
+	chores := maintenance.New(maintenance.Options{Store: n.store, Frontier: frontier, Pool: n.pool, Lists: n.lists.Get, Order: n.order, Logger: n.log})
 	n.owner = owner.New(owner.Options{Self: self, Ledger: n.ledger, Order: n.order, Store: n.store, Frontier: frontier, Replicator: n.replicator,
 		Exchange: links, Pool: n.pool, Chores: chores, Lists: n.lists, Dial: o.Dial, Logger: n.log})
 	monitor = health.New(health.Options{Dir: o.Data, MinFree: o.MinFree, Store: n.store, Shed: n.owner.Shed, Logger: n.log,
@@ -137,7 +137,7 @@ func (n *Node) wire() error {
 		}})
 	reads := &query.Node{Group: g, Ledger: n.ledger, Store: n.store, Frontier: frontier, Peers: n.peers}
 	n.store.HealWith(reads.Heal)
-	controls := &steer.Controls{Node: reads, Lists: n.lists, Owner: n.owner, Monitor: monitor, StopNode: n.stop, Left: n.left}
+	controls := &admin.Controls{Node: reads, Lists: n.lists, Owner: n.owner, Monitor: monitor, StopNode: n.stop, Left: n.left}
 	n.Controls, n.controls = controls, controls
 
 	mux := http.NewServeMux()
@@ -145,7 +145,7 @@ func (n *Node) wire() error {
 	reads.Serve(mux)
 	controls.ServePeers(mux)
 	mux.Handle("POST "+exchange.Path, links)
-	mux.Handle("POST "+permit.Path, peer.Handler(permits.Lend))
+	mux.Handle("POST "+iplimit.Path, peer.Handler(permits.Lend))
 	mux.Handle("POST "+owner.ReportPath, peer.Handler(func(ctx context.Context, q owner.Question) (owner.Report, error) { return n.report(ctx, self.ID, q) }))
 	n.servers = append(n.servers, peer.Serve(g.Listen(peer.Service), mux, n.log))
 	if n.dashboardPort != nil {

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"crawler/crawler/coding"
-	"crawler/crawler/export"
-	"crawler/crawler/extract"
-	"crawler/crawler/pause"
-	"crawler/crawler/query"
+	"crawler/crawler/internal/content/coding"
+	"crawler/crawler/internal/content/extract"
+	"crawler/crawler/internal/host/sleep"
+	"crawler/crawler/internal/pages/export"
+	"crawler/crawler/internal/pages/query"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -64,7 +64,7 @@ func (n *Node) EachPage(ctx context.Context, take func(*Page) error) error {
 	case <-n.ready:
 	case <-ctx.Done():
 	}
-	for taken := map[weburl.Slot]string{}; ctx.Err() == nil; pause.For(ctx, catchUpGap) {
+	for taken := map[weburl.Slot]string{}; ctx.Err() == nil; sleep.For(ctx, catchUpGap) {
 		done := n.CrawlDone() // before the scan, which then has every page
 		var damaged []string
 		err := n.Scan(ctx, query.Request{Kind: query.CatchUp, FromStart: true, SkipDamaged: true, After: maps.Clone(taken)}, func(row query.Row) error {
@@ -96,10 +96,14 @@ func (n *Node) deliver(ctx context.Context, row []byte, take func(*Page) error) 
 		stored := query.Stored(&page.Page, page.bodies)
 		page.Body, err = extract.Start(&page.Page, stored, page.maxDecoded)
 		_ = stored.Close() // it was only read
-	} else if page.Body, err = extract.Body(&page.Page, page.maxDecoded); err != nil {
-		err = errors.Join(coding.ErrUndecodable, err)
+	} else {
+		page.Body, err = extract.Body(&page.Page, page.maxDecoded)
+		if err != nil {
+			err = errors.Join(coding.ErrUndecodable, err)
+		}
 	}
-	switch page.Truncated = page.Page.Truncated; {
+	page.Truncated = page.Page.Truncated
+	switch {
 	case errors.Is(err, storage.ErrErased): // deleted, or replaced by a version that comes later
 		return nil
 	case errors.Is(err, coding.ErrTooLarge):

@@ -10,7 +10,7 @@ import (
 	"crawler/crawler"
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/testweb"
+	"crawler/crawler/internal/testweb"
 )
 
 func TestEachPageGivesEveryPageOnceThroughAJoin(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/query"
+	"crawler/crawler/internal/pages/query"
 	"crawler/gcs"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"crawler/crawler/api"
-	"crawler/crawler/folder"
+	"crawler/crawler/internal/host/folder"
 	"crawler/gcs/bulk"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/export"
-	"crawler/crawler/query"
-	"crawler/crawler/testweb"
+	"crawler/crawler/internal/pages/export"
+	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/testweb"
 	"crawler/gcs"
 	"crawler/scheduler/weburl"
 )
@@ -232,12 +232,14 @@ func TestAScanGivesEachPageOnceThoughNodesDie(t *testing.T) {
 		for _, victim := range []*member{c.members[2], c.members[0]} {
 			seen := map[string]int{}
 			c.must(client.Scan(c.t.Context(), query.Request{Kind: query.Export, Export: &export.Options{Format: "tianwang"}}, func(row query.Row) error {
-				if seen[row.Key]++; !row.End && len(seen) == 20 && victim.Node != nil {
+				seen[row.Key]++
+				if !row.End && len(seen) == 20 && victim.Node != nil {
 					c.kill(victim)
 				}
 				return nil
 			}))
-			if delete(seen, ""); len(seen) != c.web.Report().Expected || slices.Max(slices.Collect(maps.Values(seen))) != 1 {
+			delete(seen, "")
+			if len(seen) != c.web.Report().Expected || slices.Max(slices.Collect(maps.Values(seen))) != 1 {
 				c.t.Fatalf("with %s dying, got %d pages, some %d times", victim.name, len(seen), slices.Max(slices.Collect(maps.Values(seen))))
 			}
 			c.resume(victim)
@@ -258,7 +260,8 @@ func TestAFollowerResumesWithNoGap(t *testing.T) {
 			after := maps.Clone(request.After)
 			err := c.members[0].Scan(ctx, request, func(row query.Row) error {
 				var listed query.Listed
-				if after[row.Slot] = row.Key; json.Unmarshal(row.Data, &listed) == nil {
+				after[row.Slot] = row.Key
+				if json.Unmarshal(row.Data, &listed) == nil {
 					seen[listed.URL]++
 				}
 				if len(seen) == pages {
@@ -266,7 +269,8 @@ func TestAFollowerResumesWithNoGap(t *testing.T) {
 				}
 				return nil
 			})
-			if request.After = after; !errors.Is(err, enough) {
+			request.After = after
+			if !errors.Is(err, enough) {
 				c.t.Fatalf("followed %d pages, and then got %v", len(seen), err)
 			}
 		}

@@ -9,8 +9,8 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/folder"
-	"crawler/crawler/ledger"
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/host/folder"
 	"crawler/gcs"
 )
 
@@ -105,7 +105,8 @@ func TestARestartDoesNotUndoASet(t *testing.T) {
 			o := c.options(m)
 			o.Changes = config.Changes{"delay": {step.given}}
 			c.must(c.start(m, o))
-			if <-m.Ready(); c.status().Settings["delay"] != step.want {
+			<-m.Ready()
+			if c.status().Settings["delay"] != step.want {
 				c.t.Errorf("started with %s, the delay is %s, want %s", step.given, c.status().Settings["delay"], step.want)
 			}
 		}

@@ -12,9 +12,9 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/filter"
-	"crawler/crawler/query"
-	"crawler/crawler/testweb"
+	"crawler/crawler/internal/pages/filter"
+	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/testweb"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -152,7 +152,8 @@ func TestEndlessRevisitsTakeNoMoreDisk(t *testing.T) {
 		c.checkPages(joiner)
 		c.wantSoundCopies()
 		for _, m := range c.running() {
-			if c.stop(m); m.storeSize() > live*3/2 {
+			c.stop(m)
+			if m.storeSize() > live*3/2 {
 				t.Errorf("%s takes %d bytes, and the first crawl took %d", m.name, m.storeSize(), live)
 			}
 		}
@@ -177,16 +178,19 @@ func TestADeletedPageIsInNoFileOfAnyCopy(t *testing.T) {
 		running, stopping, away := c.members[0], c.members[1], c.members[2]
 		u := rows[query.Listed](c, running, query.Request{Kind: query.List})[300].URL
 		body := rows[storage.Page](c, running, query.Request{Kind: query.Get, URLs: []weburl.URL{u}})[0].Body
-		if c.stop(away); slices.ContainsFunc(c.members, func(m *member) bool { return !m.holds(body) }) {
+		c.stop(away)
+		if slices.ContainsFunc(c.members, func(m *member) bool { return !m.holds(body) }) {
 			t.Fatal("the body is not on every disk to begin with")
 		}
 		_, err := running.Delete(c.t.Context(), api.SweepRequest{Filter: filter.Filter{Prefix: string(u)}})
 		c.must(err)
-		if c.stop(stopping); stopping.holds(body) {
+		c.stop(stopping)
+		if stopping.holds(body) {
 			t.Error("it is still there after a clean stop")
 		}
 		c.resume(away)
-		if time.Sleep(time.Minute); running.holds(body) || away.holds(body) {
+		time.Sleep(time.Minute)
+		if running.holds(body) || away.holds(body) {
 			t.Errorf("after a minute, it is on the node that ran on (%v) or on the one that was away (%v)", running.holds(body), away.holds(body))
 		}
 	})

@@ -147,7 +147,8 @@ func (r *Resolver) resolve(ctx context.Context, host string) (_ []netip.Addr, ke
 		addresses[i] = address.Unmap()
 	}
 	slices.SortFunc(addresses, netip.Addr.Compare)
-	if addresses = slices.Compact(addresses); err == nil {
+	addresses = slices.Compact(addresses)
+	if err == nil {
 		r.watch.answered(host)
 		return addresses, keepFound, nil
 	}
@@ -199,7 +200,8 @@ func (r *Resolver) askWhole(ctx context.Context, host string) ([]netip.Addr, err
 		if familyErr != nil && !isMissing(familyErr) {
 			return addresses, familyErr
 		}
-		if addresses = append(addresses, more...); len(addresses) > 0 {
+		addresses = append(addresses, more...)
+		if len(addresses) > 0 {
 			return addresses, nil
 		}
 	}

@@ -44,7 +44,8 @@ func (g *Group) dialMember(ctx context.Context, to NodeID, service string) (conn
 	member, _ := findMember(g.facts.Load().seats, to)
 	err = fmt.Errorf("node %d is not a member", to)
 	for _, address := range g.book.addressesOf(to, member.Address) {
-		if conn, _, err = g.dialAddress(ctx, address, to, service); err == nil {
+		conn, _, err = g.dialAddress(ctx, address, to, service)
+		if err == nil {
 			break
 		}
 	}
@@ -73,7 +74,8 @@ func connect(ctx context.Context, network Network, config *tls.Config, address s
 		conn := tls.Client(raw, config)
 		keep := closeOn(attempt, raw)
 		sent := hello(raw)
-		if err = writeJSON(conn, sent); err == nil {
+		err = writeJSON(conn, sent)
+		if err == nil {
 			err = readJSON(conn, &reply)
 		}
 		if !keep() {

@@ -33,7 +33,8 @@ func (n *node) publish() {
 	}
 	earlier := n.g.facts.Load()
 	var seated bool
-	if f.self, seated = findMember(f.seats, n.id); !seated {
+	f.self, seated = findMember(f.seats, n.id)
+	if !seated {
 		f.self.Name = earlier.self.Name
 	}
 	f.self.ID, f.self.Boot, f.self.Version, f.self.Versions = n.id, n.boot, n.g.options.Version, n.g.options.Versions

@@ -32,12 +32,14 @@ type folder struct {
 }
 
 func loadFolder(dir string, app Application) (f folder, err error) {
-	if f.papers, f.image, err = readFolder(dir); err != nil {
+	f.papers, f.image, err = readFolder(dir)
+	if err != nil {
 		return folder{}, err
 	}
 	// The application hears nothing of a join that never finished.
 	f.state.app = noApplication{}
-	if err = f.state.replay(f.image); err == nil && app != nil && !f.unfinished() {
+	err = f.state.replay(f.image)
+	if err == nil && app != nil && !f.unfinished() {
 		f.state.app = app
 		err = f.state.replay(f.image)
 	}

@@ -44,7 +44,8 @@ type Group struct {
 // newGroup opens the port. The node answers nothing but echoes until start.
 func newGroup(o Options, hints []string) (*Group, error) {
 	config, err := tlsFromToken(o.Token)
-	if err = errors.Join(err, o.complete()); err != nil {
+	err = errors.Join(err, o.complete())
+	if err != nil {
 		if o.Listener != nil {
 			o.Listener.Close()
 		}

@@ -144,7 +144,8 @@ func askForSeat(ctx context.Context, contact call, request joinRequest) (im imag
 	defer cancel()
 	defer hold(ctx, contact.conn)()
 	var reply joinReply
-	if err = writeJSON(contact.conn, request); err == nil {
+	err = writeJSON(contact.conn, request)
+	if err == nil {
 		err = readJSON(contact.conn, &reply)
 	}
 	if reply.Refusal != nil {

@@ -79,11 +79,13 @@ func (m *machine) apply(e *pb.Entry) (result applied, err error) {
 	switch {
 	case e.GetType() == pb.EntryConfChangeV2:
 		result.confChange = &pb.ConfChangeV2{}
-		if err = proto.Unmarshal(e.GetData(), result.confChange); err == nil {
+		err = proto.Unmarshal(e.GetData(), result.confChange)
+		if err == nil {
 			err = m.reconfigure(result.confChange)
 		}
 	case len(e.GetData()) > 0:
-		if result.command, err = decodeCommand(e.GetData()); err == nil {
+		result.command, err = decodeCommand(e.GetData())
+		if err == nil {
 			err = m.execute(result.command)
 		}
 	}
@@ -141,7 +143,8 @@ func (m *machine) execute(c command) error {
 // reconfigure computes the configuration that raft will derive from a change.
 func (m *machine) reconfigure(change *pb.ConfChangeV2) (err error) {
 	c := confchange.Changer{Tracker: tracker.MakeProgressTracker(1, 0), LastIndex: m.index}
-	if c.Tracker.Config, c.Tracker.Progress, err = confchange.Restore(c, m.conf); err != nil {
+	c.Tracker.Config, c.Tracker.Progress, err = confchange.Restore(c, m.conf)
+	if err != nil {
 		return err
 	}
 	if change.LeaveJoint() {

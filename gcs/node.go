@@ -134,7 +134,8 @@ func (n *node) tick() {
 		return
 	}
 	n.raft.Tick()
-	if n.renewals.age++; n.renewals.age >= renewalTicks || !n.g.Leased() {
+	n.renewals.age++
+	if n.renewals.age >= renewalTicks || !n.g.Leased() {
 		n.renewals.due = true
 	}
 	if n.coordinating != nil {

@@ -85,7 +85,8 @@ func (g *Group) start(seen papers, im image, isNew bool, app Application) (err e
 	if err := n.fits(); err != nil {
 		return err
 	}
-	if g.store, err = openStore(g.options.Dir, seen, g.options.NoSync); err != nil {
+	g.store, err = openStore(g.options.Dir, seen, g.options.NoSync)
+	if err != nil {
 		return err
 	}
 	var first change

@@ -69,7 +69,8 @@ func (g *Group) reform(ctx context.Context) error {
 		survivors = append(survivors, s.peer.Node)
 	}
 	if best.address != "" {
-		if im, _, err = g.fetchImage(ctx, best.address); err != nil {
+		im, _, err = g.fetchImage(ctx, best.address)
+		if err != nil {
 			return fmt.Errorf("fetching the group's log from %s: %w", best.address, err)
 		}
 	}

@@ -65,7 +65,8 @@ func (g *Group) welcome(ctx context.Context, conn *tls.Conn) (hello greeting, er
 		}
 	}
 	f := g.facts.Load()
-	if err = g.vet(f, &hello); err == nil {
+	err = g.vet(f, &hello)
+	if err == nil {
 		if name, ok := strings.CutPrefix(hello.Service, servicePrefix); ok {
 			err = g.services.await(ctx, name)
 		}

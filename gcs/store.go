@@ -51,7 +51,8 @@ func readFolder(dir string) (p papers, im image, err error) {
 		}
 		defer db.Close()
 		return db.View(func(tx *bolt.Tx) error {
-			if info, err = os.Stat(path); err == nil && tx.Size() > info.Size() {
+			info, err = os.Stat(path)
+			if err == nil && tx.Size() > info.Size() {
 				return errors.New("it is cut short")
 			}
 			p, im, err = readRecords(tx)
@@ -75,7 +76,8 @@ func openStore(dir string, seen papers, noSync bool) (*store, error) {
 		return s.file, err
 	}
 	err := guarded(func() (err error) {
-		if s.db, err = bolt.Open(path, 0o600, options); err != nil {
+		s.db, err = bolt.Open(path, 0o600, options)
+		if err != nil {
 			return err
 		}
 		s.db.AllocSize = 64 << 10 // topUpReserve does the growing

@@ -116,7 +116,8 @@ func FuzzReadPacket(f *testing.F) {
 			return
 		}
 		var first, second bytes.Buffer
-		if err = writePacket(&first, p); err == nil {
+		err = writePacket(&first, p)
+		if err == nil {
 			p, err = readPacket(bytes.NewReader(first.Bytes()))
 		}
 		if err != nil || writePacket(&second, p) != nil || !bytes.Equal(first.Bytes(), second.Bytes()) {

@@ -79,7 +79,8 @@ func (c *coordinator) reconfigure() {
 	}
 	change := &pb.ConfChangeV2{} // as it stands, this ends a joint configuration
 	if !n.joint() {
-		if change = confChange(n.conf, c.wantedVoters(), n.Seats); len(change.Changes) == 0 {
+		change = confChange(n.conf, c.wantedVoters(), n.Seats)
+		if len(change.Changes) == 0 {
 			return
 		}
 	} else if !slices.Contains(n.conf.Voters, n.id) {

@@ -72,7 +72,8 @@ func (q *diskQueue) flush() {
 
 // finish takes the result of an attempt, and returns the jobs that it completed.
 func (q *diskQueue) finish(result error) (done []job) {
-	if q.failure = result; result == nil {
+	q.failure = result
+	if result == nil {
 		done, q.writing = q.writing, nil
 	}
 	return done

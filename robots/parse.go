@@ -112,7 +112,8 @@ func split(line string) (key, value string) {
 		key, value = words[0], words[1]
 	}
 	value = strings.Trim(value, " \t")
-	switch key = strings.ToLower(strings.TrimSpace(key)); key {
+	key = strings.ToLower(strings.TrimSpace(key))
+	switch key {
 	case "user-agent", "useragent", "user agent":
 		return "user-agent", value
 	case "allow":
@@ -173,7 +174,8 @@ func readSitemaps(values []string) []string {
 	seen := map[string]bool{"": true}
 	for _, value := range values {
 		// The library would end the address at a space.
-		if value = strings.Join(strings.Fields(value), "%20"); !seen[value] {
+		value = strings.Join(strings.Fields(value), "%20")
+		if !seen[value] {
 			seen[value] = true
 			lines.WriteString("Sitemap: " + value + "\n")
 		}

@@ -21,7 +21,8 @@ func match(pattern, target string) (ok bool, cost int) {
 		if !starred && anchored {
 			return strings.HasSuffix(target, piece), cost
 		}
-		if _, target, ok = strings.Cut(target, piece); !ok {
+		_, target, ok = strings.Cut(target, piece)
+		if !ok {
 			return false, cost
 		}
 	}

@@ -52,7 +52,8 @@ func (r *Rules) Allows(target string) (ok bool, rule string) {
 		if next.wildcard {
 			var cost int
 			matched, cost = match(pattern, subject)
-			if scanned += cost; scanned > maxScan {
+			scanned += cost
+			if scanned > maxScan {
 				return false, tooCostly
 			}
 		} else {

@@ -50,7 +50,8 @@ func (f *Frontier) waitForAddress(h *host, now time.Time) bool {
 	if !f.full(a, now) {
 		return false
 	}
-	if h.place, a.waiting = parked, append(a.waiting, h); !a.owing {
+	h.place, a.waiting = parked, append(a.waiting, h)
+	if !a.owing {
 		f.Crowded.Raise(storage.SlotSet{})
 	}
 	a.peak = max(a.peak, a.open+len(a.waiting))
@@ -58,7 +59,8 @@ func (f *Frontier) waitForAddress(h *host, now time.Time) bool {
 }
 
 func (f *Frontier) occupy(t *Task, ip netip.Addr) {
-	if t.Address = ip; ip.IsValid() {
+	t.Address = ip
+	if ip.IsValid() {
 		a := f.addressOf(ip)
 		a.open++
 		a.peak = max(a.peak, a.open)
@@ -94,7 +96,8 @@ func (f *Frontier) fromAddress(now time.Time) *host {
 				return h
 			}
 		}
-		if a.listed, f.freed = false, f.freed[1:]; len(a.waiting) == 0 {
+		a.listed, f.freed = false, f.freed[1:]
+		if len(a.waiting) == 0 {
 			f.review(a)
 		}
 	}
@@ -107,7 +110,8 @@ func (f *Frontier) Claim(t *Task, ip netip.Addr, now time.Time) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.vacate(t)
-	if t.host.address = ip; !ip.IsValid() || !f.full(f.addressOf(ip), now) {
+	t.host.address = ip
+	if !ip.IsValid() || !f.full(f.addressOf(ip), now) {
 		f.occupy(t, ip)
 		return true
 	}

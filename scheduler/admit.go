@@ -24,7 +24,8 @@ func (b *batch) admit(l *storage.Link) {
 	if e.State == storage.Unknown {
 		e.Link = *l
 	} else if newRole || nearer {
-		if e.Flags |= l.Flags & storage.Roles; nearer {
+		e.Flags |= l.Flags & storage.Roles
+		if nearer {
 			e.Depth, e.Referrer, e.Flags = l.Depth, l.Referrer, e.Flags&^storage.Redirected|l.Flags&storage.Redirected
 		}
 		if e.Page != 0 {

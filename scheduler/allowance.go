@@ -71,7 +71,8 @@ func (f *Frontier) Allow(round uint64, granted []int64, last bool) (wishes []Wis
 		}
 		a, used := &s.allowance, f.used(s)
 		changed := a.round != round || a.pages != granted[s.id] || a.last != last
-		if a.round, a.pages, a.last = round, granted[s.id], last; changed || a.spent && used < a.pages {
+		a.round, a.pages, a.last = round, granted[s.id], last
+		if changed || a.spent && used < a.pages {
 			f.feed(s)
 		}
 		switch {

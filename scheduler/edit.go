@@ -67,7 +67,8 @@ func (e Editor) Revisit(u weburl.URL) {
 		return
 	}
 	forbidden := entry.Cause == CauseRobots
-	if entry.Tries = 0; entry.Flags&storage.CookieSet != 0 { // the cookie may have to be got again
+	entry.Tries = 0
+	if entry.Flags&storage.CookieSet != 0 { // the cookie may have to be got again
 		entry.Hops, entry.Flags = 0, entry.Flags&^storage.CookieSet
 	}
 	b.queue(entry)

@@ -24,7 +24,8 @@ func (f *Frontier) end(t *Task) bool {
 	if t.Kind != FetchPage {
 		t.origin.reading = false
 	}
-	if s.open--; s.open == 0 && s.phase == draining {
+	s.open--
+	if s.open == 0 && s.phase == draining {
 		f.Drained.Raise(storage.SlotSet{})
 	}
 	if s.allowance.wanted {
@@ -71,7 +72,8 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 		f.putBack(t)
 	}
 	if t.Kind == LoadRobots {
-		if f.setRules(o, r.Robots); r.Failure != nil {
+		f.setRules(o, r.Robots)
+		if r.Failure != nil {
 			o.RobotsAt = time.Time{} // so it is fetched again
 		}
 		if h.place == idle || h.place == resting { // it comes first, so that unused rules do not pile up
@@ -118,7 +120,8 @@ func (f *Frontier) Finish(t *Task, r *Result, now time.Time) bool {
 		h.Backoff = 0 // it was owed to an origin that is now left alone
 	}
 	f.policy.pace(&h.Host, &r.Answer, h.crawlDelay(), blocking)
-	if h.slow = r.Took > slowRequest; h.slow {
+	h.slow = r.Took > slowRequest
+	if h.slow {
 		h.turn = turnLength
 	}
 	h.slot.allowance.stalled = h.Failures > 0 || h.slow || h.Delay > slowRequest

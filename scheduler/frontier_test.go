@@ -35,11 +35,15 @@ func TestRandomWorkLosesNothingAndKeepsThePace(t *testing.T) {
 			}
 			var task *Task
 			if len(open) == 0 {
-				if task = b.await(); task == nil {
+				task = b.await()
+				if task == nil {
 					break
 				}
-			} else if b.commit(); len(open) < 4 {
-				task = b.due()
+			} else {
+				b.commit()
+				if len(open) < 4 {
+					task = b.due()
+				}
 			}
 			if task != nil {
 				host := task.Entry.URL.Host()
@@ -111,7 +115,8 @@ func TestALinkThatComesWhileRobotsIsReadLosesNoURL(t *testing.T) {
 	b := newRig(t, Options{}, func(p *Policy) { p.Delay, p.PerHost = 0, 2 })
 	b.add(page0)
 	reading := b.await()
-	if b.add("http://site.test/1"); b.due() != nil {
+	b.add("http://site.test/1")
+	if b.due() != nil {
 		t.Fatal("a task started before robots.txt was known")
 	}
 	b.answer(reading, 200)
@@ -230,7 +235,8 @@ func TestIdleTimeIsNoTimeOfFailing(t *testing.T) {
 	b.answer(b.await(), 503)
 	b.now = b.now.Add(3 * time.Hour) // paused
 	b.answer(b.await(), 503)
-	if b.drain(nil); b.entry(page0).State != storage.Stored {
+	b.drain(nil)
+	if b.entry(page0).State != storage.Stored {
 		t.Errorf("two failures made it %+v", b.entry(page0))
 	}
 }
@@ -242,7 +248,8 @@ func TestANewDelayAppliesToTheRestUnderWay(t *testing.T) {
 		b.answer(b.await(), 200)
 		answered := b.now
 		b.set(func(p *Policy) { p.Delay = delay })
-		if b.await(); b.now.Sub(answered) != delay {
+		b.await()
+		if b.now.Sub(answered) != delay {
 			t.Errorf("waited %v, not %v", b.now.Sub(answered), delay)
 		}
 	}
@@ -301,7 +308,8 @@ func TestASealWaitsForOpenTasksAndAClosedSlotDropsThem(t *testing.T) {
 	b.reopen()
 	task = b.await()
 	b.CloseSlot(task.Slot)
-	if b.answer(task, 200); b.entry(task.URL).State != storage.Queued || b.Open() != 0 {
+	b.answer(task, 200)
+	if b.entry(task.URL).State != storage.Queued || b.Open() != 0 {
 		t.Error("a closed slot recorded an answer")
 	}
 }
@@ -309,7 +317,8 @@ func TestASealWaitsForOpenTasksAndAClosedSlotDropsThem(t *testing.T) {
 func TestFetchingWaitsForTheCommitPoint(t *testing.T) {
 	b := newRig(t, Options{}, func(p *Policy) { p.Delay = 0 })
 	b.add(page0)
-	if b.now = b.now.Add(2 * maxLead); b.due() != nil {
+	b.now = b.now.Add(2 * maxLead)
+	if b.due() != nil {
 		t.Error("a task ran ahead of records that no copy has")
 	}
 	if b.await() == nil {
@@ -333,7 +342,8 @@ func TestALoanRunsOut(t *testing.T) {
 	if got := b.Demands(b.now); !slices.Equal(got, []Demand{{ip, 1, 1}}) {
 		t.Errorf("an open request is reported as %v", got)
 	}
-	if b.answer(task, 200); b.await() != nil {
+	b.answer(task, 200)
+	if b.await() != nil {
 		t.Error("a request started under a loan that has run out")
 	}
 }
@@ -345,7 +355,8 @@ func TestAnAnswerDoesNotUndoADeletion(t *testing.T) {
 	b.Edit(page0.Slot(), AnyEpoch, b.now, func(e Editor) { e.Revisit(page0) })
 	task := b.await()
 	b.Edit(page0.Slot(), AnyEpoch, b.now, func(e Editor) { e.Delete(page0) })
-	if b.answer(task, 200); b.entry(page0).Cause != CauseDeleted || len(slices.Collect(b.store.Versions(page0))) != 0 {
+	b.answer(task, 200)
+	if b.entry(page0).Cause != CauseDeleted || len(slices.Collect(b.store.Versions(page0))) != 0 {
 		t.Errorf("it is %+v", b.entry(page0))
 	}
 }

@@ -56,7 +56,8 @@ type host struct {
 func (f *Frontier) front(h *host) (storage.Entry, bool) {
 	for {
 		if len(h.head) == 0 {
-			if h.head = f.store.Queue(make([]storage.Waiting, 0, headLength), h.slot.id, h.Name, h.from, headLength); len(h.head) == 0 {
+			h.head = f.store.Queue(make([]storage.Waiting, 0, headLength), h.slot.id, h.Name, h.from, headLength)
+			if len(h.head) == 0 {
 				return storage.Entry{}, false
 			}
 			h.from = h.head[len(h.head)-1].Place

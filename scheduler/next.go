@@ -71,7 +71,8 @@ func (f *Frontier) nextHost(now time.Time) (*host, time.Time) {
 	var due time.Time
 	if len(f.resting) > 0 {
 		h := f.resting[0]
-		if due = h.due; !due.After(now) {
+		due = h.due
+		if !due.After(now) {
 			f.unplace(h)
 			return h, time.Time{}
 		}
@@ -107,7 +108,8 @@ func (f *Frontier) taskFor(h *host, now time.Time) *Task {
 		return nil
 	}
 	o := f.originOf(h, e.URL.Origin())
-	if f.shelf.use(o); f.settle(h, o, &e, now) {
+	f.shelf.use(o)
+	if f.settle(h, o, &e, now) {
 		h.head = h.head[1:]
 		f.record(s, &storage.Change{Entries: []storage.Entry{e}}, now)
 		f.rest(h, time.Time{})
@@ -149,11 +151,13 @@ func (f *Frontier) start(t *Task, newPage bool, now time.Time) {
 		t.overdue = now.Sub(h.ReadyAt)
 		h.ReadyAt = now.Add(max(f.policy.Delay, h.Backoff, h.crawlDelay())) // spaces out parallel requests
 	}
-	if h.head = h.head[1:]; t.Kind != FetchPage {
+	h.head = h.head[1:]
+	if t.Kind != FetchPage {
 		t.origin.reading = true
 		return
 	}
-	if t.reserved = newPage; newPage {
+	t.reserved = newPage
+	if newPage {
 		h.slot.allowance.reserved++
 	}
 	f.resume(h)

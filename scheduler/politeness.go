@@ -78,7 +78,8 @@ func (p *Policy) pace(h *storage.Host, a *Answer, crawlDelay time.Duration, bloc
 		}
 	} else {
 		h.Failures, h.Cause = 0, ""
-		if h.Backoff /= 2; h.Backoff < firstBackoff/10 {
+		h.Backoff /= 2
+		if h.Backoff < firstBackoff/10 {
 			h.Backoff = 0
 		}
 	}

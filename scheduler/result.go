@@ -39,7 +39,8 @@ func (t *Task) WillRetry(a *Answer) bool {
 
 func (b *batch) finishRobots(o *origin, r *Result) {
 	if r.Failed() {
-		if o.redirect, o.hops = "", 0; o.GaveUp != "" {
+		o.redirect, o.hops = "", 0
+		if o.GaveUp != "" {
 			o.Detail += " (while reading robots.txt)"
 		}
 		return

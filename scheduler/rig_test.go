@@ -105,7 +105,8 @@ func (b *rig) await() *Task {
 func (b *rig) result(t *Task, status int) *Result {
 	r := &Result{Answer: Answer{At: b.now, Status: status}, Page: &storage.Page{PageInfo: storage.PageInfo{URL: t.URL, Status: status}}}
 	if t.Kind == FetchRobots {
-		if r.Page.Kind = storage.KindRobots; status == 200 {
+		r.Page.Kind = storage.KindRobots
+		if status == 200 {
 			r.Robots = robots.Parse([]byte(b.robots), "crawler")
 		}
 	}
@@ -123,7 +124,8 @@ type visit struct {
 // drain answers requests until there are no more. With nil, each gets a 200.
 func (b *rig) drain(answer func(*Task) *Result) (visits []visit) {
 	for t := b.await(); t != nil; t = b.await() {
-		if visits = append(visits, visit{t.URL, b.now}); len(visits) > 20_000 {
+		visits = append(visits, visit{t.URL, b.now})
+		if len(visits) > 20_000 {
 			b.t.Fatalf("the requests do not end; the last is for %s", t.URL)
 		}
 		if answer == nil {

@@ -37,7 +37,8 @@ func (f *Frontier) fromDisk(now time.Time) (h *host, retry time.Time) {
 	}
 	for range weburl.Slots {
 		id := f.nextScan
-		if f.nextScan = (id + 1) % weburl.Slots; !f.onDisk.Has(id) {
+		f.nextScan = (id + 1) % weburl.Slots
+		if !f.onDisk.Has(id) {
 			continue
 		}
 		s := f.slots[id]
@@ -46,7 +47,8 @@ func (f *Frontier) fromDisk(now time.Time) (h *host, retry time.Time) {
 		}
 		for s.scan.running {
 			s.scan.after = f.store.NextQueuedHost(id, s.scan.after)
-			if s.scan.running = s.scan.after != ""; s.scan.running && s.hosts[s.scan.after] == nil {
+			s.scan.running = s.scan.after != ""
+			if s.scan.running && s.hosts[s.scan.after] == nil {
 				return f.remember(s, s.scan.after), time.Time{}
 			}
 		}

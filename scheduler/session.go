@@ -50,7 +50,8 @@ type session struct {
 func (s *session) note(u weburl.URL, r *Result) (probe, ended bool) {
 	if s.probing && u == s.witness {
 		ended = r.Access >= Doubtful || r.Access == Plain && (s.signedIn || r.Page.DuplicateOf != "")
-		if s.probing, s.vouched = false, true; !ended {
+		s.probing, s.vouched = false, true
+		if !ended {
 			s.doubted = nil
 		}
 		return false, ended

@@ -62,7 +62,8 @@ func (l *slowLane) next(now time.Time) *host {
 }
 
 func (l *slowLane) enter(t *Task, now time.Time) {
-	if t.Slow = t.host.slow || t.host.silent(); !t.Slow {
+	t.Slow = t.host.slow || t.host.silent()
+	if !t.Slow {
 		l.briskAt = now
 		return
 	}
@@ -98,7 +99,8 @@ func (f *Frontier) StepAside(t *Task) {
 func unparkFirst(waiting *[]*host) *host {
 	for len(*waiting) > 0 {
 		h := (*waiting)[0]
-		if (*waiting)[0], *waiting = nil, (*waiting)[1:]; h.place == parked {
+		(*waiting)[0], *waiting = nil, (*waiting)[1:]
+		if h.place == parked {
 			h.place = idle
 			return h
 		}

@@ -90,7 +90,8 @@ func (b *batch) roomForHost(name string) bool {
 	mean := float64(b.f.policy.MaxSubdomains) / weburl.Slots
 	share := int(mean+5*math.Sqrt(mean)) + 3
 	room := b.under[domain]+b.f.store.Subdomains(b.slot.id, domain, share) < share
-	if b.newHosts[name] = room; room {
+	b.newHosts[name] = room
+	if room {
 		b.under[domain]++
 	}
 	return room

@@ -6,5 +6,5 @@
 #   scripts/bench.sh [-only REGEXP] [-runs N]
 set -eu
 cd "$(dirname "$0")/.."
-CGO_ENABLED=0 go build -o bin/ ./cmd/crawler ./scripts/bench
+CGO_ENABLED=0 go build -o bin/ ./cmd/crawler ./crawler/internal/tools/bench
 exec taskset -c 1 bin/bench -crawler "$PWD/bin/crawler" "$@"

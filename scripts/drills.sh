@@ -33,16 +33,16 @@ broken() {
 sabotage() {
 	scratch=$(mktemp -d)
 	trap 'rm -rf "$scratch"' EXIT
-	broken "links acknowledged before they are committed" crawler/exchange/deliver.go 's/\.Committed >= receipt\.Seq/.Head >= receipt.Seq/'
+	broken "links acknowledged before they are committed" crawler/internal/cluster/exchange/deliver.go 's/\.Committed >= receipt\.Seq/.Head >= receipt.Seq/'
 	broken "fetching without a lease" crawler/node.go 's/g\.Leased()/true/; s/Lease: g\.Lease/Lease: context.Background/'
 	broken "old copies of folders taken for current" gcs/history.go 's/return len(r) > 0 && boot/return false \&\& boot/'
 	broken "times stored by each node's wall clock" gcs/clock.go 's/r\.wall\.Add(r\.offset + /r.wall.Add(/'
 	broken "records without checksums" storage/record.go 's/return crc32\.Checksum(b, castagnoli)/return 0/'
-	broken "deletions that pick no page" crawler/chore/sweep.go 's/return r\.lists(order\.Filter, e\.URL)/return false/'
+	broken "deletions that pick no page" crawler/internal/crawl/maintenance/sweep.go 's/return r\.lists(order\.Filter, e\.URL)/return false/'
 }
 
 processes() {
-	DRILLS=1 go test -count 1 -timeout 1h -v -run "${DRILL:-Drill}" ./cmd/crawler
+	DRILLS=1 go test -count 1 -timeout 1h -v -run "${DRILL:-Drill}" ./crawler/cli
 }
 
 case ${1:-all} in

@@ -25,7 +25,8 @@ func (s *Store) apply(c *slotCopy, epoch Epoch, l location, change *Change) {
 	c.Head, c.SealedAt = l.seq, change.SealedAt
 	s.unfolded += l.size
 
-	if l.kept = change.Page != nil || change.piece != nil; l.kept {
+	l.kept = change.Page != nil || change.piece != nil
+	if l.kept {
 		c.Bytes += int64(l.size)
 	} else {
 		c.Logged += int64(l.size)

@@ -67,7 +67,8 @@ func (s *Store) writeTurn(ctx context.Context, w Writer, body io.Reader, p *Piec
 		if n == 0 {
 			break
 		}
-		if last = s.appendPiece(w, data.Bytes(), p); last == 0 {
+		last = s.appendPiece(w, data.Bytes(), p)
+		if last == 0 {
 			return ErrClosed
 		}
 	}

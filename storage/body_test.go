@@ -56,7 +56,8 @@ func TestMemoryDoesNotFollowABody(t *testing.T) {
 	before, most, records := heap(), int64(0), 0
 	page := s.storeLarge(io.LimitReader(rand.NewChaCha8([32]byte{}), 80<<20), func() {
 		must(t, s.Sync())
-		if records++; records%20 == 0 {
+		records++
+		if records%20 == 0 {
 			most = max(most, heap()-before)
 		}
 	})
@@ -109,7 +110,8 @@ func TestPiecesThatNoPageTakesAreReclaimed(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := newStore(t)
 			story(s)
-			if time.Sleep(time.Minute); s.holds(body) {
+			time.Sleep(time.Minute)
+			if s.holds(body) {
 				t.Errorf("%s: the pieces are still on disk", name)
 			}
 		})

@@ -56,7 +56,8 @@ type Range struct {
 }
 
 func (r Range) keys(table byte) (prefix, from key) {
-	if prefix = (key{table}); r.Host != "" {
+	prefix = (key{table})
+	if r.Host != "" {
 		prefix = append(prefix.text(r.Host), r.Prefix...)
 	}
 	if r.From != "" {

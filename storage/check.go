@@ -47,7 +47,8 @@ func (s *Store) CheckSpan(ctx context.Context, slot weburl.Slot, span Span) (a A
 		buffer, r, err = s.readForCheck(buffer[:0], slot, l)
 		if errors.Is(err, ErrDamaged) {
 			s.mend(ctx, slot, l)
-			if buffer, r, err = s.readForCheck(buffer[:0], slot, l); err == nil {
+			buffer, r, err = s.readForCheck(buffer[:0], slot, l)
+			if err == nil {
 				a.Healed++
 			}
 		}

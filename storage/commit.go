@@ -42,7 +42,8 @@ func (s *Store) Sync() error {
 			c.synced = m.head
 		}
 	}
-	if s.unsynced -= size; s.unsynced > 0 {
+	s.unsynced -= size
+	if s.unsynced > 0 {
 		s.syncDue.Raise(SlotSet{})
 	}
 	if s.foldIsDue() {

@@ -99,7 +99,8 @@ func (l *Link) encode(w *codec.Writer, previous *Link) {
 	w.Uint(uint64(l.Flags))
 	w.Int(l.Depth)
 	w.Int(l.Hops)
-	if w.Uint(uint64(l.Trail.Kind)); l.Trail.Kind != 0 {
+	w.Uint(uint64(l.Trail.Kind))
+	if l.Trail.Kind != 0 {
 		w.Uint(uint64(l.Trail.Mark))
 		w.Int(l.Trail.Streak)
 	}

@@ -41,11 +41,13 @@ func TestOneErasedBodyLeavesTheDisk(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := newStore(t)
 			s.crawl(1, 0, 200)
-			if must(t, s.Sync()); !s.holds(bodyOf(u)) {
+			must(t, s.Sync())
+			if !s.holds(bodyOf(u)) {
 				t.Fatal("the body is not on disk to begin with")
 			}
 			c.erase(s)
-			if c.wait(s); s.holds(bodyOf(u)) || s.holds(bodyOf(pageURL(8))) != (s.Marks(siteSlot).Head > 0) {
+			c.wait(s)
+			if s.holds(bodyOf(u)) || s.holds(bodyOf(pageURL(8))) != (s.Marks(siteSlot).Head > 0) {
 				t.Errorf("%s: the erased body is on disk, or a kept one is not", name)
 			}
 		})
@@ -69,7 +71,8 @@ func TestARewriteThatFailsIsTriedAgain(t *testing.T) {
 			t.Fatal("the rewrite did not fail")
 		}
 		must(t, os.RemoveAll(filepath.Dir(obstacle)))
-		if time.Sleep(time.Minute); s.Usage().Bytes > before-200_000 {
+		time.Sleep(time.Minute)
+		if s.Usage().Bytes > before-200_000 {
 			t.Errorf("the store took %d bytes, and now takes %d", before, s.Usage().Bytes)
 		}
 	})

@@ -62,7 +62,8 @@ func TestAFolderOfFormat1OpensWhole(t *testing.T) {
 	s.open(dir)
 	defer func() { _ = s.Close() }()
 	s.wantSameAs(same)
-	if s.restart(); s.Summary(siteSlot).Bytes != same.Summary(siteSlot).Bytes {
+	s.restart()
+	if s.Summary(siteSlot).Bytes != same.Summary(siteSlot).Bytes {
 		t.Errorf("its pages take %d bytes, want %d", s.Summary(siteSlot).Bytes, same.Summary(siteSlot).Bytes)
 	}
 	must(t, s.manifest.db.View(func(tx *bolt.Tx) error {
@@ -71,7 +72,8 @@ func TestAFolderOfFormat1OpensWhole(t *testing.T) {
 		}
 		return nil
 	}))
-	if must(t, s.Compact(t.Context())); s.holds(bodyOf(pageURL(4))) {
+	must(t, s.Compact(t.Context()))
+	if s.holds(bodyOf(pageURL(4))) {
 		t.Error("a page that format 1 had deleted is still on disk")
 	}
 	for _, store := range []*testStore{s, same} {
@@ -96,7 +98,8 @@ func TestAFolderOfFormat1IsReadWithNoChange(t *testing.T) {
 	opened, err := Open(dir, Options{ReadOnly: true})
 	must(t, err)
 	(&testStore{opened, t}).wantSameAs(same)
-	if must(t, opened.Close()); !maps.Equal(filesIn(t, dir), before) {
+	must(t, opened.Close())
+	if !maps.Equal(filesIn(t, dir), before) {
 		t.Error("reading has changed the folder")
 	}
 }

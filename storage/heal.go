@@ -90,7 +90,8 @@ func (s *Store) mend(ctx context.Context, slot weburl.Slot, l location) []byte {
 	}
 	defer s.rewriting.Release(1)
 	s.mu.Lock()
-	if now, _ = s.locate(&s.copies[slot], l.seq); !now.kept && !now.unsorted && bulkLength(sound) > 0 { // what was erased must not come back
+	now, _ = s.locate(&s.copies[slot], l.seq)
+	if !now.kept && !now.unsorted && bulkLength(sound) > 0 { // what was erased must not come back
 		r, _ := parseRecord(sound)
 		sound = r.appendWithoutBulk(nil)
 	}

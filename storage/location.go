@@ -36,7 +36,8 @@ func (l location) table() byte {
 func decodeLocation(k, value []byte) location {
 	r := codec.Reader{B: value}
 	l := location{seq: Seq(binary.BigEndian.Uint64(k[1:])), at: journal.Number(r.Uint()), size: r.Int(), kept: k[0] == tableKept}
-	if l.unsorted = !r.More(); !l.unsorted {
+	l.unsorted = !r.More()
+	if !l.unsorted {
 		l.bulk, l.body = r.Int(), Seq(r.Uint())
 	}
 	return l

@@ -81,7 +81,8 @@ func parseRecord(b []byte) (record, error) {
 	main := codec.Reader{B: b[frameSize:split]}
 	r := record{slot: ReadSlot(&main), epoch: Epoch(main.Uint()), seq: Seq(main.Uint()),
 		raw: b[:end], bulk: b[split:end], sum: field(2), bulksSum: field(3)}
-	if r.change = main.B; main.Err != nil {
+	r.change = main.B
+	if main.Err != nil {
 		return record{}, ErrDamaged
 	}
 	return r, nil
@@ -104,7 +105,8 @@ func (r *record) unknown() error {
 
 func (r *record) decode() (*Change, error) {
 	c, fields := new(Change), codec.Reader{B: r.change}
-	if c.decode(&fields); fields.Err != nil {
+	c.decode(&fields)
+	if fields.Err != nil {
 		return nil, r.unknown()
 	}
 	if c.Page != nil {
@@ -123,7 +125,8 @@ func (r *record) page() (*Page, error) {
 		return nil, ErrErased
 	}
 	bulk := codec.Reader{B: r.bulk}
-	if c.Page.decodeBulk(&bulk); bulk.Err != nil {
+	c.Page.decodeBulk(&bulk)
+	if bulk.Err != nil {
 		return nil, r.unknown()
 	}
 	return c.Page, nil

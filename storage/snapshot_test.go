@@ -54,7 +54,8 @@ func (s *testStore) replace(epoch Epoch, u weburl.URL, large bool) {
 		pieces = s.writeBody(epoch, bodyOf(u))
 	}
 	change := visit(u, u+"/next", s.Marks(siteSlot).Head+1)
-	if change.Erased = s.versionsOf(u); large {
+	change.Erased = s.versionsOf(u)
+	if large {
 		change.Page.Pieces, change.Page.Body = pieces, nil
 	}
 	s.Append(siteSlot, epoch, change)
@@ -162,7 +163,8 @@ func TestCopiesConvergeThroughSnapshots(t *testing.T) {
 				}
 				before := other.content()
 				[]func(){func() { must(t, other.Checkpoint()) }, func() { time.Sleep(time.Minute) }, other.rebuild, func() {}}[random.IntN(4)]()
-				if other.restart(); other.content() != before {
+				other.restart()
+				if other.content() != before {
 					t.Fatalf("the store changed over a restart:\n%s", firstDifference(other.content(), before))
 				}
 			}
@@ -213,7 +215,8 @@ func TestDiskFollowsTheLiveData(t *testing.T) {
 			real += int64(len(content))
 		}
 		sent, _, err := s.ReadLog(t.Context(), nil, siteSlot, 0, s.Marks(siteSlot).Head, 1<<30)
-		if must(t, err); int64(len(sent)) > live*3/2 || real > s.Usage().Bytes*21/20 || len(s.segments()) > 4 {
+		must(t, err)
+		if int64(len(sent)) > live*3/2 || real > s.Usage().Bytes*21/20 || len(s.segments()) > 4 {
 			t.Errorf("a joiner is sent %d bytes; %d segments and the rest take %d, and the store says %+v", len(sent), len(s.segments()), real, s.Usage())
 		}
 	})
@@ -272,7 +275,8 @@ func TestACopyIsNotWholeUntilItHasTheSnapshot(t *testing.T) {
 	batch, err := joiner.Parse(siteSlot, records)
 	must(t, errors.Join(err, joiner.Receive(batch, 0)))
 	for _, step := range []func(){func() { joiner.restart() }, func() { must(t, joiner.Checkpoint()); joiner.restart() }, joiner.rebuild} {
-		if step(); joiner.Summary(siteSlot).IsWhole() || joiner.Marks(siteSlot).Head != 6 {
+		step()
+		if joiner.Summary(siteSlot).IsWhole() || joiner.Marks(siteSlot).Head != 6 {
 			t.Fatalf("the copy is %+v", joiner.Summary(siteSlot))
 		}
 	}

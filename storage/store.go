@@ -75,7 +75,8 @@ func Open(dir string, o Options) (s *Store, err error) {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	s = &Store{dir: dir, options: o, key: make(key, 0, 512), trouble: map[string]error{}, progressed: make(chan struct{}),
 		syncDue: NewSignal(), foldDue: NewSignal(), mergeDue: NewSignal(), hurry: NewSignal(), rewriting: semaphore.NewWeighted(1), turns: semaphore.NewWeighted(maxTurns)}
-	if s.manifest, s.saved, err = openManifest(dir, o); err != nil {
+	s.manifest, s.saved, err = openManifest(dir, o)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.load(); err != nil {
@@ -105,7 +106,8 @@ func (s *Store) load() (err error) {
 	if err != nil && !o.ReadOnly && !errors.Is(err, ErrUnknown) {
 		o.Logger.Warn("rebuilding the index from the journal", "cause", err)
 		s.saved = s.saved.withoutIndex()
-		if err = s.manifest.save(s.saved); err == nil {
+		err = s.manifest.save(s.saved)
+		if err == nil {
 			err = s.openIndex()
 		}
 	}
@@ -122,7 +124,8 @@ func (s *Store) openIndex() (err error) {
 	if err != nil || !s.saved.format1 || o.ReadOnly {
 		return err
 	}
-	if err = s.migrate(); err != nil {
+	err = s.migrate()
+	if err != nil {
 		err = errors.Join(err, s.index.Close())
 	}
 	return err

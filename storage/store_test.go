@@ -156,7 +156,8 @@ func TestChangesSurviveEncoding(t *testing.T) {
 	got, err := r.decode()
 	must(t, err)
 	got.Page, err = r.page()
-	if must(t, err); !reflect.DeepEqual(got, c) {
+	must(t, err)
+	if !reflect.DeepEqual(got, c) {
 		t.Errorf("got  %+v\nwant %+v", got, c)
 	}
 }
@@ -193,7 +194,8 @@ func TestCopiesConverge(t *testing.T) {
 			case 2:
 				s.restart(func() { must(t, os.Remove(filepath.Join(s.dir, "store.db"))) })
 			}
-			if s.restart(); s.content() != before {
+			s.restart()
+			if s.content() != before {
 				t.Fatalf("seed %d, epoch %d: the store changed over a restart", seed, epoch)
 			}
 		}
@@ -290,7 +292,8 @@ func TestErasedAndDroppedPagesLeaveTheDisk(t *testing.T) {
 	}
 	s.Cut(siteSlot, 0)
 	must(t, errors.Join(s.Sync(), s.Compact(t.Context())))
-	if s.restart(); len(s.journalBytes()) > 100_000 || s.Summary(siteSlot).Head != 0 {
+	s.restart()
+	if len(s.journalBytes()) > 100_000 || s.Summary(siteSlot).Head != 0 {
 		t.Errorf("%d bytes and %d records are left of a dropped slot", len(s.journalBytes()), s.Summary(siteSlot).Head)
 	}
 }
@@ -307,7 +310,8 @@ func TestASlowCrawlLeavesNoPadding(t *testing.T) {
 		if records, disk := s.Summary(siteSlot).Bytes, len(s.journalBytes()); int64(disk) > records*21/20 {
 			t.Errorf("%d bytes of records take %d on disk", records, disk)
 		}
-		if s.restart(); s.content() != before {
+		s.restart()
+		if s.content() != before {
 			t.Error("the content has changed")
 		}
 	})
@@ -322,7 +326,8 @@ func TestACheckpointDoesNotWaitOutACompaction(t *testing.T) {
 		compaction := time.AfterFunc(time.Minute, func() { s.rewriting.Release(1) })
 		began := time.Now()
 		must(t, s.Checkpoint())
-		if compaction.Stop(); time.Since(began) > time.Second || s.index.Unfolded() > 0 {
+		compaction.Stop()
+		if time.Since(began) > time.Second || s.index.Unfolded() > 0 {
 			t.Errorf("it took %v, and left %d bytes unfolded", time.Since(began), s.index.Unfolded())
 		}
 	})
@@ -361,7 +366,8 @@ func TestARecordThatCannotBeReplayedMarksItsCopy(t *testing.T) {
 	s, other := newStore(t), newStore(t)
 	s.crawl(1, 0, 10)
 	other.catchUp(s)
-	if s.restart(s.spoil("\x12"+site+"9", "\x12"+site+"X")); !s.Summary(siteSlot).Damaged {
+	s.restart(s.spoil("\x12"+site+"9", "\x12"+site+"X"))
+	if !s.Summary(siteSlot).Damaged {
 		t.Fatal("the loss of the last record went unnoticed")
 	}
 	s.catchUp(other)
@@ -373,7 +379,8 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 	s.crawl(1, 0, 50)
 	must(t, s.Checkpoint())
 	want := s.content()
-	if s.restart(func() { must(t, os.Truncate(filepath.Join(s.dir, "index", "00000001.run"), 40_000)) }); s.content() != want {
+	s.restart(func() { must(t, os.Truncate(filepath.Join(s.dir, "index", "00000001.run"), 40_000)) })
+	if s.content() != want {
 		t.Error("the rebuilt index differs")
 	}
 }
@@ -417,7 +424,8 @@ func FuzzRecord(f *testing.F) {
 		again, err := verify(first, 1, 1)
 		must(t, err)
 		c, err = again.decode()
-		if must(t, err); !bytes.Equal(appendRecord(nil, 1, 1, 1, c), first) {
+		must(t, err)
+		if !bytes.Equal(appendRecord(nil, 1, 1, 1, c), first) {
 			t.Errorf("%+v changes when it is encoded again", c)
 		}
 	})

@@ -58,7 +58,8 @@ func (s *Store) repeat(ctx context.Context, name string, due *Signal, task func(
 			return
 		}
 		err := task(ctx)
-		if s.report(ctx, name, err); err != nil && rest(ctx, retryGap, nil) {
+		s.report(ctx, name, err)
+		if err != nil && rest(ctx, retryGap, nil) {
 			due.Raise(SlotSet{})
 		}
 	}

@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"crawler/crawler/peer"
+	"crawler/crawler/internal/cluster/peer"
 )
 
 // Several calls share a type of request. Each refuses the fields that it would otherwise ignore.

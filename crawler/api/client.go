@@ -10,9 +10,9 @@ import (
 	"net/http"
 
 	"crawler/crawler/config"
-	"crawler/crawler/lists"
-	"crawler/crawler/peer"
-	"crawler/crawler/query"
+	"crawler/crawler/internal/cluster/lists"
+	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/pages/query"
 	"crawler/gcs"
 )
 

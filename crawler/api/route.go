@@ -11,7 +11,7 @@ import (
 	"slices"
 	"sync"
 
-	"crawler/crawler/peer"
+	"crawler/crawler/internal/cluster/peer"
 	"crawler/gcs"
 )
 
@@ -39,7 +39,8 @@ func (r *route) dial(ctx context.Context, _ gcs.NodeID) (_ net.Conn, first error
 	for _, address := range addresses {
 		conn, err := gcs.Dial(ctx, r.network, address, r.token, peer.Service, r.versions)
 		if err == nil {
-			if err = r.checkGroup(ctx, conn, address); err == nil {
+			err = r.checkGroup(ctx, conn, address)
+			if err == nil {
 				return conn, nil
 			}
 			_ = conn.Close()
@@ -68,7 +69,8 @@ func (r *route) checkGroup(ctx context.Context, conn net.Conn, address string) e
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.group = cmp.Or(r.group, string(group)); r.group != string(group) {
+	r.group = cmp.Or(r.group, string(group))
+	if r.group != string(group) {
 		return fmt.Errorf("the node at %s has gone, and one of another crawl has its address", address)
 	}
 	return nil

@@ -7,9 +7,9 @@ import (
 	"net/http"
 
 	"crawler/crawler/config"
-	"crawler/crawler/lists"
-	"crawler/crawler/peer"
-	"crawler/crawler/query"
+	"crawler/crawler/internal/cluster/lists"
+	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/pages/query"
 )
 
 // Controls is what can be asked of a running group. A node has them, and so has a Client.

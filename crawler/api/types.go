@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"crawler/crawler/config"
-	"crawler/crawler/filter"
-	"crawler/crawler/ledger"
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/pages/filter"
 	"crawler/storage"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"crawler/crawler/fetch"
+	"crawler/crawler/internal/crawl/fetch"
 )
 
 // Credentials are the values of --header and --basic-auth. They belong to the seeds that they were given with.

@@ -85,7 +85,8 @@ func (d *declaration) locate(source given) (values []string, err error) {
 		if !d.form.path && !d.form.contents || d.clears(value) {
 			continue
 		}
-		if values[i], err = resolvePath(source.folder, value); err == nil && d.form.contents {
+		values[i], err = resolvePath(source.folder, value)
+		if err == nil && d.form.contents {
 			values[i], err = readText(values[i])
 		}
 		if err != nil {

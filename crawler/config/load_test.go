@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 
-	"crawler/crawler/testweb"
+	"crawler/crawler/internal/testweb"
 )
 
 func load(addFlags func(*pflag.FlagSet), environ []string, arguments ...string) (Loaded, error) {

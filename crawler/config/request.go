@@ -7,7 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"crawler/crawler/fetch"
+	"crawler/crawler/internal/crawl/fetch"
 )
 
 // The settings that shape requests are checked by the client that will use

@@ -59,7 +59,8 @@ func (s *Store) obtain(ctx context.Context, h Hash, t tree) error {
 func (s *Store) joinDownload(h Hash, t tree) (d *download, release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if d = s.downloads[h]; d == nil || d.finished {
+	d = s.downloads[h]
+	if d == nil || d.finished {
 		ctx, cancel := context.WithCancel(s.ctx)
 		d = &download{cancel: cancel, progress: progress{changed: make(chan struct{})}}
 		s.downloads[h] = d
@@ -74,7 +75,8 @@ func (s *Store) joinDownload(h Hash, t tree) (d *download, release func()) {
 	return d, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if d.users--; d.users == 0 {
+		d.users--
+		if d.users == 0 {
 			d.cancel()
 			if s.downloads[h] == d {
 				delete(s.downloads, h)

@@ -42,7 +42,8 @@ func measure(r io.Reader) (manifest, error) {
 		if err != nil {
 			return nil, err
 		}
-		if size += n; n > 0 {
+		size += n
+		if n > 0 {
 			m = sum.Sum(m)
 		}
 		if n < chunkSize {

@@ -72,7 +72,8 @@ func (s *Store) serve(conn net.Conn) error {
 	}
 	buffer := make([]byte, chunkSize)
 	for m, chunk := p.manifest, max(0, r.From); chunk < m.chunks(); chunk++ {
-		if p, err = reach(chunk + 1); err != nil {
+		p, err = reach(chunk + 1)
+		if err != nil {
 			return err
 		}
 		data, err := s.readChunk(r.Hash, m, p.draft, chunk, buffer)
@@ -92,7 +93,8 @@ func (s *Store) serve(conn net.Conn) error {
 func (s *Store) readChunk(h Hash, m manifest, draft string, chunk int, buffer []byte) ([]byte, error) {
 	file, err := os.Open(draft)
 	if err != nil {
-		if file, err = os.Open(Path(s.dir, h)); err != nil {
+		file, err = os.Open(Path(s.dir, h))
+		if err != nil {
 			return nil, err
 		}
 	}

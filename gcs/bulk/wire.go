@@ -56,7 +56,8 @@ type declined string
 func (d declined) Error() string { return string(d) }
 
 func readReply(r io.Reader) (answer reply, err error) {
-	if err = readMessage(r, &answer); err == nil && answer.Error != "" {
+	err = readMessage(r, &answer)
+	if err == nil && answer.Error != "" {
 		err = declined(answer.Error)
 	}
 	return answer, err
@@ -64,7 +65,8 @@ func readReply(r io.Reader) (answer reply, err error) {
 
 // call sends a request. The stream lasts until hangUp or the end of the context.
 func (s *Store) call(ctx context.Context, to gcs.NodeID, r request) (conn net.Conn, hangUp func(), err error) {
-	if conn, err = s.group.Dial(ctx, to, service); err != nil {
+	conn, err = s.group.Dial(ctx, to, service)
+	if err != nil {
 		return nil, nil, err
 	}
 	hangUp = tie(ctx, conn)

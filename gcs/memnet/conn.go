@@ -95,7 +95,8 @@ func (p *pipe) take(buffer []byte) (total int) {
 		head := &p.segments[0]
 		copied := copy(buffer[total:], head.data)
 		total += copied
-		if head.data = head.data[copied:]; len(head.data) == 0 {
+		head.data = head.data[copied:]
+		if len(head.data) == 0 {
 			*head, p.segments = segment{}, p.segments[1:]
 		}
 	}
@@ -128,7 +129,8 @@ func (c *conn) Write(data []byte) (written int, err error) {
 		p.size += len(part)
 		c.host.sent += int64(len(part))
 		p.changed.raise()
-		if written += len(part); written == len(data) {
+		written += len(part)
+		if written == len(data) {
 			return written, nil
 		}
 	}

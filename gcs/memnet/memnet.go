@@ -128,7 +128,8 @@ func (h *Host) resolve(address string) (netip.AddrPort, error) {
 	port, err := strconv.ParseUint(portText, 10, 16)
 	ip := h.ip
 	if err == nil && host != "" && host != "localhost" {
-		if ip, err = netip.ParseAddr(host); ip.IsUnspecified() || ip.IsLoopback() && h.network.hosts[ip] == nil {
+		ip, err = netip.ParseAddr(host)
+		if ip.IsUnspecified() || ip.IsLoopback() && h.network.hosts[ip] == nil {
 			ip = h.ip
 		}
 	}

@@ -50,7 +50,8 @@ func (v Visitor) read(u weburl.URL) (f force, token bool) {
 		return none, false
 	}
 	q := v.readQuery(u.Query())
-	if f = v.inPath(&path, &q); f == none || q.force == logsOut {
+	f = v.inPath(&path, &q)
+	if f == none || q.force == logsOut {
 		f = q.force
 	}
 	return f, q.token

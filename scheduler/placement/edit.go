@@ -28,7 +28,8 @@ func (t *Table) Edit(from NodeID, edit Edit, nodes Nodes) {
 		}
 	}
 	if e.InSync(edit.HandTo) {
-		if e.handTo(edit.HandTo); slices.Contains(edit.Drop, from) {
+		e.handTo(edit.HandTo)
+		if slices.Contains(edit.Drop, from) {
 			e.Takeover = e.Epoch
 		}
 	}

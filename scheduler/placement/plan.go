@@ -54,7 +54,8 @@ func (p *planner) deductShares(count map[NodeID]int, total int) {
 	richest := slices.Clone(p.members)
 	slices.SortStableFunc(richest, func(a, b NodeID) int { return cmp.Compare(count[b], count[a]) })
 	for rank, id := range richest {
-		if count[id] -= total / len(richest); rank < total%len(richest) {
+		count[id] -= total / len(richest)
+		if rank < total%len(richest) {
 			count[id]--
 		}
 	}

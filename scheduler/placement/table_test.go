@@ -98,7 +98,8 @@ func TestRandomJoinsAndLeavesKeepTheBalance(t *testing.T) {
 	for next := NodeID(5); next < 40; next++ {
 		if ids := slices.Sorted(maps.Keys(g.nodes)); len(ids) > 1 && random.IntN(2) == 0 {
 			leaver := ids[random.IntN(len(ids))]
-			if g.set(leaver, Node{Up: true}); g.Held(leaver) > 0 {
+			g.set(leaver, Node{Up: true})
+			if g.Held(leaver) > 0 {
 				t.Fatalf("the leaver still has %d slots", g.Held(leaver))
 			}
 			delete(g.nodes, leaver)
@@ -118,7 +119,8 @@ func TestAReturningNodeGetsSlotsThatItHasMostOf(t *testing.T) {
 		g.set(2, Node{})
 		g.wantBalance()
 		_, copied := g.set(2, up)
-		if g.wantBalance(); copied > weburl.Slots/20 {
+		g.wantBalance()
+		if copied > weburl.Slots/20 {
 			t.Errorf("of %d members: its return copied %d slots from nothing", members, copied)
 		}
 	}
@@ -145,7 +147,8 @@ func TestAnEditFromBeforeAChangeIsVoid(t *testing.T) {
 	late := Edit{Slot: 0, Version: g.Table[0].Version, Add: []NodeID{2}}
 	g.Edit(2, late, g.nodes)
 	g.Reconcile(g.nodes, 2)
-	if g.Edit(1, late, g.nodes); g.Table[0].InSync(2) {
+	g.Edit(1, late, g.nodes)
+	if g.Table[0].InSync(2) {
 		t.Errorf("the edit was taken: %+v", g.Table[0])
 	}
 }
@@ -154,7 +157,8 @@ func TestRebalanceEvensTheLoadAndThenRests(t *testing.T) {
 	g := newGroup(t, 3, 2)
 	var load [weburl.Slots]float64
 	for i := range load {
-		if load[i] = 1; g.Table[i].Owner == 1 && i%10 == 0 {
+		load[i] = 1
+		if g.Table[i].Owner == 1 && i%10 == 0 {
 			load[i] = 100
 		}
 	}

@@ -14,7 +14,8 @@ const MaxMentions = 3
 func (r *Rules) Rank(e *storage.Entry) (rank uint32) {
 	field := func(bits, value int) { rank = rank<<bits | uint32(min(value, 1<<bits-1)) }
 	flag := func(late bool) {
-		if rank <<= 1; late {
+		rank <<= 1
+		if late {
 			rank |= 1
 		}
 	}

@@ -46,7 +46,8 @@ func FirstSpan(seed weburl.URL) weburl.URL {
 func (a *Area) Span(seed *storage.Link) weburl.URL {
 	span := Folder(seed.URL)
 	if a.mode == Prefix && seed.Flags&storage.Narrow != 0 {
-		if span = asFolder(seed.URL); span.Path() == "/" {
+		span = asFolder(seed.URL)
+		if span.Path() == "/" {
 			return ""
 		}
 	}

@@ -67,7 +67,8 @@ func random(word string) bool {
 		case c >= 'a':
 			class = lower
 		}
-		if hex = hex && (class == digit || c|0x20 <= 'f'); class != last && last != 0 {
+		hex = hex && (class == digit || c|0x20 <= 'f')
+		if class != last && last != 0 {
 			changes++
 		}
 		met, last = met|class, class

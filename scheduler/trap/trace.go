@@ -52,11 +52,13 @@ func (p *Page) Trace(links []storage.Link) Finding {
 		case subdomain:
 			*t = onward
 		case growth:
-			if t.Streak = 1; p.Trail.Kind == growth {
+			t.Streak = 1
+			if p.Trail.Kind == growth {
 				t.Streak += p.Trail.Streak
 			}
 		case token:
-			if t.Streak = streak; oneSession {
+			t.Streak = streak
+			if oneSession {
 				t.Kind = session
 			} else if isNumber(p.token.value) { // with no other sign, a number names a thing
 				t.Kind, t.Mark = nextNumber, 0
@@ -93,7 +95,8 @@ func (p *Page) examine() (f Finding, barren bool) {
 		kind, family = loop, 0
 	case kind == calendar, kind != unlike && kind != subdomain && p.hasDate && len(p.tokens) == 0:
 		kind, family = calendar, 0
-		if w.ignore(calendarWords...); p.Trail.Kind == calendar && p.date.year != 0 && p.date.year <= p.Year {
+		w.ignore(calendarWords...)
+		if p.Trail.Kind == calendar && p.date.year != 0 && p.date.year <= p.Year {
 			weight = budget / pastLeaves
 		}
 	case kind == session, kind == token:
@@ -124,7 +127,8 @@ func (p *Page) examine() (f Finding, barren bool) {
 	}
 	// No words make up for a date that is years ahead.
 	barren = f.Likeness == storage.Digest{} && !p.fruitful || kind == calendar && p.date.future(p.Year)
-	if f.Tally = weight; !barren {
+	f.Tally = weight
+	if !barren {
 		f.Tally = -rule.credit
 	}
 	return f, barren

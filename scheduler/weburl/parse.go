@@ -49,7 +49,8 @@ func (b *Base) resolve(ref string) (URL, error) {
 	u, ok := resolvePlain(b.url, ref)
 	if !ok {
 		var err error
-		if u, err = b.parse(ref); err != nil {
+		u, err = b.parse(ref)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -71,7 +72,8 @@ func (b *Base) parse(ref string) (URL, error) {
 	}
 	var err error
 	if b.parsed == nil && b.url != "" {
-		if b.parsed, err = laxParser.Parse(string(b.url)); err != nil {
+		b.parsed, err = laxParser.Parse(string(b.url))
+		if err != nil {
 			return "", invalid(err)
 		}
 	}

@@ -171,7 +171,8 @@ func (j *Journal) write(blocks []*block) (err error) {
 	}
 	if j.active == nil {
 		j.activeName = blocks[0].first
-		if j.active, err = j.files.begin(j.activeName); err != nil {
+		j.active, err = j.files.begin(j.activeName)
+		if err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,8 @@ func (m *merger) add(c cursor) {
 // step advances a layer, and moves it back to its place.
 func (m *merger) step(i int) {
 	l := m.layers[i]
-	if l.key, l.value = l.advance(); l.key == nil {
+	l.key, l.value = l.advance()
+	if l.key == nil {
 		m.layers = slices.Delete(m.layers, i, i+1)
 		return
 	}

@@ -74,9 +74,11 @@ func TestAgreesWithAMap(t *testing.T) {
 				t.Fatalf("seed %d, step %d: scanned %d rows, want %d", seed, step, len(got), len(want))
 			}
 			// Jobs stay open for a while, as they do when they run in the background.
-			if finish(t, x, folding); step%600 == 0 {
+			finish(t, x, folding)
+			if step%600 == 0 {
 				finish(t, x, merging)
-				if merging = x.Merge(live); merging != nil && slow != nil {
+				merging = x.Merge(live)
+				if merging != nil && slow != nil {
 					abreast++
 				} else if merging != nil && merging.CanWait {
 					slow, merging = merging, nil

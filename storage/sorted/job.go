@@ -74,7 +74,8 @@ func (x *Index) Merge(live map[Part]bool) *Job {
 	}
 	j := x.newJob(live)
 	j.inputs, j.oldest = slices.Clone(free[:count]), count == len(x.runs)
-	if j.CanWait = j.oldest && !wasteful; j.CanWait {
+	j.CanWait = j.oldest && !wasteful
+	if j.CanWait {
 		// The newest runs are left to quicker merges.
 		for left := j.inputs[0].size; left < total/8; left += j.inputs[0].size {
 			j.inputs = j.inputs[1:]
@@ -114,13 +115,15 @@ func (j *Job) write(ctx context.Context, w *runWriter) error {
 		if spent := len(m.value) == 0 && (j.oldest || m.shadows() && !j.files.isReused(m.key)); live && !spent {
 			w.add(m.key, m.value)
 		}
-		if read += len(m.key) + len(m.value); read < transactionSize {
+		read += len(m.key) + len(m.value)
+		if read < transactionSize {
 			continue
 		}
 		if err := cmp.Or(w.commit(), ctx.Err()); err != nil {
 			return err
 		}
-		if read = 0; j.Breathe != nil {
+		read = 0
+		if j.Breathe != nil {
 			j.Breathe()
 		}
 	}

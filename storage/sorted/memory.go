@@ -33,7 +33,8 @@ func newMemory(room int) memory {
 // put returns by how much the memory has grown.
 func (m memory) put(key, value []byte) int {
 	both, before := string(key)+string(value), len(m.values) // one allocation
-	if m.values[both[:len(key)]] = both[len(key):]; len(m.values) == before {
+	m.values[both[:len(key)]] = both[len(key):]
+	if len(m.values) == before {
 		return 0
 	}
 	t := m.tables[[tableSize]byte(key)]
@@ -54,11 +55,13 @@ func (m memory) remove(key []byte) int {
 	delete(m.values, string(key))
 	t := m.tables[[tableSize]byte(key)]
 	if ordered := t.order.Len(); ordered > 0 {
-		if t.order.Delete(view(key)); t.order.Len() < ordered {
+		t.order.Delete(view(key))
+		if t.order.Len() < ordered {
 			return len(key) + len(value) + entryOverhead
 		}
 	}
-	if t.removed++; 2*t.removed > len(t.unsorted)+16 {
+	t.removed++
+	if 2*t.removed > len(t.unsorted)+16 {
 		m.weed(t) // or a table that is never scanned would keep its dead keys
 	}
 	return len(key) + len(value) + entryOverhead

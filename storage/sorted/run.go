@@ -104,7 +104,8 @@ func (f *files) open(id RunID) (*run, error) {
 		return nil, err
 	}
 	r := &run{id: id, db: db, tables: map[[tableSize]byte]bool{}}
-	if r.tx, err = db.Begin(false); err != nil {
+	r.tx, err = db.Begin(false)
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	err = boltfile.Guard(db.Path(), func() error {
@@ -177,7 +178,8 @@ func (r *run) cursor(from []byte) cursor {
 				entries.B = verified(block)
 				_, block = blocks.Next()
 			}
-			if key, value = readEntry(&entries, key); from == nil || bytes.Compare(key, from) >= 0 {
+			key, value = readEntry(&entries, key)
+			if from == nil || bytes.Compare(key, from) >= 0 {
 				from = nil
 				return key, value
 			}

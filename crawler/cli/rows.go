@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"crawler/crawler/internal/pages/query"
+)
+
+// printRows prints a scan's rows: with --json as they are, otherwise by format. Limit 0 is all.
+func printRows[Row any](ctx context.Context, t *target, r query.Request, limit uint64, format func(io.Writer, *Row)) (rows uint64, err error) {
+	err = withOutput(func(out *query.Buffer) error {
+		write := query.Decoded(func(row *Row) error {
+			format(out, row)
+			_, err := out.Write(nil) // reports a failed write
+			return err
+		})
+		if t.asJSON {
+			write = query.Results(func(data []byte) error { _, err := out.Write(data); return err })
+		}
+		return t.scanWithProgress(ctx, r, func(row query.Row) error {
+			if err := write(row); err != nil || !row.IsResult() {
+				return err
+			}
+			rows++
+			if rows == limit {
+				return query.ErrEnough
+			}
+			return nil
+		})
+	})
+	if errors.Is(err, query.ErrEnough) {
+		err = nil
+	}
+	return rows, err
+}
+
+// printStored prints the rows about a page, or says why it is not stored.
+func printStored[Row any](ctx context.Context, t *target, r query.Request, format func(io.Writer, *Row)) error {
+	if rows, err := printRows(ctx, t, r, 0, format); err != nil || rows > 0 {
+		return err
+	}
+	return notStored(ctx, t, r)
+}
+
+// scanWithProgress shows a bar on the terminal for a scan that takes a while, with each node's part.
+func (t *target) scanWithProgress(ctx context.Context, r query.Request, emit query.Emit) error {
+	defer showProgress("")
+	total := len(slices.Collect(r.Slots().All()))
+	var ended, rows int64
+	byNode, shownAt := map[string]int{}, time.Now()
+	return t.Scan(ctx, r, func(row query.Row) error {
+		if row.End {
+			ended++
+			byNode[string(row.Data)]++
+		} else if row.IsResult() {
+			rows++
+		}
+		if (row.End || rows%64 == 0) && time.Since(shownAt) > progressGap/2 {
+			const width = 20
+			filled := int(ended) * width / total
+			line := fmt.Sprintf("[%s%s] %d/%d slots, %s", strings.Repeat("#", filled), strings.Repeat(".", width-filled), ended, total, count(rows, "result"))
+			for _, name := range slices.Sorted(maps.Keys(byNode)) {
+				line += fmt.Sprintf("; %s: %d", name, byNode[name])
+			}
+			showProgress(oneLine(line))
+			shownAt = time.Now()
+		}
+		return emit(row)
+	})
+}
+
+// notStored says why there is no page for a URL.
+func notStored(ctx context.Context, t *target, r query.Request) error {
+	if !r.At.IsZero() {
+		return fmt.Errorf("no version of %s was stored by %s: `crawler pages history` lists those that are", r.URLs[0], r.At.Format(time.RFC3339))
+	}
+	fate, err := query.One[query.Fate](ctx, t, query.Request{Kind: query.Why, URLs: r.URLs})
+	if fate == nil {
+		return cmp.Or(err, fmt.Errorf("%s is not stored on the nodes that could be read", r.URLs[0]))
+	}
+	return fmt.Errorf("%s is not stored (%s): %s", fate.URL, fate.State, oneLine(fate.Reason))
+}

@@ -1,0 +1,187 @@
+package ledger
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"crawler/crawler/config"
+	"crawler/gcs"
+	"crawler/gcs/bulk"
+	"crawler/scheduler"
+	"crawler/scheduler/placement"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Order is a message to the group. Any of its parts may be set.
+type Order struct {
+	// From users.
+	Set       config.Changes `json:",omitempty"`
+	Seeds     *SeedList      `json:",omitempty"`
+	Widens    bool           `json:",omitempty"` // the seeds reach beyond the scope so far
+	Blocklist *bulk.Hash     `json:",omitempty"`
+	Relink    bool           `json:",omitempty"`
+	Retry     Retry          `json:",omitempty"`
+	Pause     *bool          `json:",omitempty"`
+	Sweep     *Sweep         `json:",omitempty"`
+	Leave     gcs.NodeID     `json:",omitempty"`
+	// LeavePaused says that the member who is to leave is out of the view for its disk alone, and can still hand over.
+	LeavePaused bool  `json:",omitempty"`
+	Stop        []Run `json:",omitempty"`
+
+	// From owners.
+	Edits  []placement.Edit `json:",omitempty"`
+	Widen  []weburl.URL     `json:",omitempty"`
+	Wishes *Wishes          `json:",omitempty"`
+	Wake   bool             `json:",omitempty"` // it has queued URLs of its own accord
+	Quiet  *Run             `json:",omitempty"`
+
+	// From the coordinator.
+	WriteOff gcs.NodeID `json:",omitempty"`
+	Shelve   *Shelving  `json:",omitempty"`
+	Swept    uint64     `json:",omitempty"`
+	Verdict  *Verdict   `json:",omitempty"`
+}
+
+// Run is one run of a member's process.
+type Run struct {
+	ID   gcs.NodeID
+	Boot uint64
+}
+
+// Wishes are an owner's requests for page allowances.
+type Wishes struct {
+	Round uint64
+	Slots []scheduler.Wish
+}
+
+// Shelving moves the first Count of State.Widened to a list, to keep the state small.
+type Shelving struct {
+	List  bulk.Hash
+	Index int // that the list gets in State.Redirects
+	Count int
+}
+
+// Verdict is what the coordinator concluded from asking all members in one generation.
+type Verdict struct {
+	Generation uint64
+	Done, Full bool
+	Outcomes   storage.Outcomes `json:",omitempty"` // with Done
+	Swaps      []placement.Swap
+}
+
+// Encode gives the order as a message.
+func (o Order) Encode() []byte {
+	encoded, _ := json.Marshal(o) // it holds nothing that JSON cannot
+	return encoded
+}
+
+func (s *State) apply(from gcs.NodeID, o *Order) {
+	s.steer(o)
+	s.applyToMembers(o)
+	if len(o.Edits) > 0 {
+		nodes := s.Nodes()
+		for _, edit := range o.Edits {
+			s.Table.Edit(from, edit, nodes)
+		}
+		s.Generation++
+	}
+	if len(o.Widen) > 0 {
+		s.Widened = slices.Concat(s.Widened, o.Widen)
+		s.relink()
+	}
+	if o.Wake {
+		s.newWork()
+	}
+	if o.Wishes != nil {
+		s.grant(from, o.Wishes)
+	}
+	if sh := o.Shelve; sh != nil && sh.Index == len(s.Redirects) && sh.Count <= len(s.Widened) {
+		s.Redirects, s.Widened = append(slices.Clip(s.Redirects), sh.List), s.Widened[sh.Count:]
+	}
+	if o.Swept == s.Sweep.Number {
+		s.Sweep.Finished = true
+	}
+	s.retry(o.Retry)
+	if v := o.Verdict; v != nil && v.Generation == s.Generation {
+		s.Done, s.Full = s.Done || v.Done, s.Full || v.Full
+		if v.Done {
+			s.Outcomes = v.Outcomes
+		}
+		for _, swap := range v.Swaps {
+			s.Table.Swap(swap, s.Nodes())
+			s.Generation++
+		}
+	}
+}
+
+func (s *State) steer(o *Order) {
+	if len(o.Set) > 0 {
+		s.set(o.Set)
+	}
+	if o.Seeds != nil {
+		if o.Widens { // also the first list: a node that has not loaded it yet must not judge links
+			s.relink()
+		}
+		s.Seeds = append(slices.Clip(s.Seeds), *o.Seeds)
+		s.newWork()
+	}
+	if o.Blocklist != nil && *o.Blocklist != s.Blocklist {
+		s.newWork()
+		if s.Blocklist != "" {
+			s.relink()
+		}
+		s.Blocklist = *o.Blocklist
+	}
+	if o.Relink {
+		s.relink()
+	}
+	if o.Pause != nil {
+		s.Paused = *o.Pause
+		s.Generation++
+	}
+	if o.Sweep != nil && s.Sweep.Finished && o.Sweep.Number == s.Sweep.Number+1 {
+		s.Sweep, s.Full = *o.Sweep, s.Full && !o.Sweep.Delete
+		s.newWork()
+	}
+}
+
+func (s *State) set(changes config.Changes) {
+	old := s.Settings
+	next, err := old.With(changes)
+	if err != nil || reflect.DeepEqual(old, next) {
+		return
+	}
+	s.Settings = next
+	s.newWork()
+	s.Full = s.Full && next.MaxDisk == old.MaxDisk
+	if old.EffectsOf(next).Links {
+		s.relink()
+	}
+	if next.MaxPages != old.MaxPages {
+		s.restartQuota()
+	}
+	if next.Replicas != old.Replicas {
+		s.reconcile()
+	}
+}
+
+func (s *State) applyToMembers(o *Order) {
+	if o.Leave == 0 && len(o.Stop) == 0 && o.Quiet == nil && o.WriteOff == 0 {
+		return
+	}
+	if (s.View.Has(o.Leave) || o.LeavePaused) && s.Stayers(o.Leave) > 0 {
+		s.change(o.Leave, func(m *Standing) { m.Leaving = true })
+	}
+	for _, run := range o.Stop {
+		s.change(run.ID, func(m *Standing) { m.Stopping = m.Stopping || m.Boot == run.Boot })
+	}
+	if run := o.Quiet; run != nil {
+		s.change(run.ID, func(m *Standing) { m.Quiet = m.Stopping && m.Boot == run.Boot })
+	}
+	if !s.View.Has(o.WriteOff) {
+		s.change(o.WriteOff, func(m *Standing) { m.WrittenOff = true })
+	}
+	s.reconcile()
+}

@@ -1,0 +1,74 @@
+// Package extract reads what a stored page says: its metadata, its main content as text or as
+// Markdown, and its links.
+//
+// Every body gives a result, in valid UTF-8, in bounded time and memory. A page is parsed once
+// (markup), turned into what a reader sees (view), and rid of what surrounds its subject (classify).
+package extract
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"crawler/crawler/internal/content/links"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Facts is what a page says about itself, and what it holds.
+type Facts struct {
+	Title       string       `json:"title"`
+	Description string       `json:"description"`
+	Language    string       `json:"language"`
+	Author      string       `json:"author"`
+	Modified    string       `json:"modified"` // RFC 3339
+	Keywords    []string     `json:"keywords"`
+	Summary     string       `json:"summary"` // the start of the text
+	Text        string       `json:"text"`    // the main content, a line for each block
+	Links       []weburl.URL `json:"links"`   // each once, in the page's order
+}
+
+// Describe returns the facts of an HTML or plain text page, given its decoded body. For other
+// types they are empty. The slices are never nil.
+func Describe(p *storage.Page, body []byte) Facts { return Parse(p, body).Facts() }
+
+// IsHTML reports whether a body is HTML or XHTML. One of no stated type is if it starts with a tag.
+// An image, an archive, a PDF, JSON or a feed is not, whatever its label.
+func IsHTML(contentType string, body []byte) bool {
+	start := bytes.TrimLeft(body[:min(len(body), 1024)], "\ufeff \t\r\n")
+	tagged := bytes.HasPrefix(start, []byte("<"))
+	switch links.MediaType(contentType) {
+	case "text/html", "application/xhtml+xml":
+		if tagged {
+			return !otherXML.Match(start)
+		}
+		isJSON := len(start) > 0 && (start[0] == '{' || start[0] == '[') && json.Valid(body)
+		return !isJSON && !isBinary(body)
+	case "":
+		return tagged && !otherXML.Match(start)
+	}
+	return false
+}
+
+var otherXML = regexp.MustCompile(`^(?:<\?[^>]*>\s*|<!DOCTYPE svg[^>]*>\s*)*<(?:rss|feed|urlset|sitemapindex|rdf:RDF)[\s>]|^<\?xml[^>]*>\s*(?:<![^>]*>\s*)*<svg[\s>]`)
+
+// isBinary reports whether a body is no text in any charset.
+func isBinary(body []byte) bool {
+	start := body[:min(len(body), 512)]
+	sniffed := http.DetectContentType(start)
+	if strings.HasPrefix(sniffed, "text/") {
+		return false
+	}
+	// Text may start with "BM" as a bitmap does, or hold a stray control character.
+	controls := 0
+	for _, c := range start {
+		if c < '\t' || c > '\r' && c < ' ' && c != '\x1b' {
+			controls++
+		}
+	}
+	unpacked := bytes.ReplaceAll(start, []byte{0}, nil) // if it is UTF-16
+	isMarkup := bytes.HasPrefix(unpacked, []byte("<"))
+	return sniffed == "application/pdf" || sniffed == "application/postscript" || !isMarkup && controls > 0 && (sniffed != "application/octet-stream" || 32*controls > len(start))
+}

@@ -1,0 +1,125 @@
+package links
+
+import (
+	"bytes"
+	"strconv"
+	"unicode/utf8"
+)
+
+var startsCSSToken = byteSet("/\\\"'@();{")
+
+// scanCSS takes the addresses in url(), @import and image-set(). The text is UTF-8.
+func (s *Scanner) scanCSS(b []byte) {
+	var (
+		importing bool // the next string is an address
+		namespace bool // this rule's url() is only a name
+		setDepth  int  // open parentheses, from those of an image-set() on
+	)
+	for i := seek(b, 0, &startsCSSToken); i < len(b); i = seek(b, min(i+1, len(b)), &startsCSSToken) {
+		switch c := b[i]; c {
+		case '/':
+			if at(b, i+1) == '*' {
+				i = after(b, i+2, "*/") - 1
+			}
+		case '\\':
+			i++
+		case '@':
+			importing, namespace = startsWith(b[i:], "@import"), startsWith(b[i:], "@namespace")
+		case ';', '{':
+			importing, namespace, setDepth = false, false, 0
+		case '"', '\'':
+			start := i + 1
+			i = cssValueEnd(b, start, c)
+			if at(b, i) != '\n' && (importing || setDepth == 1) {
+				s.addCSS(b[start:i])
+			}
+			importing = false
+		case '(':
+			importing = false
+			if isFunction(b[:i], "url") {
+				var address []byte
+				address, i = cssURL(b, i+1)
+				if !namespace {
+					s.addCSS(address)
+				}
+			} else if setDepth > 0 || isFunction(b[:i], "image-set") {
+				setDepth++
+			}
+		case ')':
+			setDepth = max(setDepth-1, 0)
+		}
+	}
+}
+
+// isFunction reports whether b ends in the name, with or without a vendor's prefix.
+func isFunction(b []byte, name string) bool {
+	start := len(b) - len(name)
+	return start >= 0 && is(b[start:], name) && (start == 0 || !isAlphanumeric(b[start-1]))
+}
+
+// cssURL reads the argument of url(), which starts at i, and returns the index of its last byte.
+func cssURL(b []byte, i int) (address []byte, last int) {
+	i = skip(b, i, &spaces)
+	quote := at(b, i)
+	if quote != '"' && quote != '\'' {
+		last = cssValueEnd(b, i, ')')
+		address = b[i:last]
+		if bytes.IndexByte(address, '\\') < 0 && bytes.ContainsAny(trimSpace(address), " \t\n\"'(") {
+			return nil, last // browsers drop it
+		}
+		return address, last
+	}
+	last = cssValueEnd(b, i+1, quote)
+	if at(b, last) == '\n' {
+		return nil, last
+	}
+	address = b[i+1 : last]
+	if end := skip(b, min(last+1, len(b)), &spaces); at(b, end) == ')' {
+		last = end
+	}
+	return address, last
+}
+
+// cssValueEnd returns the index of the first unescaped closer from i on, or len(b). A line break
+// ends a string too, and spoils it.
+func cssValueEnd(b []byte, i int, closer byte) int {
+	for ; i < len(b); i++ {
+		switch c := b[i]; {
+		case c == closer, c == '\n' && closer != ')':
+			return i
+		case c == '\\':
+			i++
+			if at(b, i) == '\r' && at(b, i+1) == '\n' {
+				i++
+			}
+		}
+	}
+	return len(b)
+}
+
+// addCSS takes an address that may hold CSS escapes.
+func (s *Scanner) addCSS(b []byte) {
+	if bytes.IndexByte(b, '\\') < 0 {
+		s.add(b, Asset)
+		return
+	}
+	start := len(s.decoded)
+	for i := 0; i < len(b); i++ {
+		if b[i] != '\\' {
+			s.decoded = append(s.decoded, b[i])
+			continue
+		}
+		hex := b[i+1 : skip(b[:min(i+7, len(b))], i+1, &hexDigits)]
+		if len(hex) > 0 {
+			code, _ := strconv.ParseUint(string(hex), 16, 32) // one to six hex digits
+			s.decoded = utf8.AppendRune(s.decoded, rune(code))
+			i += len(hex)
+			if spaces[at(b, i+1)] {
+				i++
+			}
+		} else if i++; i < len(b) && b[i] != '\n' {
+			s.decoded = append(s.decoded, b[i])
+		}
+	}
+	s.add(s.decoded[start:], Asset)
+}

@@ -1,0 +1,66 @@
+package maintenance
+
+import (
+	"context"
+	"time"
+
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/pages/filter"
+	"crawler/scheduler"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// sweep carries out the group's present order to recrawl or delete.
+func (r *Runner) sweep(ctx context.Context, slots storage.SlotSet) {
+	order := r.state.Load().Sweep
+	for slot := range slots.All() {
+		if epoch := r.Frontier.Epoch(slot); epoch != 0 && r.Store.Summary(slot).Swept < order.Number {
+			r.sweepSlot(ctx, slot, epoch, &order)
+		}
+	}
+}
+
+func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.Epoch, order *ledger.Sweep) {
+	b := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Revisit}
+	if order.Delete {
+		b.apply = scheduler.Editor.Delete
+	} else if order.Retry != 0 {
+		b.apply = scheduler.Editor.Retry
+	}
+	// The slot of an order that has finished is a lost one begun anew, with nothing to sweep.
+	if !order.Finished && order.Filter.Slots().Has(slot) {
+		for e := range r.Store.Entries(slot, order.Filter.Range()) {
+			if r.picks(order, &e) && !b.add(ctx, e.URL) {
+				return
+			}
+		}
+	}
+	b.flush(ctx, func(p *storage.Progress) { p.Swept = order.Number })
+}
+
+func (r *Runner) picks(order *ledger.Sweep, e *storage.Entry) bool {
+	if order.Retry != 0 {
+		return scheduler.Refused(e, order.Retry == ledger.RetryLogin)
+	}
+	if order.Delete {
+		return r.lists(order.Filter, e.URL)
+	}
+	due := e.State != storage.Queued && r.Frontier.VisitedBefore(e, order.Before, time.Now())
+	// A URL that has failed has no page, so only conditions on the URL can pick it.
+	return due && order.Filter.PicksURL(e.URL) && (!order.Filter.NeedsPage() || r.lists(order.Filter, e.URL))
+}
+
+// lists reports whether `pages list` with this filter shows a URL.
+func (r *Runner) lists(f filter.Filter, u weburl.URL) bool {
+	var confirmed time.Time // a revisit that failed does not count
+	for version := range r.Store.Versions(u) {
+		if confirmed.IsZero() {
+			confirmed = version.FetchedAt
+		}
+		if version.Original == 0 {
+			return f.Picks(&version, confirmed)
+		}
+	}
+	return false
+}

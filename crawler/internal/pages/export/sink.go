@@ -1,0 +1,114 @@
+package export
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// A writer puts the rows of one format on a stage.
+type writer interface {
+	write(parts []part, truncated string) error
+	// finish completes the files and publishes them.
+	finish() ([]string, error)
+}
+
+var errEnded = errors.New("the export has ended")
+
+// SinkOptions say where to write.
+type SinkOptions struct {
+	Options
+	// Path is a file, or a folder if it is one or ends in a separator. For markdown and files it is
+	// always a folder, new or empty. The other formats take "" to mean Stdout.
+	Path   string
+	Stdout io.Writer
+	// RotateAt is the size that a WARC file does not pass, unless one URL's records do. Zero means
+	// one file.
+	RotateAt int64
+	// Open gets the large bodies, which rows leave out.
+	Open Opener
+}
+
+// Check reports what is wrong with the options themselves, without looking at the disk.
+func (o SinkOptions) Check() error {
+	if _, err := o.check(); err != nil {
+		return err
+	}
+	if o.Path == "" && (o.Format == Markdown || o.Format == Files) {
+		return fmt.Errorf("the format %s is a tree of files: name a folder for it with -o", o.Format)
+	}
+	return nil
+}
+
+// Sink writes rows. It remembers the first failure, so that output with a hole in it is never
+// committed. It is not safe for concurrent use.
+type Sink struct {
+	// Written counts rows, and Truncated those among them whose page is not whole.
+	Written, Truncated int64
+
+	open   Opener
+	stage  stage
+	writer writer
+	err    error
+}
+
+// NewSink starts an export.
+func NewSink(o SinkOptions) (*Sink, error) {
+	err := o.Check()
+	if err != nil {
+		return nil, err
+	}
+	s := &Sink{open: o.Open}
+	switch o.Format {
+	case Markdown, Files:
+		s.writer, err = newTree(&s.stage, o)
+	case WARC:
+		s.writer, err = newArchive(&s.stage, o)
+	default:
+		s.writer, err = newStream(&s.stage, o)
+	}
+	if err != nil {
+		s.stage.discard()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Write takes one row, and does not keep it. An empty row is ignored. Any error but ErrGone ends the export.
+func (s *Sink) Write(row []byte) error {
+	if s.err != nil {
+		return s.err
+	}
+	err := useRow(row, s.open, func(parts []part, truncated string) error {
+		s.Written++
+		if truncated != "" {
+			s.Truncated++
+		}
+		return s.writer.write(parts, truncated)
+	})
+	if err == nil || errors.Is(err, ErrGone) {
+		return err
+	}
+	s.err = fmt.Errorf("writing the export: %w", err)
+	return s.err
+}
+
+// Commit gives the output its final names and returns them: for a tree, only the folder.
+// If it fails, or a Write has, it removes the output.
+func (s *Sink) Commit() ([]string, error) {
+	defer s.Abort()
+	if s.err != nil {
+		return nil, s.err
+	}
+	files, err := s.writer.finish()
+	if err != nil {
+		return nil, fmt.Errorf("completing the export: %w", err)
+	}
+	return files, nil
+}
+
+// Abort removes the output. After Commit it does nothing.
+func (s *Sink) Abort() {
+	s.err = errEnded
+	s.stage.discard()
+}

@@ -1,0 +1,44 @@
+package grep
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"crawler/crawler/internal/content/coding"
+	"crawler/crawler/internal/content/extract/samples"
+)
+
+// BenchmarkSearch inflates and searches a page of the test web.
+func BenchmarkSearch(b *testing.B) {
+	pages := samples.Web(b, false)
+	random, words := rand.New(rand.NewPCG(1, 1)), make([]string, 5000)
+	for i := range words {
+		for range 6 + random.IntN(6) {
+			words[i] += string(rune('a' + random.IntN(26)))
+		}
+	}
+	for _, c := range []struct {
+		name string
+		Options
+	}{
+		{"literal", Options{Pattern: "deadlock"}},
+		{"anycase", Options{Pattern: "deadlock", IgnoreCase: true}},
+		{"regexp", Options{Pattern: `[a-z0-9.]+@[a-z]+\.(com|org)`}},
+		{"everypage", Options{Pattern: "Read more"}},
+		{"fixed", Options{Fixed: words}},
+	} {
+		for _, c.Raw = range []bool{false, true} {
+			b.Run(fmt.Sprintf("%s/raw=%t", c.name, c.Raw), func(b *testing.B) {
+				c.CountOnly = true
+				m := mustNew(b, c.Options)
+				var body []byte
+				for i := 0; b.Loop(); i++ {
+					p := pages[i%len(pages)]
+					body, _ = coding.Decode(body, p.Body, p.Encoding, p.Size)
+					m.Search(p.ContentType, body)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/cluster/peer"
+	"crawler/gcs"
+	"crawler/scheduler"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+const (
+	slotsPath  = "/peer/slots"
+	auditPath  = "/peer/audit"
+	recordPath = "/peer/record"
+)
+
+// Node answers for a running group, and reads this node's slots for the other members.
+type Node struct {
+	Group    *gcs.Group
+	Ledger   *ledger.Ledger
+	Store    *storage.Store
+	Frontier *scheduler.Frontier
+	Peers    *peer.Client
+}
+
+// GroupID tells this group from others that have the same token.
+func (n *Node) GroupID() string { return n.Group.ID() }
+
+// Serve adds what other members call.
+func (n *Node) Serve(mux *http.ServeMux) {
+	mux.Handle("POST "+slotsPath, serve(n.scanOwn))
+	mux.Handle("POST "+auditPath, peer.Handler(func(ctx context.Context, at spanRef) (storage.Audit, error) {
+		return n.Store.CheckSpan(ctx, at.Slot%weburl.Slots, at.Span)
+	}))
+	mux.Handle("POST "+recordPath, peer.Handler(func(_ context.Context, at recordRef) ([]byte, error) {
+		return n.Store.Record(at.Slot%weburl.Slots, at.Seq)
+	}))
+}
+
+// assignment is a request for some of its slots.
+type assignment struct {
+	Request Request
+	Slots   storage.SlotSet
+}
+
+// pin is the point as of which a slot is read.
+type pin struct {
+	epoch storage.Epoch
+	head  storage.Seq
+	cuts  int
+}
+
+// scanOwn reads those of the slots that this node owns. The caller asks another for the rest.
+func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
+	state, self := n.Ledger.State(), n.Group.Self()
+	if !a.Request.Partial && (!n.Group.Leased() || !state.Knows(self)) {
+		return nil
+	}
+	await := func(ctx context.Context, slot weburl.Slot, seq storage.Seq) bool {
+		return a.Request.Partial || n.awaitCommit(ctx, slot, pin{state.Table[slot].Epoch, seq, n.Store.Cuts(slot)})
+	}
+	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, state: state, clockLead: n.Group.Clock().Lead(), rules: n.rules, await: await, check: n.check}, a.Request, emit)
+	if err != nil {
+		return err
+	}
+	pins := map[weburl.Slot]pin{}
+	for slot := range a.Slots.All() {
+		if e := &state.Table[slot]; e.Owner == self.ID || s.Partial {
+			pins[slot] = pin{e.Epoch, n.Store.Marks(slot).Head, n.Store.Cuts(slot)}
+		}
+	}
+	if s.Kind == Follow {
+		return n.follow(s, pins, a.Slots)
+	}
+	for slot := range a.Slots.All() {
+		if p, pinned := pins[slot]; pinned && (s.Partial || n.awaitCommit(ctx, slot, p)) {
+			if err := s.read(slot, p.head, p.cuts); err != nil && !errors.Is(err, errMoved) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitCommit reports whether a slot came to be committed up to its pin, under the same owner.
+func (n *Node) awaitCommit(ctx context.Context, slot weburl.Slot, p pin) bool {
+	for {
+		progressed := n.Store.Progressed()
+		committed := n.Store.Marks(slot).Committed >= p.head
+		state, outdated := n.Ledger.Watch()
+		if committed || state.Table[slot].Epoch != p.epoch {
+			return committed && n.Store.Cuts(slot) == p.cuts
+		}
+		select {
+		case <-progressed:
+		case <-outdated:
+		case <-n.Group.Lease().Done():
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// follow goes on until one of the slots changes hands.
+func (n *Node) follow(s *scan, pins map[weburl.Slot]pin, slots storage.SlotSet) error {
+	var shown [weburl.Slots]storage.Seq
+	for first := true; ; first = false {
+		progressed := n.Store.Progressed()
+		state, outdated := n.Ledger.Watch()
+		for slot := range slots.All() {
+			p, pinned := pins[slot]
+			if !pinned || state.Table[slot].Epoch != p.epoch || first && !n.awaitCommit(s.ctx, slot, p) {
+				return nil
+			}
+			if committed := n.Store.Marks(slot).Committed; first || committed > shown[slot] {
+				if err := s.read(slot, committed, p.cuts); errors.Is(err, errMoved) {
+					return nil
+				} else if err != nil {
+					return err
+				}
+				shown[slot] = committed
+			}
+		}
+		select {
+		case <-progressed:
+		case <-outdated:
+		case <-s.ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (n *Node) rules(context.Context) (*scope.Rules, error) {
+	if policy := n.Frontier.Policy(); policy != nil {
+		return &policy.Rules, nil
+	}
+	return nil, errors.New("the node is still loading the group's seeds: try again in a moment")
+}

@@ -1,0 +1,202 @@
+package query
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"crawler/crawler/internal/content/coding"
+	"crawler/crawler/internal/content/extract"
+	"crawler/crawler/internal/pages/export"
+	"crawler/crawler/internal/pages/grep"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// auxiliaryKey starts the keys of robots.txt files and sitemaps, which follow a slot's pages.
+const auxiliaryKey = "+"
+
+// versions is what is kept of one URL, newest first.
+type versions []storage.PageInfo
+
+// latest is the newest response with a body, and when it was last found to hold.
+func (v versions) latest() (*storage.PageInfo, time.Time) {
+	if i := slices.IndexFunc(v, func(p storage.PageInfo) bool { return p.Original == 0 }); i >= 0 {
+		return &v[i], v[0].FetchedAt
+	}
+	return nil, time.Time{}
+}
+
+// eachURL groups rows by URL, and visits the groups after the given URL that the filter picks.
+func (s *scan) eachURL(rows func(weburl.Slot, storage.Range) iter.Seq[storage.PageInfo], within storage.Range, after string,
+	picks func(*storage.PageInfo, time.Time) bool, visit func(versions) error) error {
+	within.From = weburl.URL(after)
+	var group versions
+	flush := func() error {
+		defer func() { group = group[:0] }()
+		if latest, visited := group.latest(); latest != nil && latest.URL != within.From && picks(latest, visited) {
+			return visit(group)
+		}
+		return s.ctx.Err()
+	}
+	for p := range rows(s.slot, within) {
+		if len(group) > 0 && p.URL != group[0].URL {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		if shown, err := s.shows(p.Seq); err != nil {
+			return err
+		} else if shown {
+			group = append(group, p)
+		}
+	}
+	return flush()
+}
+
+// shows reports whether a record belongs to the scan. A later one than it began
+// with does if the slot has erased versions since, as it may stand in for one.
+func (s *scan) shows(seq storage.Seq) (bool, error) {
+	if seq <= s.upTo || s.store.Summary(s.slot).LastErase <= s.upTo {
+		return seq <= s.upTo, nil
+	}
+	if !s.await(s.ctx, s.slot, seq) {
+		return false, errMoved
+	}
+	return true, nil
+}
+
+func (s *scan) eachPage(visit func(versions) error) error {
+	return s.eachURL(s.store.Pages, s.Filter.Range(), s.After[s.slot], s.Filter.Picks, visit)
+}
+
+func (s *scan) list() error {
+	return s.eachPage(func(v versions) error {
+		row := listed(v.latest())
+		if s.state.Settings.MaxDepth >= 0 { // it may have been found nearer since it was stored
+			row.Depth = min(row.Depth, s.store.Entry(s.slot, row.URL).Depth)
+		}
+		return s.sendJSON(string(row.URL), row)
+	})
+}
+
+// withNewest gives use a page's latest version as it was listed, or the one that has replaced it since.
+func (s *scan) withNewest(listed *storage.PageInfo, use func(*storage.Page) error) error {
+	for {
+		page, err := s.page(listed)
+		if err == nil {
+			err = use(page)
+		}
+		if !errors.Is(err, errErased) || s.Kind == Follow {
+			return err
+		}
+		later, _ := versions(slices.Collect(s.store.Versions(listed.URL))).latest()
+		if later == nil || later.Seq < listed.Seq || later.Seq == listed.Seq && page == nil {
+			return errErased
+		}
+		if _, err := s.shows(later.Seq); err != nil {
+			return err
+		}
+		listed = later
+	}
+}
+
+func (s *scan) export() error {
+	render := func(prefix string) func(versions) error {
+		return func(v versions) error {
+			latest, _ := v.latest()
+			key := prefix + string(latest.URL)
+			row, err := s.render(latest, v, latest.Digest[:])
+			if err != nil || len(row) == len(latest.Digest) {
+				return s.passOver(key, err)
+			}
+			if !latest.ComparesByBody() {
+				clear(row[:len(latest.Digest)])
+			}
+			return s.send(key, row)
+		}
+	}
+	within, picks := s.Filter.Range(), s.Filter.Picks
+	if len(s.URLs) > 0 {
+		within = storage.Range{Host: s.URLs[0].Host(), Prefix: string(s.URLs[0])}
+		picks = func(p *storage.PageInfo, visited time.Time) bool {
+			return p.URL == s.URLs[0] && s.Filter.Picks(p, visited)
+		}
+	}
+	after, pastPages := strings.CutPrefix(s.After[s.slot], auxiliaryKey)
+	if !pastPages {
+		if err := s.eachURL(s.store.Pages, within, after, picks, render("")); err != nil {
+			return err
+		}
+		after = ""
+	}
+	if !s.renderer.WantsAuxiliary() {
+		return nil
+	}
+	return s.eachURL(s.store.Auxiliaries, within, after, picks, render(auxiliaryKey))
+}
+
+// render returns head and then a URL's row in the export's format.
+func (s *scan) render(latest *storage.PageInfo, all versions, head []byte) (row []byte, err error) {
+	err = s.withNewest(latest, func(page *storage.Page) (err error) {
+		if page.Seq != latest.Seq {
+			all = versions{page.PageInfo}
+		}
+		s.row.Reset()
+		row, err = s.renderer.Render(append(s.row.AvailableBuffer(), head...), export.Item{Latest: page, History: s.oldestFirst(all, page), Open: s.open})
+		s.row.Grow(len(row))
+		return err
+	})
+	return row, err
+}
+
+// oldestFirst reads those of a URL's versions that are still kept. The latest has been read already.
+func (s *scan) oldestFirst(all versions, latest *storage.Page) iter.Seq2[*storage.Page, error] {
+	return func(yield func(*storage.Page, error) bool) {
+		for i := len(all) - 1; i >= 0; i-- {
+			version, err := latest, error(nil)
+			if all[i].Seq != latest.Seq {
+				if !s.store.Kept(s.slot, &all[i]) {
+					continue
+				}
+				version, err = s.page(&all[i])
+			}
+			if !yield(version, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *scan) grep() error {
+	return s.eachPage(func(v versions) error {
+		latest, _ := v.latest()
+		match := Match{URL: latest.URL}
+		err := s.withNewest(latest, func(page *storage.Page) (err error) {
+			match.Count, match.Lines, err = s.search(page)
+			return err
+		})
+		if err != nil || match.Count == 0 {
+			return s.passOver(string(match.URL), err)
+		}
+		return s.sendJSON(string(match.URL), match)
+	})
+}
+
+// search searches a body that is cut or corrupt as far as it goes.
+func (s *scan) search(page *storage.Page) (count int, lines []grep.Line, err error) {
+	limit := max(page.Size, s.maxDecoded())
+	if !extract.IsLarge(page) {
+		if body, err := s.decoder.Body(page, min(limit, extract.MaxSmall)); !errors.Is(err, coding.ErrTooLarge) {
+			count, lines = s.matcher.Search(page.ContentType, body)
+			return count, lines, nil
+		}
+	}
+	count, lines, err = s.matcher.SearchStream(page.ContentType, coding.NewReader(s.open(page), page.StoredEncoding(), limit), page.Size)
+	if errors.Is(err, coding.ErrUndecodable) {
+		err = nil
+	}
+	return count, lines, err
+}

@@ -1,0 +1,96 @@
+package query
+
+import (
+	"time"
+
+	"crawler/crawler/internal/content/extract"
+	"crawler/crawler/internal/pages/grep"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Listed is a stored response.
+type Listed struct {
+	URL         weburl.URL `json:"url"`
+	Status      int        `json:"status"`
+	ContentType string     `json:"content_type"`
+	Size        int        `json:"size"`
+	FetchedAt   time.Time  `json:"fetched_at"`
+	Depth       int        `json:"depth"`
+	CheckedAt   time.Time  `json:"checked_at,omitzero"` // of the last revisit that found no change
+	Unchanged   bool       `json:"unchanged,omitempty"` // in a history, this is such a revisit
+	Truncated   string     `json:"truncated,omitempty"`
+	NoIndex     bool       `json:"noindex,omitempty"`
+	Insecure    bool       `json:"insecure,omitempty"`
+	DuplicateOf weburl.URL `json:"duplicate_of,omitempty"`
+}
+
+func listed(p *storage.PageInfo, visited time.Time) Listed {
+	l := Listed{URL: p.URL, Status: p.Status, ContentType: p.ContentType, Size: p.Size, FetchedAt: p.FetchedAt, Depth: p.Depth,
+		Unchanged: p.Original != 0, Truncated: p.Truncated, NoIndex: p.NoIndex, Insecure: p.Insecure, DuplicateOf: p.DuplicateOf}
+	if visited.After(p.FetchedAt) {
+		l.CheckedAt = visited
+	}
+	return l
+}
+
+// Shown is a page in detail.
+type Shown struct {
+	Listed
+	extract.Facts
+	TextCut  bool        `json:"text_cut,omitempty"` // the facts are those of the page's start
+	Referrer weburl.URL  `json:"referrer,omitempty"`
+	Location string      `json:"location,omitempty"`
+	Protocol string      `json:"protocol"`
+	Address  string      `json:"address,omitempty"`
+	Stored   int         `json:"stored_size"`
+	Slot     weburl.Slot `json:"slot"`
+	KeptOn   []string    `json:"kept_on"` // the owner first
+}
+
+// Fate is what has become of a URL, and why.
+type Fate struct {
+	URL       weburl.URL `json:"url"`
+	State     string     `json:"state"` // stored, queued, failed, skipped or unknown
+	Cause     string     `json:"cause,omitempty"`
+	Reason    string     `json:"reason"`
+	Referrer  weburl.URL `json:"referrer"`
+	Depth     int        `json:"depth"`
+	VisitedAt time.Time  `json:"visited_at,omitzero"`
+}
+
+// Host is a host's counts and pace.
+type Host struct {
+	Host string `json:"host"`
+	storage.Counts
+	Delay    float64   `json:"delay"`   // seconds between requests
+	Backoff  float64   `json:"backoff"` // the part of that which is owed to failures, 429 or 503
+	NextAt   time.Time `json:"next_at,omitzero"`
+	Failures int       `json:"failures"` // in a row
+	Cause    string    `json:"cause,omitempty"`
+}
+
+// Match is a page in which a search found something.
+type Match struct {
+	URL   weburl.URL  `json:"url"`
+	Count int         `json:"count"`
+	Lines []grep.Line `json:"lines,omitempty"`
+}
+
+// Checked is the verdict on a slot's copies.
+type Checked struct {
+	Slot      weburl.Slot              `json:"slot"`
+	Copies    map[string]storage.Audit `json:"copies"`              // by member
+	Refetched int                      `json:"refetched,omitempty"` // pages that no copy had whole, and that are queued again
+}
+
+// Agree reports whether the sound copies have the same records.
+func (c *Checked) Agree() bool {
+	sums := map[uint64]bool{}
+	for _, audit := range c.Copies {
+		if audit.Damaged == 0 {
+			sums[audit.Sum] = true
+		}
+	}
+	return len(sums) <= 1
+}

@@ -1,0 +1,155 @@
+package query
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/content/extract"
+	"crawler/crawler/internal/pages/export"
+	"crawler/crawler/internal/pages/grep"
+	"crawler/scheduler/scope"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// errMoved means that a copy was dropped while it was being read.
+var errMoved = errors.New("the slot has moved")
+
+// keeper is what a scan needs to know of the place where it runs.
+type keeper struct {
+	name  string
+	store *storage.Store
+	state *ledger.State
+	// clockLead is how far the stored times are ahead of the date. It is 0 unless a clock was wrong.
+	clockLead time.Duration
+	rules     func(context.Context) (*scope.Rules, error)
+	// await reports whether a record came to be committed.
+	await func(context.Context, weburl.Slot, storage.Seq) bool
+	check func(context.Context, weburl.Slot, storage.Seq) (Checked, error)
+}
+
+func (k *keeper) date(stored time.Time) time.Time {
+	if stored.IsZero() {
+		return stored
+	}
+	return stored.Add(-k.clockLead)
+}
+
+// scan is a request being answered from one store.
+type scan struct {
+	keeper
+	Request
+	ctx      context.Context
+	emit     Emit
+	renderer *export.Renderer
+	matcher  *grep.Matcher
+
+	slot    weburl.Slot
+	upTo    storage.Seq
+	cuts    int
+	row     bytes.Buffer
+	json    *json.Encoder
+	decoder extract.Decoder
+}
+
+// Validate reports what is wrong with a request, before any node is asked.
+func (r *Request) Validate() error {
+	_, err := newScan(context.Background(), keeper{}, *r, nil)
+	return err
+}
+
+func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err error) {
+	s = &scan{keeper: k, Request: r.Clone(), ctx: ctx, emit: emit}
+	if k.state != nil {
+		s.URLs = withoutParams(r.URLs, k.state.Settings.DropParams)
+	}
+	s.Filter, err = r.Filter.Normal()
+	if err != nil {
+		return nil, err
+	}
+	s.json = json.NewEncoder(&s.row)
+	s.json.SetEscapeHTML(false)
+	switch {
+	case r.Export != nil:
+		options := *r.Export
+		if k.state != nil {
+			options.MaxDecoded = s.maxDecoded()
+		}
+		s.renderer, err = export.NewRenderer(options)
+	case r.Grep != nil:
+		s.matcher, err = grep.New(*r.Grep)
+	}
+	return s, cmp.Or(err, r.checkFields())
+}
+
+// checkFields refuses a request that lacks what its kind needs, or has a condition that its kind would ignore.
+func (r *Request) checkFields() error {
+	is := func(kinds ...Kind) bool { return slices.Contains(kinds, r.Kind) }
+	aboutURL := is(Get, Body, Show, Why, History)
+	var ignored string
+	switch {
+	case readers[r.Kind] == nil, aboutURL && len(r.URLs) == 0, is(Export) && r.Export == nil, is(Grep) && r.Grep == nil:
+		return fmt.Errorf("the request for %q is incomplete, or of an unknown kind", r.Kind)
+	case !r.Filter.Empty() && (aboutURL || is(Check)):
+		ignored = "filter"
+	case r.Filter.NeedsPage() && is(Errors, Hosts):
+		ignored = "filter by status, type or time"
+	case r.Filter.Prefix != "" && is(Hosts):
+		ignored = "filter by prefix"
+	case len(r.URLs) > 0 && !aboutURL && !is(Export):
+		ignored = "URL"
+	case !r.At.IsZero() && !is(Get, Show, History):
+		ignored = "time"
+	case len(r.Causes) > 0 && !is(Errors):
+		ignored = "causes"
+	case r.Grep != nil && !is(Grep):
+		ignored = "pattern"
+	case r.Export != nil && !is(Export, Follow):
+		ignored = "format"
+	default:
+		return nil
+	}
+	return fmt.Errorf("a request for %q takes no %s", r.Kind, ignored)
+}
+
+var readers = map[Kind]func(*scan) error{
+	List: (*scan).list, History: (*scan).history, Get: (*scan).get, Body: (*scan).body, Show: (*scan).show, Why: (*scan).why, Errors: (*scan).errors,
+	Hosts: (*scan).hosts, Export: (*scan).export, Grep: (*scan).grep, Follow: (*scan).follow, CatchUp: (*scan).follow, Check: (*scan).audit,
+}
+
+func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }
+
+// read emits a slot's rows as of a record. cuts is the store's count of them when that record was chosen.
+func (s *scan) read(slot weburl.Slot, upTo storage.Seq, cuts int) error {
+	s.slot, s.upTo, s.cuts = slot, upTo, cuts
+	err := readers[s.Kind](s)
+	if s.store.Cuts(slot) != cuts {
+		return errMoved
+	}
+	if err := errors.Join(err, s.store.Broken(), s.ctx.Err()); err != nil || s.Kind == Follow {
+		return err
+	}
+	return s.emit(Row{Slot: slot, End: true, Data: []byte(s.name)})
+}
+
+func (s *scan) send(key string, data []byte) error {
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	return s.emit(Row{Slot: s.slot, Key: key, Data: data})
+}
+
+func (s *scan) sendJSON(key string, v any) error {
+	s.row.Reset()
+	if err := s.json.Encode(v); err != nil {
+		return err
+	}
+	return s.send(key, s.row.Bytes())
+}

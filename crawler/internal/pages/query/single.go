@@ -1,0 +1,100 @@
+package query
+
+import (
+	"slices"
+	"strconv"
+
+	"crawler/crawler/internal/content/extract"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// meant returns what is kept of the first of the request's URLs that has anything.
+func (s *scan) meant() (all versions) {
+	for _, u := range s.URLs {
+		for _, rows := range []func() []storage.PageInfo{
+			func() []storage.PageInfo { return slices.Collect(s.store.Versions(u)) },
+			func() []storage.PageInfo {
+				return slices.Collect(s.store.Auxiliaries(s.slot, storage.Range{Host: u.Host(), Prefix: string(u)}))
+			},
+		} {
+			all = slices.DeleteFunc(rows(), func(p storage.PageInfo) bool {
+				return p.URL != u || p.Seq > s.upTo || !s.At.IsZero() && p.FetchedAt.After(s.At)
+			})
+			if len(all) > 0 {
+				return all
+			}
+		}
+	}
+	return nil
+}
+
+func (s *scan) history() error {
+	after, _ := strconv.ParseUint(s.After[s.slot], 10, 64)
+	for _, p := range slices.Backward(s.meant()) {
+		if p.Seq > storage.Seq(after) {
+			if err := s.sendJSON(strconv.FormatUint(uint64(p.Seq), 10), listed(&p, p.FetchedAt)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// withPage sends what describe makes of the page that is meant, if there is one.
+func (s *scan) withPage(describe func(*storage.Page, Listed) (any, error)) error {
+	latest, visited := s.meant().latest()
+	if latest == nil || s.After[s.slot] != "" {
+		return nil
+	}
+	var row any
+	err := s.withNewest(latest, func(page *storage.Page) (err error) {
+		if !s.At.IsZero() && page.FetchedAt.After(s.At) {
+			return nil // the version of that time has been erased since
+		}
+		row, err = describe(page, listed(&page.PageInfo, visited))
+		return err
+	})
+	if err != nil || row == nil {
+		return unlessErased(err)
+	}
+	return s.sendJSON(string(latest.URL), row)
+}
+
+func (s *scan) get() error {
+	return s.withPage(func(page *storage.Page, _ Listed) (any, error) { return page, nil })
+}
+
+func (s *scan) show() error {
+	return s.withPage(func(page *storage.Page, l Listed) (_ any, err error) {
+		var body []byte
+		var cut bool
+		if extract.IsLarge(page) {
+			body, cut, err = extract.Parsed(page, s.open)
+		} else {
+			body, _ = extract.Body(page, extract.MaxSmall) // Truncated says if it cannot be decoded
+		}
+		document := extract.Parse(page, body)
+		e := &s.state.Table[s.slot]
+		shown := Shown{Listed: l, Facts: document.Facts(), TextCut: cut || document.Cut, Referrer: page.Referrer, Location: page.FirstHeader("Location"),
+			Protocol: page.Protocol, Stored: int(page.BodyLength()), Slot: s.slot, KeptOn: []string{s.state.Name(e.Owner)}}
+		for _, id := range e.Backups {
+			shown.KeptOn = append(shown.KeptOn, s.state.Name(id))
+		}
+		if page.Address.IsValid() {
+			shown.Address = page.Address.String()
+		}
+		return shown, err
+	})
+}
+
+// withoutParams adds to the spellings of a URL those under which the crawl would have stored it.
+func withoutParams(urls []weburl.URL, names []string) []weburl.URL {
+	all, params := slices.Clip(urls), weburl.NewParams(names)
+	for _, u := range urls {
+		if stripped := params.Strip(u); stripped != u {
+			all = append(all, stripped)
+		}
+	}
+	return all
+}

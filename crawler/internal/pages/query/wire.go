@@ -1,0 +1,117 @@
+package query
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+
+	"crawler/crawler/internal/cluster/peer"
+	"crawler/gcs"
+	"crawler/storage"
+	"crawler/storage/codec"
+)
+
+// A stream is rows, each after its length, and then an outcome: without one, it was cut short.
+const (
+	wireRow = iota
+	wireEnd
+	wireOutcome // the key is an error's text, or empty
+	wireDamaged
+	wireKinds
+
+	maxRow = 1 << 31
+)
+
+// serve answers a request with the rows of run.
+func serve[In any](run func(context.Context, In, Emit) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		if err := peer.Decode(w, r, &in); err != nil {
+			peer.Refuse(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/octet-stream")
+		out := NewBuffer(w, http.NewResponseController(w).Flush)
+		defer out.Close()
+		var head codec.Writer
+		write := func(kind uint64, row Row) error {
+			head.B = append(head.B[:0], 0, 0, 0, 0)
+			head.Uint(kind)
+			head.Int(int(row.Slot))
+			head.String(row.Key)
+			binary.LittleEndian.PutUint32(head.B, uint32(len(head.B)-4+len(row.Data)))
+			_, _ = out.Write(head.B) // an error stays, and comes again
+			_, err := out.Write(row.Data)
+			return err
+		}
+		err := run(r.Context(), in, func(row Row) error {
+			switch {
+			case row.End:
+				return write(wireEnd, row)
+			case row.Damaged:
+				return write(wireDamaged, row)
+			}
+			return write(wireRow, row)
+		})
+		if r.Context().Err() != nil {
+			return // with no outcome, so that the caller of a node that is stopping asks another
+		}
+		var outcome Row
+		if err != nil {
+			outcome.Key = err.Error()
+		}
+		_ = write(wireOutcome, outcome)
+	}
+}
+
+// Handler serves a source to Remote.
+func Handler(source Source) http.HandlerFunc { return serve(source.Scan) }
+
+// call reads the rows that another node serves.
+func call(ctx context.Context, client *peer.Client, to gcs.NodeID, path string, in any, emit Emit) error {
+	request, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	body, err := client.Stream(ctx, to, path, bytes.NewReader(request))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	rows := bufio.NewReaderSize(body, 64<<10)
+	for buffer := make([]byte, 4); ; {
+		if _, err := io.ReadFull(rows, buffer[:4]); err != nil {
+			return errors.Join(ErrCutShort, ctx.Err())
+		}
+		size := int(binary.LittleEndian.Uint32(buffer) % maxRow)
+		buffer = slices.Grow(buffer[:0], size)[:size]
+		if _, err := io.ReadFull(rows, buffer); err != nil {
+			return errors.Join(ErrCutShort, ctx.Err())
+		}
+		fields := codec.Reader{B: buffer}
+		kind := fields.Below(wireKinds)
+		row := Row{Slot: storage.ReadSlot(&fields), Key: fields.String(), End: kind == wireEnd, Damaged: kind == wireDamaged}
+		row.Data = fields.B
+		switch {
+		case fields.Err != nil:
+			return fields.Err
+		case kind == wireOutcome && row.Key != "":
+			return &peer.Refusal{Status: http.StatusConflict, Message: row.Key}
+		case kind == wireOutcome:
+			_, _ = rows.Peek(1) // reaching the end lets the connection be used again
+			return nil
+		}
+		if err := emit(row); err != nil {
+			return err
+		}
+	}
+}
+
+// ErrCutShort means that the node which was answering went away.
+var ErrCutShort = errors.New("the node went away before its answer was complete")

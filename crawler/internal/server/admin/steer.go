@@ -1,0 +1,165 @@
+// Package admin carries out what users ask of a running group. It checks each
+// request against the ledger, so that a mistake gets a sentence that says what
+// to do, and then gives the group the order.
+//
+// It keeps no state, so every member gives the same answer. The checks are a
+// courtesy: what keeps the group safe is checked again when an order is applied.
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"crawler/crawler/api"
+	"crawler/crawler/config"
+	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/cluster/lists"
+	"crawler/crawler/internal/cluster/owner"
+	"crawler/crawler/internal/host/health"
+	"crawler/crawler/internal/pages/query"
+	"crawler/scheduler/scope"
+)
+
+// orderWait outlasts an election.
+const orderWait = 5 * time.Second
+
+// Controls implements api.Controls on a node.
+type Controls struct {
+	*query.Node
+	Lists   lists.Store
+	Owner   *owner.Owner
+	Monitor *health.Monitor
+	// StopNode begins this node's clean stop.
+	StopNode func()
+	// Left is closed when this node has left its group.
+	Left <-chan struct{}
+}
+
+var _ api.Controls = (*Controls)(nil)
+
+// multicast does not wait long for a majority.
+func (c *Controls) multicast(ctx context.Context, o ledger.Order) error {
+	limited, cancel := context.WithTimeout(ctx, orderWait)
+	defer cancel()
+	err := c.Group.Multicast(limited, o.Encode())
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return errors.New(c.NoLease())
+	}
+	return err
+}
+
+// order gives an order. One that has been sent cannot be taken back, whatever becomes of the wait for it.
+func (c *Controls) order(ctx context.Context, o ledger.Order) error {
+	if err := c.multicast(ctx, o); err != nil {
+		return unconfirmed(err)
+	}
+	return nil
+}
+
+func unconfirmed(cause error) error {
+	return fmt.Errorf("the group has not confirmed the command, which may still take effect: %w", cause)
+}
+
+// current returns a state that has all the orders which any member had taken when it was called.
+func (c *Controls) current(ctx context.Context) (*ledger.State, error) {
+	if err := c.multicast(ctx, ledger.Order{}); err != nil {
+		return nil, fmt.Errorf("the group takes no commands now, so nothing was changed: %w", err)
+	}
+	return c.Ledger.State(), nil
+}
+
+// Prepare stores a seed file on this node, and returns the order that adds it.
+func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Order, lists.Summary, error) {
+	var area *scope.Area
+	if policy := c.Frontier.Policy(); policy != nil {
+		area = policy.Area
+	}
+	list, widens, summary, err := c.Lists.PutSeedFile(ctx, file, area)
+	return ledger.Order{Seeds: &list, Widens: widens || area != nil && area.Mode() != c.Ledger.State().Settings.Scope}, summary, err
+}
+
+// Add implements api.Controls, as do the methods that follow.
+func (c *Controls) Add(ctx context.Context, file io.Reader) (lists.Summary, error) {
+	return c.AddWith(ctx, file, config.Credentials{})
+}
+
+func (c *Controls) AddWith(ctx context.Context, file io.Reader, credentials config.Credentials) (lists.Summary, error) {
+	if err := credentials.Check(); err != nil {
+		return lists.Summary{}, err
+	}
+	if _, err := c.current(ctx); err != nil { // spreading would wait for a majority without end
+		return lists.Summary{}, err
+	}
+	order, summary, err := c.Prepare(ctx, file)
+	if err != nil || summary.Entries == 0 {
+		return summary, err
+	}
+	order.Seeds.Own = &credentials
+	if err := c.Lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
+		return summary, err
+	}
+	return summary, c.order(ctx, order)
+}
+
+func (c *Controls) Block(ctx context.Context, file io.Reader) (lists.Summary, error) {
+	if _, err := c.current(ctx); err != nil {
+		return lists.Summary{}, err
+	}
+	list, summary, err := c.Lists.PutBlocklist(file)
+	if err != nil {
+		return summary, err
+	}
+	if err := c.Lists.SpreadBlocklist(ctx, list); err != nil {
+		return summary, err
+	}
+	return summary, c.order(ctx, ledger.Order{Blocklist: &list})
+}
+
+func (c *Controls) Set(ctx context.Context, r api.SetRequest) (api.None, error) {
+	if _, err := c.Ledger.State().Settings.With(r.Changes); err != nil {
+		return api.None{}, err
+	}
+	if c.Ledger.State().Allows(r.Changes) != nil { // the last member may have been upgraded a moment ago
+		state, err := c.current(ctx)
+		if err == nil {
+			err = state.Allows(r.Changes)
+		}
+		if err != nil {
+			return api.None{}, err
+		}
+	}
+	return api.None{}, c.order(ctx, c.Ledger.State().SetOrder(r.Changes))
+}
+
+func (c *Controls) Pause(ctx context.Context, _ api.None) (api.None, error) {
+	return api.None{}, c.order(ctx, ledger.Order{Pause: new(true)})
+}
+
+func (c *Controls) Resume(ctx context.Context, _ api.None) (api.None, error) {
+	return api.None{}, c.order(ctx, ledger.Order{Pause: new(false)})
+}
+
+func (c *Controls) Wait(ctx context.Context, _ api.None) (api.None, error) {
+	// The empty order makes sure that a "done" from before the caller's last `add` is not taken for the answer.
+	if err := c.Group.Multicast(ctx, ledger.Order{}.Encode()); err != nil && !c.knownDone() {
+		return api.None{}, err
+	}
+	before := c.Ledger.State().Settlements
+	_, err := c.Ledger.Await(ctx, func(s *ledger.State) bool { return s.Done || s.Settlements > before })
+	return api.None{}, err
+}
+
+func (c *Controls) knownDone() bool {
+	state := c.Ledger.State()
+	return state.Done && state.Knows(c.Group.Self())
+}
+
+func (c *Controls) Addresses(context.Context, api.None) (addresses []string, _ error) {
+	for _, m := range c.Ledger.State().View.Members {
+		addresses = append(addresses, m.Address)
+	}
+	return addresses, nil
+}

@@ -1,0 +1,86 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/pages/query"
+)
+
+const (
+	ranked = 100 // hosts in each list
+	// A ranking is kept for restFactor times as long as it took, so watching costs a twentieth of the time at most.
+	restFactor = 20
+	leastRest  = 2 * time.Second
+)
+
+// ranking is the hosts that stand out.
+type ranking struct {
+	At      time.Time    `json:"at"`
+	Hosts   int64        `json:"hosts"` // how many were compared
+	Busiest []query.Host `json:"busiest"`
+	Failing []query.Host `json:"failing"`
+}
+
+func workOf(h *query.Host) int64    { return h.Pages + h.Queued }
+func troubleOf(h *query.Host) int64 { return h.Failed + int64(h.Failures) }
+
+// rank reads all hosts, in memory that does not grow with them.
+func rank(ctx context.Context, source query.Source) (ranking, error) {
+	r := ranking{At: time.Now(), Busiest: []query.Host{}, Failing: []query.Host{}}
+	err := source.Scan(ctx, query.Request{Kind: query.Hosts, Partial: true}, query.Decoded(func(host *query.Host) error {
+		r.Hosts++
+		r.Busiest, r.Failing = place(r.Busiest, host, workOf), place(r.Failing, host, troubleOf)
+		return nil
+	}))
+	return r, err
+}
+
+// place puts a host in a list that is sorted by score, if it has one that is high enough.
+func place(top []query.Host, host *query.Host, score func(*query.Host) int64) []query.Host {
+	order := func(a, b *query.Host) int {
+		return cmp.Or(cmp.Compare(score(b), score(a)), cmp.Compare(a.Host, b.Host))
+	}
+	at := len(top)
+	for at > 0 && order(host, &top[at-1]) < 0 {
+		at--
+	}
+	if score(host) == 0 || at == ranked {
+		return top
+	}
+	return slices.Insert(top[:min(len(top), ranked-1)], at, *host)
+}
+
+// ranker shares one ranking among all who watch.
+type ranker struct {
+	ctx    context.Context // not a request's, or a reload would throw away a long scan
+	source query.Source
+
+	mu   sync.Mutex
+	last ranking
+	err  error
+	due  time.Time
+}
+
+func (r *ranker) latest() (ranking, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !time.Now().Before(r.due) {
+		r.last, r.err = rank(r.ctx, r.source)
+		r.due = time.Now().Add(max(leastRest, restFactor*time.Since(r.last.At)))
+	}
+	return r.last, r.err
+}
+
+func (r *ranker) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	if latest, err := r.latest(); err != nil {
+		peer.Refuse(w, err)
+	} else {
+		_ = writeJSON(w, latest)
+	}
+}
