@@ -10,8 +10,6 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
-
-	"crawler/crawler/internal/content/extract"
 )
 
 func mustNew(t testing.TB, o Options) *Matcher {
@@ -98,7 +96,7 @@ func visibleText(page string) string {
 		token := z.Token()
 		if token.Type == html.TextToken && !hidden {
 			text.WriteString(strings.ReplaceAll(token.Data, "\n", " "))
-		} else if separator := extract.Separator(token.DataAtom); separator != 0 {
+		} else if separator := separatorOf(token.DataAtom); separator != 0 {
 			text.WriteByte(separator)
 		}
 		hidden = token.Type == html.StartTagToken && token.DataAtom == atom.Script

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/atom"
-
-	"crawler/crawler/internal/content/extract"
 )
 
 // textReader takes the visible text out of HTML: a line for each block, with white space as a
@@ -173,7 +171,7 @@ func (r *textReader) name(b []byte, start int) (known *knownName, end int) {
 	known = &r.names[key*golden>>56]
 	if known.key != key {
 		tag := atom.Lookup(bytes.ToLower(b[start:end]))
-		*known = knownName{key, tag, extract.Separator(tag)}
+		*known = knownName{key, tag, separatorOf(tag)}
 	}
 	return known, end
 }
@@ -242,4 +240,21 @@ func entity(b []byte) (chars string, length int) {
 		chars, length = chars[:len(chars)-1], length-1
 	}
 	return chars, length
+}
+
+// separatorOf returns what sets an element's text apart from the text around it: a line break for
+// a block, a space for a table cell, and zero for an element that flows with the text.
+func separatorOf(tag atom.Atom) byte {
+	switch tag {
+	case atom.Td, atom.Th:
+		return ' '
+	case atom.Address, atom.Article, atom.Aside, atom.Blockquote, atom.Body, atom.Br, atom.Caption,
+		atom.Center, atom.Dd, atom.Details, atom.Dialog, atom.Div, atom.Dl, atom.Dt, atom.Fieldset,
+		atom.Figcaption, atom.Figure, atom.Footer, atom.Form, atom.H1, atom.H2, atom.H3, atom.H4,
+		atom.H5, atom.H6, atom.Header, atom.Hgroup, atom.Hr, atom.Legend, atom.Li, atom.Main,
+		atom.Menu, atom.Nav, atom.Ol, atom.Option, atom.P, atom.Pre, atom.Section, atom.Summary,
+		atom.Table, atom.Textarea, atom.Title, atom.Tr, atom.Ul:
+		return '\n'
+	}
+	return 0
 }
