@@ -45,7 +45,6 @@ type finder struct {
 	folds     bool
 	only      []byte
 	automaton *ahocorasick.Automaton // nil if there is only one needle
-	sampler   *sampler
 }
 
 func newFinder(n needles) (*finder, error) {
@@ -57,7 +56,7 @@ func newFinder(n needles) (*finder, error) {
 		return nil, fmt.Errorf("the %d fixed strings need %d MiB, and the limit is %d: search for them in parts", len(texts), size>>20, maxTable>>20)
 	}
 	automaton, err := ahocorasick.NewBuilder().AddStrings(texts).Build()
-	return &finder{folds: n.folded, automaton: automaton, sampler: newSampler(texts)}, err
+	return &finder{folds: n.folded, automaton: automaton}, err
 }
 
 // tableSize returns the size of the automaton for sorted strings: a row for each distinct prefix,
@@ -90,7 +89,6 @@ func (f *finder) find(text []byte, start int) int {
 		return -1
 	}
 	for start < len(text) {
-		start = f.sampler.skip(text, start)
 		end := indexFrom(text, start, '\n')
 		// Find would first search the text for each byte that begins a needle.
 		if found := f.automaton.FindAll(text[start:end], 1); len(found) > 0 {

@@ -1,9 +1,8 @@
 // Package grep finds the lines of a page that match a regular expression or hold one of many
 // fixed strings.
 //
-// A search narrows in three steps: sieves reject most pages from their markup, a search for
-// strings that every match must hold picks lines, and the expression decides. The first two only
-// save time. They never reject what the last would accept.
+// A search for strings that every match must hold picks lines, and the expression decides. The
+// first only saves time: it never passes over a line that the expression would accept.
 package grep
 
 import (
@@ -44,8 +43,6 @@ type Line struct {
 // Matcher searches pages. It is not safe for concurrent use.
 type Matcher struct {
 	options    Options
-	sign       sieves         // for one rare byte, such as the @ of an address
-	sieves     sieves         // none if they would not pay
 	finder     *finder        // nil if any line may match
 	expression *regexp.Regexp // nil if what the finder finds is a match
 	reader     textReader
@@ -70,7 +67,6 @@ func New(o Options) (*Matcher, error) {
 		return nil, err
 	}
 	if len(needles.texts) > 0 {
-		m.sieves = newSieves(needles)
 		m.finder, err = newFinder(needles)
 		if err != nil {
 			return nil, err
@@ -92,10 +88,7 @@ func (m *Matcher) compile() (needles, error) {
 	if err != nil {
 		return needles{}, fmt.Errorf("the pattern is not a regular expression (%w): put a backslash before each sign that is meant literally", err)
 	}
-	required, sign, sufficient := requiredBy(tree)
-	if len(sign.texts) > 0 {
-		m.sign = newSieves(sign)
-	}
+	required, sufficient := requiredBy(tree)
 	if sufficient {
 		m.expression = nil
 	}
@@ -126,7 +119,7 @@ func (m *Matcher) searchText(text []byte) (count int, lines []Line) {
 		}
 		end = indexFrom(text, at, '\n')
 		line := bytes.TrimSuffix(text[start:end], []byte("\r"))
-		if m.expression != nil && (m.sign.reject(line, false) || !m.expression.Match(line)) {
+		if m.expression != nil && !m.expression.Match(line) {
 			continue
 		}
 		count++
@@ -143,42 +136,18 @@ func (m *Matcher) searchText(text []byte) (count int, lines []Line) {
 	return count, lines
 }
 
-// textOf returns what is to be searched, or nothing if that cannot match.
+// textOf returns what is to be searched.
 func (m *Matcher) textOf(contentType string, body []byte) []byte {
-	if m.options.Raw {
-		if m.rejects(body, false) {
-			return nil
-		}
-		return body
-	}
-	markup := extract.IsHTML(contentType, body)
 	mediaType := links.MediaType(contentType)
-	if !markup && !isText(mediaType) {
-		return nil
+	switch {
+	case m.options.Raw:
+		return body
+	case extract.IsHTML(contentType, body):
+		return m.reader.read(links.Text(body, contentType), mediaType == "application/xhtml+xml")
+	case isText(mediaType):
+		return links.Text(body, contentType)
 	}
-	// Finding and converting a page's charset costs more than the sieve.
-	early := m.sieves.ascii() && keepsASCII(contentType, body)
-	if early && m.rejects(body, markup) {
-		return nil
-	}
-	text := links.Text(body, contentType)
-	if !early && m.rejects(text, markup) {
-		return nil
-	}
-	if markup {
-		return m.reader.read(text, mediaType == "application/xhtml+xml")
-	}
-	return text
-}
-
-func (m *Matcher) rejects(text []byte, markup bool) bool {
-	return m.sign.reject(text, markup) || m.sieves.reject(text, markup)
-}
-
-// keepsASCII reports whether a body spells ASCII as ASCII, which UTF-16 does not.
-func keepsASCII(contentType string, body []byte) bool {
-	const probe = "ab"
-	return len(body) > 0 && body[0] < 0xFE && string(links.Text([]byte(probe), contentType)) == probe
+	return nil
 }
 
 func isText(mediaType string) bool {

@@ -1,6 +1,7 @@
 package grep
 
 import (
+	"bytes"
 	"math"
 	"regexp/syntax"
 	"slices"
@@ -19,22 +20,16 @@ const (
 // to occur in every match.
 type piece []string
 
-// requiredBy returns the rarest strings of which every match holds one, and a rare ASCII byte that
-// every match holds. Either is empty if it knows none. Sufficient says that the strings are
-// themselves matches.
-func requiredBy(re *syntax.Regexp) (required, sign needles, sufficient bool) {
+// requiredBy returns the rarest strings of which every match holds one, or none if it knows none.
+// Sufficient says that the strings are themselves matches.
+func requiredBy(re *syntax.Regexp) (required needles, sufficient bool) {
 	required.folded = foldsCase(re)
 	pieces := required.pieces(re.Simplify())
 	if all := joinAll(pieces); len(all) > 0 && len(all) <= 8 && !slices.Contains(all, "") && !required.folded && !asserts(re) {
-		return needles{texts: all}, sign, true
+		return needles{texts: all}, true
 	}
-	required.texts, sign.folded = rarest(pieces), required.folded
-	for _, p := range pieces {
-		if len(p) == 1 && len(p[0]) == 1 && p[0][0] < utf8.RuneSelf && frequency(p[0][0]) <= rare {
-			sign.texts = p
-		}
-	}
-	return required, sign, false
+	required.texts = rarest(pieces)
+	return required, false
 }
 
 // asserts reports whether re asks about a position, as ^ and \b do.
@@ -174,20 +169,26 @@ func rarest(pieces []piece) (best piece) {
 	return best
 }
 
-// costOf estimates how often texts occur for each byte of a page. It adds a little for each text,
-// and for each byte in their middles, where the sieve wants its anchors.
+// costOf estimates how often texts occur for each byte of a page. It adds a little for each text.
 func costOf(texts piece) (cost float64) {
-	var middles byteSet
 	for _, s := range texts {
 		chance := 1.0
 		for _, c := range []byte(s) {
 			chance *= math.Sqrt(frequency(c)) // neighbouring letters are far from independent
 		}
 		cost += chance + 1e-5
-		if s != "" && !middles[s[len(s)/2]] {
-			middles[s[len(s)/2]] = true
-			cost += 5e-3
-		}
 	}
 	return cost
+}
+
+// frequency guesses the share of a page's bytes that are c. A bad guess only costs time.
+func frequency(c byte) float64 {
+	const commonFirst = ` etasnirolc<>"pd/=hmfu-.g0b1_y2vw,k:3x54#()6897;&'`
+	if rank := bytes.IndexByte([]byte(commonFirst), c); rank >= 0 {
+		return 0.08 * math.Pow(0.92, float64(rank))
+	}
+	if c >= 0xC0 { // a script has few lead bytes
+		return 0.03
+	}
+	return 0.001
 }

@@ -57,13 +57,11 @@ func (m *Matcher) SearchStream(contentType string, body io.Reader, size int) (co
 				text, before, counted = text[1:], before+1, false
 			}
 		}
-		if markup || !m.rejects(text, false) {
-			found, shown := m.searchText(text)
-			for _, line := range shown[:min(len(shown), maxLines-len(lines))] {
-				lines = append(lines, Line{before + line.Number, line.Text})
-			}
-			count, counted = count+found, counted || found > 0 && next < end
+		found, shown := m.searchText(text)
+		for _, line := range shown[:min(len(shown), maxLines-len(lines))] {
+			lines = append(lines, Line{before + line.Number, line.Text})
 		}
+		count, counted = count+found, counted || found > 0 && next < end
 		before += bytes.Count(text, []byte("\n"))
 		window = window[:copy(window, window[next:])]
 	}

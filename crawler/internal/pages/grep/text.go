@@ -12,8 +12,6 @@ import (
 
 // textReader takes the visible text out of HTML: a line for each block, with white space as a
 // browser shows it. A tokenizer from a library takes several times as long as inflating the page.
-//
-// The sieve relies on this: all that is left out begins with "<" and ends with ">".
 type textReader struct {
 	out      []byte
 	verbatim int // open pre elements
