@@ -18,7 +18,7 @@ import (
 // Unlike a command, it waits for a majority as long as it takes.
 func (n *Node) begin(ctx context.Context) error {
 	note := n.note
-	err := n.order(ctx, ledger.Order{Relink: n.rebuilt})
+	err := n.propose(ctx, ledger.Command{Relink: n.rebuilt})
 	if err == nil {
 		n.markStore()
 		err = n.giveSettings(ctx, n.options.Changes.Since(note.Changes))
@@ -54,7 +54,7 @@ func (n *Node) giveSettings(ctx context.Context, changes config.Changes) error {
 	if err := state.Allows(changes); err != nil {
 		return err
 	}
-	order := state.SetOrder(changes)
+	order := state.SetCommand(changes)
 	// The same seeds once more, after a crawl that got nowhere: the site may be up by now.
 	if n.options.SeedList != nil && state.Done && state.Outcomes != nil && !api.TallyOf(state.Outcomes).Reached {
 		order.Retry = ledger.RetryLogin
@@ -62,7 +62,7 @@ func (n *Node) giveSettings(ctx context.Context, changes config.Changes) error {
 	if len(changes) == 0 && order.Retry == 0 {
 		return nil
 	}
-	return n.order(ctx, order)
+	return n.propose(ctx, order)
 }
 
 // giveBlocklist leaves the group's list alone if the node was last started with the same as now.
@@ -75,10 +75,10 @@ func (n *Node) giveBlocklist(ctx context.Context, last bulk.Hash) (bulk.Hash, er
 	if list == last {
 		return list, nil
 	}
-	if err := n.lists.SpreadBlocklist(ctx, list); err != nil {
+	if err := n.lists.DistributeBlocklist(ctx, list); err != nil {
 		return "", fmt.Errorf("cannot give the group the blocklist: %w", err)
 	}
-	return list, n.order(ctx, ledger.Order{Blocklist: &list})
+	return list, n.propose(ctx, ledger.Command{Blocklist: &list})
 }
 
 // giveSeeds adds nothing if the group has this very list, as after a resume with the same command.
@@ -97,10 +97,10 @@ func (n *Node) giveSeeds(ctx context.Context) error {
 	if len(n.options.Join) > 0 && !order.Seeds.Shared { // it may turn out to be the group's first list
 		order.Seeds.Own = &config.Credentials{}
 	}
-	if err := n.lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
+	if err := n.lists.DistributeSeeds(ctx, *order.Seeds); err != nil {
 		return fmt.Errorf("cannot give the group the seeds: %w", err)
 	}
-	return n.order(ctx, order)
+	return n.propose(ctx, order)
 }
 
 func (n *Node) warn(list string, summary lists.Summary) {

@@ -111,7 +111,7 @@ func (n *Node) markStore() {
 }
 
 func (n *Node) openStore() (err error) {
-	n.store, err = storage.Open(n.claim.Store(), storage.Options{NoSync: n.options.NoSync, FoldAt: n.options.FoldAt,
+	n.store, err = storage.Open(n.claim.Store(), storage.Options{NoSync: n.options.NoSync, FlushAt: n.options.FoldAt,
 		PieceSize: n.options.PieceSize, SnapshotAt: n.options.SnapshotAt, Logger: n.log})
 	if errors.Is(err, storage.ErrInUse) {
 		return fmt.Errorf("another command is reading the folder %s: start the node when it has finished", n.options.Data)

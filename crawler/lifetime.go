@@ -68,7 +68,7 @@ func (n *Node) live() (clean bool, err error) {
 	for {
 		state, outdated := n.ledger.Watch()
 		standing := state.Members[self.ID]
-		finished := n.options.UntilDone && ready == nil && (state.Settled() || state.Settlements > settlements)
+		finished := n.options.UntilDone && ready == nil && (state.DoneAndCopied() || state.Completions > settlements)
 		var retry <-chan time.Time
 		switch {
 		case !state.Knows(self):
@@ -88,7 +88,7 @@ func (n *Node) live() (clean bool, err error) {
 		case <-outdated:
 		case <-retry:
 		case <-ready:
-			ready, settlements = nil, n.ledger.State().Settlements
+			ready, settlements = nil, n.ledger.State().Completions
 		case <-n.stopping:
 			return n.depart(), nil
 		case <-n.group.Done():
@@ -121,14 +121,14 @@ func (n *Node) depart() (clean bool) {
 	defer stopAgreeing()
 
 	quiet := n.owner.Stop()
-	agreed := n.order(agreeing, ledger.Order{Stop: []ledger.Run{run}}) == nil
+	agreed := n.propose(agreeing, ledger.Command{Stop: []ledger.Run{run}}) == nil
 	select {
 	case <-quiet:
 		clean = true
 	case <-agreeing.Done():
 		n.owner.AwaitSeals(ctx)
 	}
-	if agreed && clean && n.order(agreeing, ledger.Order{Quiet: &run}) == nil {
+	if agreed && clean && n.propose(agreeing, ledger.Command{Quiet: &run}) == nil {
 		_, _ = n.ledger.Await(agreeing, func(s *ledger.State) bool { return s.Members[self.ID].Out })
 	}
 	if err := n.store.Sync(); err != nil {

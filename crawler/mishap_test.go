@@ -168,7 +168,7 @@ func (c *chaos) makeGood() {
 		}
 	}
 	var deleted []string
-	for _, fate := range rows[query.Fate](c.cluster, c.pick(), query.Request{Kind: query.Errors, Causes: []string{scheduler.CauseDeleted}}) {
+	for _, fate := range rows[query.URLState](c.cluster, c.pick(), query.Request{Kind: query.Errors, Causes: []string{scheduler.CauseDeleted}}) {
 		deleted = append(deleted, string(fate.URL))
 	}
 	if len(deleted) > 0 {

@@ -124,9 +124,9 @@ func (n *Node) wire() error {
 	})
 	n.replicator = replica.Start(replica.Options{Self: self.ID, Store: n.store, Listener: g.Listen(copiesService), Unreachable: g.ReportUnreachable, Logger: n.log,
 		Dial: func(ctx context.Context, to gcs.NodeID) (net.Conn, error) { return g.Dial(ctx, to, copiesService) }})
-	chores := maintenance.New(maintenance.Options{Store: n.store, Frontier: frontier, Pool: n.pool, Lists: n.lists.Get, Order: n.order, Logger: n.log})
-	n.owner = owner.New(owner.Options{Self: self, Ledger: n.ledger, Order: n.order, Store: n.store, Frontier: frontier, Replicator: n.replicator,
-		Exchange: links, Pool: n.pool, Chores: chores, Lists: n.lists, Dial: o.Dial, Logger: n.log})
+	chores := maintenance.New(maintenance.Options{Store: n.store, Frontier: frontier, Pool: n.pool, Lists: n.lists.Get, Propose: n.propose, Logger: n.log})
+	n.owner = owner.New(owner.Options{Self: self, Ledger: n.ledger, Propose: n.propose, Store: n.store, Frontier: frontier, Replicator: n.replicator,
+		Exchange: links, Pool: n.pool, Maintenance: chores, Lists: n.lists, Dial: o.Dial, Logger: n.log})
 	monitor = health.New(health.Options{Dir: o.Data, MinFree: o.MinFree, Store: n.store, Shed: n.owner.Shed, Logger: n.log,
 		Troubled: func(reason string) { g.SetUnfit(reason); n.pool.Wake() },
 		Count: func(v *health.Vitals) {
@@ -159,7 +159,7 @@ func (n *Node) wire() error {
 		n.parts.Go(func() { run(n.ctx) })
 	}
 	n.parts.Go(func() {
-		coordinator.Run(n.ctx, coordinator.Options{Group: g, Ledger: n.ledger, Order: n.order, Ask: n.report, Lists: n.lists, Logger: n.log})
+		coordinator.Run(n.ctx, coordinator.Options{Group: g, Ledger: n.ledger, Propose: n.propose, Ask: n.report, Lists: n.lists, Logger: n.log})
 	})
 	for _, run := range []func(context.Context) error{monitor.Run, n.begin} {
 		n.parts.Go(func() {
@@ -171,7 +171,7 @@ func (n *Node) wire() error {
 	return nil
 }
 
-func (n *Node) order(ctx context.Context, o ledger.Order) error {
+func (n *Node) propose(ctx context.Context, o ledger.Command) error {
 	return n.group.Multicast(ctx, o.Encode())
 }
 

@@ -28,7 +28,7 @@ func (f *Frontier) mayStore(h *host) bool {
 	case !current || !a.last || s.open > 0: // an open task may yet give its page back
 		if !a.wanted {
 			a.wanted = true
-			f.Wishing.Raise(storage.SlotSet{})
+			f.NeedsQuota.Raise(storage.SlotSet{})
 		}
 		f.park(h)
 	default:
@@ -47,8 +47,8 @@ func (f *Frontier) feed(s *slot) {
 	f.unpark(s)
 }
 
-// Wish asks for a slot's allowance to be set to what it has used, or for more.
-type Wish struct {
+// QuotaRequest asks for a slot's allowance to be set to what it has used, or for more.
+type QuotaRequest struct {
 	Slot  weburl.Slot
 	Epoch storage.Epoch
 	Used  int64
@@ -59,7 +59,7 @@ type Wish struct {
 // means that the slot has not yet reported in this round. It returns the slots'
 // wishes, which must be applied before the next call: one that gives pages back
 // has stopped using them.
-func (f *Frontier) Allow(round uint64, granted []int64, last bool) (wishes []Wish) {
+func (f *Frontier) Allow(round uint64, granted []int64, last bool) (wishes []QuotaRequest) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if round == 0 || f.policy == nil || round != f.policy.QuotaRound {
@@ -78,9 +78,9 @@ func (f *Frontier) Allow(round uint64, granted []int64, last bool) (wishes []Wis
 		switch {
 		case a.pages < 0 || a.pages > used && (last && a.stalled || f.store.Summary(s.id).Queued == 0):
 			a.pages, a.stalled = used, false
-			wishes = append(wishes, Wish{s.id, s.epoch, used, false})
+			wishes = append(wishes, QuotaRequest{s.id, s.epoch, used, false})
 		case a.wanted && !last && used >= a.pages:
-			wishes = append(wishes, Wish{s.id, s.epoch, used, true})
+			wishes = append(wishes, QuotaRequest{s.id, s.epoch, used, true})
 		}
 	}
 	return wishes

@@ -72,7 +72,7 @@ func (b *batch) queueAsPage(e storage.Entry) {
 
 // commit appends the record, unless it would say nothing.
 func (b *batch) commit() {
-	if b.Host != nil || b.Origin != nil || b.Progress != nil || len(b.Entries)+len(b.Parcels)+len(b.Delivered)+len(b.Erased) > 0 {
+	if b.Host != nil || b.Origin != nil || b.Progress != nil || len(b.Entries)+len(b.LinkBatches)+len(b.Delivered)+len(b.Erased) > 0 {
 		b.f.record(b.slot, &b.Change, b.now)
 	}
 }
@@ -86,13 +86,13 @@ func (b *batch) addLinks(links []storage.Link) {
 			continue
 		}
 		at, begun := b.parcel[to]
-		if !begun || len(b.Parcels[at].Links) == parcelLength {
+		if !begun || len(b.LinkBatches[at].Links) == parcelLength {
 			if b.parcel == nil {
 				b.parcel = map[weburl.Slot]int{}
 			}
-			at, b.parcel[to] = len(b.Parcels), len(b.Parcels)
-			b.Parcels = append(b.Parcels, storage.Parcel{ParcelID: storage.ParcelID{To: to}})
+			at, b.parcel[to] = len(b.LinkBatches), len(b.LinkBatches)
+			b.LinkBatches = append(b.LinkBatches, storage.LinkBatch{LinkBatchID: storage.LinkBatchID{To: to}})
 		}
-		b.Parcels[at].Links = append(b.Parcels[at].Links, links[i])
+		b.LinkBatches[at].Links = append(b.LinkBatches[at].Links, links[i])
 	}
 }

@@ -34,7 +34,7 @@ func (f *Frontier) Edit(id weburl.Slot, epoch storage.Epoch, now time.Time, edit
 func (e Editor) AddLinks(links []storage.Link) { e.b.addLinks(links) }
 
 // Delivered takes parcels out of the outbox.
-func (e Editor) Delivered(parcels []storage.ParcelID) { e.b.Delivered = parcels }
+func (e Editor) Delivered(parcels []storage.LinkBatchID) { e.b.Delivered = parcels }
 
 // Progress changes the slot's account of the orders it has carried out.
 func (e Editor) Progress(change func(*storage.Progress)) {

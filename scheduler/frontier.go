@@ -31,8 +31,8 @@ type Frontier struct {
 	Work *storage.Signal
 	// Stale is raised with slots that have pages which must give out their links again.
 	Stale *storage.Signal
-	// Wishing is raised when Allow may have wishes.
-	Wishing *storage.Signal
+	// NeedsQuota is raised when Allow may have wishes.
+	NeedsQuota *storage.Signal
 	// Drained is raised when a draining slot has no task left.
 	Drained *storage.Signal
 	// Crowded is raised when Demands has an address that it did not have before.
@@ -63,7 +63,7 @@ type Frontier struct {
 // New returns a frontier with no slots.
 func New(store *storage.Store, o Options) *Frontier {
 	return &Frontier{
-		Work: storage.NewSignal(), Stale: storage.NewSignal(), Wishing: storage.NewSignal(), Drained: storage.NewSignal(), Crowded: storage.NewSignal(),
+		Work: storage.NewSignal(), Stale: storage.NewSignal(), NeedsQuota: storage.NewSignal(), Drained: storage.NewSignal(), Crowded: storage.NewSignal(),
 		store: store, observe: o.Observe, maxHosts: cmp.Or(o.MaxHosts, 32<<10), addresses: map[netip.Addr]*address{},
 		slow: newSlowLane(o.Workers), shelf: shelf{room: cmp.Or(o.MaxRules, 64<<20)},
 		clock: stamper{Clock: cmp.Or[Clock](o.Clock, wallClock{})},
@@ -80,7 +80,7 @@ func (f *Frontier) SetPolicy(p *Policy, now time.Time) {
 		if s == nil {
 			continue
 		}
-		if p.Generation != old.Generation {
+		if p.RulesVersion != old.RulesVersion {
 			s.relinkUpTo = f.store.Marks(s.id).Head
 		}
 		if p.QuotaRound != old.QuotaRound {

@@ -39,8 +39,8 @@ type host struct {
 	origins []*origin
 	address netip.Addr
 
-	head   []storage.Waiting // the front of its queue
-	from   storage.Place     // where the queue goes on after head
+	head   []storage.Waiting     // the front of its queue
+	from   storage.QueuePosition // where the queue goes on after head
 	open   []weburl.URL
 	turn   int           // requests in this turn
 	slow   bool          // its last request took long
@@ -64,7 +64,7 @@ func (f *Frontier) front(h *host) (storage.Entry, bool) {
 			h.from.Order++
 		}
 		if w := h.head[0]; !slices.Contains(h.open, w.URL) {
-			if e := f.store.Entry(h.slot.id, w.URL); e.State == storage.Queued && e.Place() == w.Place {
+			if e := f.store.Entry(h.slot.id, w.URL); e.State == storage.Queued && e.Position() == w.Place {
 				return e, true
 			}
 		}
@@ -74,11 +74,11 @@ func (f *Frontier) front(h *host) (storage.Entry, bool) {
 
 // offer makes sure that front finds a queued URL that lies before the point it has read to.
 func (h *host) offer(e *storage.Entry) {
-	place := e.Place()
+	place := e.Position()
 	if e.State != storage.Queued || place.Compare(h.from) >= 0 {
 		return
 	}
-	at, _ := slices.BinarySearchFunc(h.head, place, func(w storage.Waiting, p storage.Place) int { return w.Place.Compare(p) })
+	at, _ := slices.BinarySearchFunc(h.head, place, func(w storage.Waiting, p storage.QueuePosition) int { return w.Place.Compare(p) })
 	h.head = slices.Insert(h.head, at, storage.Waiting{URL: e.URL, Place: place})
 	if len(h.head) > maxHeadLength {
 		h.head, h.from = h.head[:maxHeadLength], h.head[maxHeadLength].Place

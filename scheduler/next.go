@@ -206,6 +206,6 @@ func (f *Frontier) retire(h *host, now time.Time) {
 		f.forget(h)
 	}
 	if f.policy.QuotaRound != 0 {
-		f.Wishing.Raise(storage.SlotSet{})
+		f.NeedsQuota.Raise(storage.SlotSet{})
 	}
 }

@@ -11,8 +11,8 @@ import (
 // Policy is the group's settings, as far as the frontier needs them. It is never changed, only replaced.
 type Policy struct {
 	scope.Rules
-	// Generation rises when the rules let through what they did not before.
-	Generation uint64
+	// RulesVersion rises when the rules let through what they did not before.
+	RulesVersion uint64
 
 	Agent           string // the token that robots.txt is matched against
 	IgnoreRobots    bool   // on the seeds' own sites

@@ -106,7 +106,7 @@ func (b *batch) finishPage(t *Task, r *Result) {
 			b.Tally = storage.Tally{Family: family, Count: trap.Tally(b.f.store.Tally(t.Slot, t.host.Name, family), change)}
 		}
 		b.storePage(&e, r)
-		outdated := t.Policy.Generation != b.f.policy.Generation || e.Flags&storage.Roles != t.Entry.Flags&storage.Roles ||
+		outdated := t.Policy.RulesVersion != b.f.policy.RulesVersion || e.Flags&storage.Roles != t.Entry.Flags&storage.Roles ||
 			e.Depth < t.Entry.Depth && b.f.policy.MaxDepth >= 0
 		if outdated || r.Unfinished {
 			e.Flags |= storage.Stale

@@ -63,7 +63,7 @@ func (f *Frontier) OpenSlot(id weburl.Slot, epoch storage.Epoch, now time.Time) 
 		f.leaveOnDisk(s, now)
 	}
 	f.Stale.Raise(storage.Only(id))
-	f.Wishing.Raise(storage.SlotSet{})
+	f.NeedsQuota.Raise(storage.SlotSet{})
 }
 
 // CloseSlot ends work on a slot at once. What its open tasks report is dropped.

@@ -72,14 +72,14 @@ func (s *Store) applyState(c *slotCopy, seq Seq, change *Change) {
 		s.newValue().Bytes(k.Jar)
 		s.put(c, s.key.table(tableCookies).text(k.Host))
 	}
-	for n, p := range change.Parcels {
+	for n, p := range change.LinkBatches {
 		WriteLinks(s.newValue(), p.Links)
-		s.put(c, s.key.parcel(ParcelID{p.To, seq, n}))
-		c.Parcels++
+		s.put(c, s.key.parcel(LinkBatchID{p.To, seq, n}))
+		c.LinkBatches++
 	}
 	for _, id := range change.Delivered {
 		if s.remove(c, s.key.parcel(id)) {
-			c.Parcels--
+			c.LinkBatches--
 		}
 	}
 	for _, v := range change.Erased {
@@ -208,7 +208,7 @@ func (s *Store) relist(c *slotCopy, host string, old, e *Entry) {
 func (s *Store) listing(host string, e *Entry) key {
 	switch {
 	case e.State == Queued:
-		return s.key.table(tableQueue).text(host).place(e.Place())
+		return s.key.table(tableQueue).text(host).place(e.Position())
 	case e.Flags&Stale != 0:
 		return s.key.table(tableStale).number(e.order)
 	}

@@ -41,8 +41,8 @@ func browse[Row any](s *Store, slot weburl.Slot, prefix, from key, decode func(k
 	}
 }
 
-// Cuts counts the times that a copy was cut. A read that spans a cut is incomplete.
-func (s *Store) Cuts(slot weburl.Slot) int {
+// Truncations counts the times that a copy was cut. A read that spans a cut is incomplete.
+func (s *Store) Truncations(slot weburl.Slot) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.copies[slot].cuts

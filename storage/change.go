@@ -15,17 +15,17 @@ type Epoch uint64
 
 // Change is the content of one record: it reaches every copy whole or not at all.
 type Change struct {
-	Page      *Page
-	Entries   []Entry // new states of URLs of this slot
-	Host      *Host
-	Origin    *Origin
-	Cookies   *Cookies
-	Likeness  Digest     // of the page less its numbers and tokens, where it may be part of a trap
-	Tally     Tally      // of the page's host
-	Parcels   []Parcel   // links for other slots, which wait in the outbox
-	Delivered []ParcelID // parcels that leave the outbox
-	Erased    []Version  // responses to forget
-	Progress  *Progress
+	Page        *Page
+	Entries     []Entry // new states of URLs of this slot
+	Host        *Host
+	Origin      *Origin
+	Cookies     *Cookies
+	Likeness    Digest        // of the page less its numbers and tokens, where it may be part of a trap
+	Tally       Tally         // of the page's host
+	LinkBatches []LinkBatch   // links for other slots, which wait in the outbox
+	Delivered   []LinkBatchID // parcels that leave the outbox
+	Erased      []Version     // responses to forget
+	Progress    *Progress
 	// SealedAt ends an epoch: no request was open then, and none will be made in it.
 	SealedAt time.Time
 
@@ -43,14 +43,14 @@ type Tally struct {
 	Count  int
 }
 
-// Parcel is links for one other slot.
-type Parcel struct {
-	ParcelID
+// LinkBatch is links for one other slot.
+type LinkBatch struct {
+	LinkBatchID
 	Links []Link
 }
 
-// ParcelID names a parcel within its source slot. Append sets Seq and N.
-type ParcelID struct {
+// LinkBatchID names a parcel within its source slot. Append sets Seq and N.
+type LinkBatchID struct {
 	To  weburl.Slot
 	Seq Seq
 	N   int
@@ -146,7 +146,7 @@ func (c *Change) encode(w *codec.Writer) {
 		w.Uint(uint64(c.Tally.Family))
 		w.Int(c.Tally.Count)
 	}
-	for _, p := range c.Parcels {
+	for _, p := range c.LinkBatches {
 		w.Uint(sectionParcel)
 		w.Int(int(p.To))
 		WriteLinks(w, p.Links)
@@ -218,9 +218,9 @@ func (c *Change) decode(r *codec.Reader) {
 		case sectionTally:
 			c.Tally = Tally{uint32(r.Uint()), r.Int()}
 		case sectionParcel:
-			c.Parcels = append(c.Parcels, Parcel{ParcelID{To: ReadSlot(r)}, ReadLinks(r)})
+			c.LinkBatches = append(c.LinkBatches, LinkBatch{LinkBatchID{To: ReadSlot(r)}, ReadLinks(r)})
 		case sectionDelivered:
-			c.Delivered = append(c.Delivered, ParcelID{ReadSlot(r), Seq(r.Uint()), r.Int()})
+			c.Delivered = append(c.Delivered, LinkBatchID{ReadSlot(r), Seq(r.Uint()), r.Int()})
 		case sectionErased:
 			c.Erased = append(c.Erased, Version{weburl.URL(r.String()), Seq(r.Uint())})
 		case sectionProgress:

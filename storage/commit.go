@@ -108,7 +108,7 @@ func (s *Store) Progressed() <-chan struct{} {
 func (s *Store) AwaitRoom(ctx context.Context) error {
 	for {
 		s.mu.Lock()
-		room, progressed := s.unsynced < maxUnsynced && s.index.Unfolded() < 2*s.options.FoldAt, s.progressed
+		room, progressed := s.unsynced < maxUnsynced && s.index.Unflushed() < 2*s.options.FlushAt, s.progressed
 		s.mu.Unlock()
 		if room {
 			return nil

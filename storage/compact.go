@@ -181,7 +181,7 @@ func (s *Store) whatLives(n journal.Number, tag uint16, raw []byte) ([]byte, err
 		return raw, s.broken()
 	}
 	c := s.saved.Copies[r.slot]
-	get := func(k []byte) []byte { return s.index.GetFolded(c.Part, k) }
+	get := func(k []byte) []byte { return s.index.GetFlushed(c.Part, k) }
 	switch l, found := s.locateWith(r.seq, get); {
 	case r.epoch == 0 && (len(r.change) == 0 || c.Awaited != nil): // a cut still voids records in segments that are not rewritten
 	case r.epoch == 0 || !found || l.at != n || !l.kept && r.seq <= c.Base:

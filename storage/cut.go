@@ -7,8 +7,8 @@ import (
 	"crawler/scheduler/weburl"
 )
 
-// CanCut reports whether Cut can keep the records up to the given one.
-func (s *Store) CanCut(slot weburl.Slot, to Seq) bool {
+// CanTruncate reports whether Cut can keep the records up to the given one.
+func (s *Store) CanTruncate(slot weburl.Slot, to Seq) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.copies[slot].canCut(to)
@@ -18,9 +18,9 @@ func (c *slotCopy) canCut(to Seq) bool {
 	return !c.Damaged && (to >= c.Head || to >= c.atFold.Head && !c.hadGaps)
 }
 
-// Cut voids a copy's records after to. If some of them are folded already, or
+// Truncate voids a copy's records after to. If some of them are folded already, or
 // the copy is damaged, it voids them all. It returns the new head.
-func (s *Store) Cut(slot weburl.Slot, to Seq) Seq {
+func (s *Store) Truncate(slot weburl.Slot, to Seq) Seq {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := &s.copies[slot]

@@ -86,8 +86,8 @@ type Entry struct {
 // IsPage reports whether the URL counts among the stored pages.
 func (e *Entry) IsPage() bool { return e.Page != 0 && e.Flags&Auxiliary == 0 }
 
-// Place is where a queued entry stands in its host's queue.
-func (e *Entry) Place() Place { return Place{e.Rank, e.order} }
+// Position is where a queued entry stands in its host's queue.
+func (e *Entry) Position() QueuePosition { return QueuePosition{e.Rank, e.order} }
 
 func (l *Link) encode(w *codec.Writer, previous *Link) {
 	w.After(string(previous.URL), string(l.URL))

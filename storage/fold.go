@@ -19,7 +19,7 @@ type fold struct {
 }
 
 func (s *Store) foldIsDue() bool {
-	return s.index.Unfolded() >= s.options.FoldAt || s.unfolded >= maxUnfolded
+	return s.index.Unflushed() >= s.options.FlushAt || s.unfolded >= maxUnfolded
 }
 
 func (s *Store) beginFold(next journal.Number) {
@@ -31,7 +31,7 @@ func (s *Store) beginFold(next journal.Number) {
 			state.Copies[weburl.Slot(slot)] = c.atFold
 		}
 	}
-	s.folded, s.unfolded = &fold{job: s.index.Fold(state.liveParts()), state: state}, 0
+	s.folded, s.unfolded = &fold{job: s.index.Flush(state.liveParts()), state: state}, 0
 	s.space.unsaved, s.space.foldSoon, s.space.freed = false, false, 0
 }
 

@@ -24,7 +24,7 @@ func (s *testStore) writeOldHistory() {
 	s.Append(siteSlot, 1, &Change{Entries: []Entry{
 		{Link: Link{URL: site + "gone"}, State: Failed, Cause: "timeout"},
 		{Link: Link{URL: site + "private", Flags: AsSeed}, State: Skipped, Cause: "robots"}}})
-	s.Append(siteSlot, 2, &Change{Delivered: []ParcelID{{7, 1, 0}, {7, 2, 0}}, Progress: &Progress{1, 2, 3}})
+	s.Append(siteSlot, 2, &Change{Delivered: []LinkBatchID{{7, 1, 0}, {7, 2, 0}}, Progress: &Progress{1, 2, 3}})
 	s.Append(siteSlot, 2, &Change{Erased: []Version{{pageURL(4), 5}}, Entries: []Entry{{Link: Link{URL: pageURL(4)}, State: Skipped, Cause: "deleted"}}})
 	must(s.t, s.Checkpoint())
 	s.crawl(3, 30, 35)

@@ -18,15 +18,15 @@ func (s *Store) Entry(slot weburl.Slot, u weburl.URL) Entry {
 // Waiting is a URL in a host's queue.
 type Waiting struct {
 	URL   weburl.URL
-	Place Place
+	Place QueuePosition
 }
 
 // Queue appends to dst up to n URLs of a host's queue, starting at from.
-func (s *Store) Queue(dst []Waiting, slot weburl.Slot, host string, from Place, n int) []Waiting {
+func (s *Store) Queue(dst []Waiting, slot weburl.Slot, host string, from QueuePosition, n int) []Waiting {
 	prefix := key{tableQueue}.text(host)
 	s.scan(slot, prefix, slices.Clip(prefix).place(from), func(k, value []byte) bool {
 		k = k[len(prefix):]
-		dst = append(dst, Waiting{weburl.URL(value), Place{binary.BigEndian.Uint32(k), binary.BigEndian.Uint64(k[4:])}})
+		dst = append(dst, Waiting{weburl.URL(value), QueuePosition{binary.BigEndian.Uint32(k), binary.BigEndian.Uint64(k[4:])}})
 		n--
 		return n > 0
 	})

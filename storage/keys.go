@@ -31,14 +31,14 @@ const (
 // others, tableURLs is given as entries, and the rest follow from those or are local to a copy.
 var plainTables = []byte{tableDigests, tableOrigins, tableHosts, tableCookies, tableOutbox, tablePages, tableTallies, tableAuxiliary}
 
-// Place orders a host's queue.
-type Place struct {
+// QueuePosition orders a host's queue.
+type QueuePosition struct {
 	Rank  uint32
 	Order uint64
 }
 
 // Compare orders places.
-func (p Place) Compare(other Place) int {
+func (p QueuePosition) Compare(other QueuePosition) int {
 	return cmp.Or(cmp.Compare(p.Rank, other.Rank), cmp.Compare(p.Order, other.Order))
 }
 
@@ -50,7 +50,7 @@ func (k key) text(s string) key    { return append(append(k, s...), 0) }
 func (k key) number(n uint64) key  { return binary.BigEndian.AppendUint64(k, n) }
 func (k key) url(u weburl.URL) key { return k.text(u.Host()).text(string(u)) }
 
-func (k key) place(p Place) key {
+func (k key) place(p QueuePosition) key {
 	return key(binary.BigEndian.AppendUint32(k, p.Rank)).number(p.Order)
 }
 
@@ -70,7 +70,7 @@ func (k key) tally(host string, family uint32) key {
 	return k.table(tableTallies).text(host).number(uint64(family))
 }
 
-func (k key) parcel(id ParcelID) key {
+func (k key) parcel(id LinkBatchID) key {
 	return k.table(tableOutbox).slot(id.To).number(uint64(id.Seq)).number(uint64(id.N))
 }
 

@@ -18,7 +18,7 @@ const (
 	KindPage Kind = iota
 	KindRobots
 	KindSitemap
-	KindPassage // a page of an unwanted type, which is kept only for its links
+	KindLinksOnly // a page of an unwanted type, which is kept only for its links
 	kindCount
 )
 

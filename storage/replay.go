@@ -63,7 +63,7 @@ func (s *Store) replay() error {
 		for j := range records {
 			p.take(&records[j])
 		}
-		if i+1 < len(segments) && s.index.Unfolded() > s.options.FoldAt && !s.options.ReadOnly {
+		if i+1 < len(segments) && s.index.Unflushed() > s.options.FlushAt && !s.options.ReadOnly {
 			s.beginFold(segments[i+1])
 			if err := s.fold(context.Background()); err != nil {
 				return err

@@ -112,7 +112,7 @@ func (s *Store) setRow(c *slotCopy, old, r row) {
 	}
 	switch table := r.key[0]; {
 	case table == tableOutbox && old.key == "":
-		c.Parcels++
+		c.LinkBatches++
 	case listsResponses(table):
 		p := s.decodePageInfo([]byte(r.key), []byte(r.value))
 		c.claim(p.Pieces.First)
@@ -139,7 +139,7 @@ func (s *Store) removeRow(c *slotCopy, k key) {
 	}
 	s.index.Delete(c.Part, k)
 	if k[0] == tableOutbox {
-		c.Parcels--
+		c.LinkBatches--
 	}
 }
 

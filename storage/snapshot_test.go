@@ -72,7 +72,7 @@ func (s *testStore) deliver(epoch Epoch, most int) {
 	s.commitAll()
 	var change Change
 	for _, p := range s.Outbox(siteSlot, new(AllSlots()), most) {
-		change.Delivered = append(change.Delivered, p.ParcelID)
+		change.Delivered = append(change.Delivered, p.LinkBatchID)
 	}
 	s.Append(siteSlot, epoch, &change)
 }
@@ -177,11 +177,11 @@ func TestASnapshotKeepsTheOrderOfTheQueue(t *testing.T) {
 	for _, n := range rand.New(rand.NewPCG(1, 1)).Perm(600) {
 		s.Append(siteSlot, 1, &Change{Entries: []Entry{{Link: Link{URL: pageURL(n)}, State: Queued}}})
 	}
-	before := s.Queue(nil, siteSlot, "site.test", Place{}, 600)
+	before := s.Queue(nil, siteSlot, "site.test", QueuePosition{}, 600)
 	s.snapshot(1)
 	joiner.catchUp(s)
 	sameURL := func(a, b Waiting) bool { return a.URL == b.URL }
-	if !slices.Equal(s.Queue(nil, siteSlot, "site.test", Place{}, 600), before) || !slices.EqualFunc(joiner.Queue(nil, siteSlot, "site.test", Place{}, 600), before, sameURL) {
+	if !slices.Equal(s.Queue(nil, siteSlot, "site.test", QueuePosition{}, 600), before) || !slices.EqualFunc(joiner.Queue(nil, siteSlot, "site.test", QueuePosition{}, 600), before, sameURL) {
 		t.Error("the queue is in another order")
 	}
 }
@@ -196,7 +196,7 @@ func TestDiskFollowsTheLiveData(t *testing.T) {
 			for n := range 300 {
 				change := visit(pageURL(n), pageURL(n+1), s.Marks(siteSlot).Head+1)
 				versions := s.versionsOf(pageURL(n))
-				change.Page.Original, change.Page.Body, change.Parcels = versions[len(versions)-1].Seq, nil, nil
+				change.Page.Original, change.Page.Body, change.LinkBatches = versions[len(versions)-1].Seq, nil, nil
 				change.Entries, change.Erased = change.Entries[:1], versions[:len(versions)-1]
 				s.Append(siteSlot, 1, change)
 			}

@@ -26,8 +26,8 @@ var ErrInUse = boltfile.ErrInUse
 type Options struct {
 	ReadOnly bool
 	NoSync   bool // for tests: a crash of the machine may lose commits
-	// FoldAt is the memory that recent index writes may take. Zero means 32 MiB.
-	FoldAt int
+	// FlushAt is the memory that recent index writes may take. Zero means 32 MiB.
+	FlushAt int
 	// PieceSize is the length of the pieces of a large body. Zero means 1 MiB.
 	PieceSize int
 	// SnapshotAt is the least that a round of snapshots must free. Zero means 256 KiB.
@@ -70,7 +70,7 @@ type Store struct {
 // Open opens the store in dir, making it if need be, and replays the journal
 // since the last fold.
 func Open(dir string, o Options) (s *Store, err error) {
-	o.FoldAt = cmp.Or(o.FoldAt, 32<<20)
+	o.FlushAt = cmp.Or(o.FlushAt, 32<<20)
 	o.PieceSize, o.SnapshotAt = cmp.Or(o.PieceSize, 1<<20), cmp.Or(o.SnapshotAt, 256<<10)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	s = &Store{dir: dir, options: o, key: make(key, 0, 512), trouble: map[string]error{}, progressed: make(chan struct{}),
@@ -120,7 +120,7 @@ func (s *Store) load() (err error) {
 func (s *Store) openIndex() (err error) {
 	o := s.options
 	s.index, err = sorted.Open(filepath.Join(s.dir, "index"), s.saved.Runs,
-		sorted.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Reused: string(tableDigests), Small: int64(o.FoldAt / 8)})
+		sorted.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Reused: string(tableDigests), Small: int64(o.FlushAt / 8)})
 	if err != nil || !s.saved.format1 || o.ReadOnly {
 		return err
 	}

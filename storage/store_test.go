@@ -74,9 +74,9 @@ func visit(u, next weburl.URL, seq Seq) *Change {
 		Page: &Page{PageInfo: PageInfo{URL: u, Status: 200, ContentType: "text/html", Size: 9, Digest: Digest{byte(seq)}, FetchedAt: at, Depth: 2},
 			Referrer: site, Protocol: "HTTP/1.1", Address: netip.MustParseAddr("::1"), RequestHead: []byte("Host: site.test\r\n"),
 			ResponseHead: []byte("ETag: x\r\n"), Body: bodyOf(u)},
-		Entries: []Entry{{Link: Link{URL: u}, State: Stored, Page: seq, VisitedAt: at}, {Link: Link{URL: next, Referrer: u, Depth: 3, Flags: AsPage}, State: Queued, Rank: uint32(seq % 3)}},
-		Host:    &Host{Name: u.Host(), Epoch: 1, ReadyAt: at, Delay: time.Second},
-		Parcels: []Parcel{{ParcelID{To: 7}, []Link{{URL: "http://other.test/", Referrer: u, Depth: 3}}}},
+		Entries:     []Entry{{Link: Link{URL: u}, State: Stored, Page: seq, VisitedAt: at}, {Link: Link{URL: next, Referrer: u, Depth: 3, Flags: AsPage}, State: Queued, Rank: uint32(seq % 3)}},
+		Host:        &Host{Name: u.Host(), Epoch: 1, ReadyAt: at, Delay: time.Second},
+		LinkBatches: []LinkBatch{{LinkBatchID{To: 7}, []Link{{URL: "http://other.test/", Referrer: u, Depth: 3}}}},
 	}
 }
 
@@ -97,7 +97,7 @@ func (s *testStore) content() string {
 	fmt.Fprintln(&text, summary, outcomes, s.Host(siteSlot, "site.test"), s.Origin(siteSlot, "http://site.test"), s.Cookies(siteSlot, "site.test"))
 	fmt.Fprintln(&text, slices.Collect(s.Hosts(siteSlot, "")), s.Outbox(siteSlot, new(AllSlots()), 1e6))
 	var queue []weburl.URL
-	for _, w := range s.Queue(nil, siteSlot, "site.test", Place{}, 1e6) {
+	for _, w := range s.Queue(nil, siteSlot, "site.test", QueuePosition{}, 1e6) {
 		queue = append(queue, w.URL)
 	}
 	if summary.Base > 0 { // URLs that were queued while a snapshot was taken may come earlier in a new copy
@@ -123,7 +123,7 @@ func (s *testStore) content() string {
 func (s *testStore) catchUp(owner *testStore) {
 	s.t.Helper()
 	history := owner.Summary(siteSlot).History
-	for head := s.Cut(siteSlot, s.Summary(siteSlot).Common(history)); head < history.Head; {
+	for head := s.Truncate(siteSlot, s.Summary(siteSlot).Common(history)); head < history.Head; {
 		records, last, err := owner.ReadLog(context.Background(), nil, siteSlot, head, history.Head, 50_000)
 		must(s.t, err)
 		batch, err := s.Parse(siteSlot, records)
@@ -150,7 +150,7 @@ func TestChangesSurviveEncoding(t *testing.T) {
 	c.Entries[0].Cause, c.Entries[0].Detail, c.Entries[0].Tries, c.Entries[1].Trail, c.Entries[1].Hops, c.Entries[1].Mentions = "a", "b", 1, Trail{1, 2, 3}, 3, 4
 	c.Origin = &Origin{Name: "http://site.test", RobotsAt: c.Page.FetchedAt, Robots: 1, Answered: true, FailingSince: c.Page.FetchedAt, GaveUp: "dns", Detail: "d"}
 	c.Tally = Tally{7, -8}
-	c.Likeness, c.Delivered, c.Erased, c.Progress, c.SealedAt = Digest{9}, []ParcelID{{3, 4, 5}}, []Version{{site, 1}}, &Progress{1, 2, 3}, c.Page.FetchedAt
+	c.Likeness, c.Delivered, c.Erased, c.Progress, c.SealedAt = Digest{9}, []LinkBatchID{{3, 4, 5}}, []Version{{site, 1}}, &Progress{1, 2, 3}, c.Page.FetchedAt
 	r, err := verify(appendRecord(nil, 9, 8, 5, c), 9, 5)
 	must(t, err)
 	got, err := r.decode()
@@ -209,7 +209,7 @@ func TestAReturningCopyKeepsWhatItShares(t *testing.T) {
 	must(t, old.Checkpoint())
 	old.crawl(1, 20, 25)
 	promoted.crawl(2, 50, 60)
-	if head := old.Cut(siteSlot, old.Summary(siteSlot).Common(promoted.Summary(siteSlot).History)); head != 20 {
+	if head := old.Truncate(siteSlot, old.Summary(siteSlot).Common(promoted.Summary(siteSlot).History)); head != 20 {
 		t.Errorf("cut back to %d, want 20", head)
 	}
 	if e := old.Entry(siteSlot, pageURL(20)); e.State != Queued || old.Entry(siteSlot, pageURL(22)).State != Unknown {
@@ -228,7 +228,7 @@ func TestACutTakesBackWritesThatAreOnlyInMemory(t *testing.T) {
 	s.crawl(1, 10, 15)
 	other := weburl.URL("http://other.test/")
 	s.Append(other.Slot(), 1, visit(other, other+"next", 1))
-	if head := s.Cut(siteSlot, 5); head != 5 || s.Entry(other.Slot(), other).State != Stored {
+	if head := s.Truncate(siteSlot, 5); head != 5 || s.Entry(other.Slot(), other).State != Stored {
 		t.Fatalf("cut back to %d, and another slot has %+v", head, s.Entry(other.Slot(), other))
 	}
 	for n := range 16 { // look-ups go another way than scans
@@ -250,10 +250,10 @@ func TestOutboxHoldsBackWhatIsNotCommitted(t *testing.T) {
 	if len(parcels) != 2 || len(s.Outbox(siteSlot, new(Only(8)), 100)) != 0 {
 		t.Fatalf("got %v", parcels)
 	}
-	delivered := &Change{Delivered: []ParcelID{parcels[0].ParcelID}}
+	delivered := &Change{Delivered: []LinkBatchID{parcels[0].LinkBatchID}}
 	s.Append(siteSlot, 1, delivered)
 	s.Append(siteSlot, 1, delivered)
-	if left := s.Summary(siteSlot).Parcels; left != 2 {
+	if left := s.Summary(siteSlot).LinkBatches; left != 2 {
 		t.Errorf("%d parcels are left, want 2", left)
 	}
 }
@@ -290,7 +290,7 @@ func TestErasedAndDroppedPagesLeaveTheDisk(t *testing.T) {
 	if joiner.Summary(siteSlot).Counts != s.Summary(siteSlot).Counts || len(slices.Collect(joiner.Pages(siteSlot, Range{}))) != 100 {
 		t.Error("a copy made after the erasure differs")
 	}
-	s.Cut(siteSlot, 0)
+	s.Truncate(siteSlot, 0)
 	must(t, errors.Join(s.Sync(), s.Compact(t.Context())))
 	s.restart()
 	if len(s.journalBytes()) > 100_000 || s.Summary(siteSlot).Head != 0 {
@@ -327,8 +327,8 @@ func TestACheckpointDoesNotWaitOutACompaction(t *testing.T) {
 		began := time.Now()
 		must(t, s.Checkpoint())
 		compaction.Stop()
-		if time.Since(began) > time.Second || s.index.Unfolded() > 0 {
-			t.Errorf("it took %v, and left %d bytes unfolded", time.Since(began), s.index.Unfolded())
+		if time.Since(began) > time.Second || s.index.Unflushed() > 0 {
+			t.Errorf("it took %v, and left %d bytes unfolded", time.Since(began), s.index.Unflushed())
 		}
 	})
 }

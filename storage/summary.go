@@ -100,13 +100,13 @@ type Summary struct {
 	Counts
 	Progress
 	// Base is where the last snapshot began. Of the records up to it, only kept responses and their pieces remain.
-	Base       Seq
-	ProgressAt Seq       // the record that last changed Progress
-	LastErase  Seq       // the record that last erased a response
-	Stale      int64     // pages that must give out their links again
-	Parcels    int64     // in the outbox
-	Bytes      int64     // of the records of its kept responses
-	SealedAt   time.Time `json:",omitzero"` // set if the last record is a seal
+	Base        Seq
+	ProgressAt  Seq       // the record that last changed Progress
+	LastErase   Seq       // the record that last erased a response
+	Stale       int64     // pages that must give out their links again
+	LinkBatches int64     // in the outbox
+	Bytes       int64     // of the records of its kept responses
+	SealedAt    time.Time `json:",omitzero"` // set if the last record is a seal
 	// Damaged says that records are missing, so that another copy should be preferred.
 	Damaged bool
 	// Awaited is the base and epochs of a snapshot that the copy is being sent. Until that ends, its state has holes.

@@ -31,13 +31,13 @@ func TestOneNodeCrawlsAndItsFolderAnswers(t *testing.T) {
 		t.Errorf("the folder's status is %+v", s)
 	}
 	seed := l.web.Seeds()[0]
-	for url, want := range map[string]query.Fate{
+	for url, want := range map[string]query.URLState{
 		seed:                            {State: "stored"},
 		seed + "private-0/draft-0.html": {State: "skipped", Cause: "robots"},
 		"http://127.0.0.1:9/":           {State: "skipped", Cause: "scope"},
 		seed + "nothing-links-here":     {State: "unknown"},
 	} {
-		if got := lines[query.Fate](l, "why "+url)[0]; got.State != want.State || got.Cause != want.Cause || got.Reason == "" {
+		if got := lines[query.URLState](l, "why "+url)[0]; got.State != want.State || got.Cause != want.Cause || got.Reason == "" {
 			t.Errorf("why %s: %+v", url, got)
 		}
 	}

@@ -42,7 +42,7 @@ func errorsCommand() *cobra.Command {
 }
 
 func (t *target) listErrors(ctx context.Context, request query.Request) (found bool, err error) {
-	rows, err := printRows(ctx, t, request, 0, func(out io.Writer, f *query.Fate) {
+	rows, err := printRows(ctx, t, request, 0, func(out io.Writer, f *query.URLState) {
 		from := ""
 		if f.Referrer != "" {
 			from = "  linked from " + string(f.Referrer)
@@ -54,7 +54,7 @@ func (t *target) listErrors(ctx context.Context, request query.Request) (found b
 
 func (t *target) summarize(ctx context.Context, request query.Request) (found bool, err error) {
 	counts := map[string]int64{}
-	if err := t.scanWithProgress(ctx, request, query.Decoded(func(f *query.Fate) error { counts[f.Cause]++; return nil })); err != nil {
+	if err := t.scanWithProgress(ctx, request, query.Decoded(func(f *query.URLState) error { counts[f.Cause]++; return nil })); err != nil {
 		return false, err
 	}
 	if t.asJSON {

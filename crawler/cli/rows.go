@@ -82,7 +82,7 @@ func notStored(ctx context.Context, t *target, r query.Request) error {
 	if !r.At.IsZero() {
 		return fmt.Errorf("no version of %s was stored by %s: `crawler pages history` lists those that are", r.URLs[0], r.At.Format(time.RFC3339))
 	}
-	fate, err := query.One[query.Fate](ctx, t, query.Request{Kind: query.Why, URLs: r.URLs})
+	fate, err := query.One[query.URLState](ctx, t, query.Request{Kind: query.Why, URLs: r.URLs})
 	if fate == nil {
 		return cmp.Or(err, fmt.Errorf("%s is not stored on the nodes that could be read", r.URLs[0]))
 	}

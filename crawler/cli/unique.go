@@ -34,9 +34,9 @@ func (s *digestSet) add(ctx context.Context, d storage.Digest) (isNew bool, err 
 		return false, nil
 	}
 	s.index.Put(digestPart, d[:], []byte{1})
-	if s.index.Unfolded() >= spillAt {
+	if s.index.Unflushed() >= spillAt {
 		live := map[sorted.Part]bool{digestPart: true}
-		for job := s.index.Fold(live); job != nil && err == nil; job = s.index.Merge(live) {
+		for job := s.index.Flush(live); job != nil && err == nil; job = s.index.Merge(live) {
 			err = job.Run(ctx)
 			if err == nil {
 				s.index.Install(job)

@@ -15,7 +15,7 @@ func whyCommand() *cobra.Command {
 	return aboutURL(&cobra.Command{
 		Use: "why URL", Short: "Say whether a URL is stored, queued, failed or skipped, and why", Example: "  crawler why https://example.org/private/",
 	}, &request, func(ctx context.Context, t *target) error {
-		_, err := printRows(ctx, t, request, 0, func(out io.Writer, f *query.Fate) {
+		_, err := printRows(ctx, t, request, 0, func(out io.Writer, f *query.URLState) {
 			fmt.Fprintf(out, "%s is %s: %s\n", f.URL, f.State, oneLine(f.Reason))
 			if f.Referrer != "" {
 				fmt.Fprintf(out, "linked from %s, at depth %d\n", f.Referrer, f.Depth)

@@ -110,7 +110,7 @@ func TestSpreadOfAnySize(t *testing.T) {
 	withGroup(t, 4, func(f *fixture) {
 		for _, size := range []int{0, 1, chunkSize, 2*chunkSize + 1} {
 			h, data := f.put(size)
-			f.must(f.members[3].Spread(f.t.Context(), h))
+			f.must(f.members[3].Distribute(f.t.Context(), h))
 			f.wantCopies(h, data, f.members...)
 		}
 	})
@@ -137,7 +137,7 @@ func TestTreeMendsAndSparesTheSender(t *testing.T) {
 					}
 					fault(f, victim)
 				}()
-				f.must(f.members[0].Spread(f.t.Context(), h))
+				f.must(f.members[0].Distribute(f.t.Context(), h))
 				f.wantCopies(h, data, f.members[2:]...)
 				if copies := f.copiesSent(size) - before; copies > 3 || victim.has(h) {
 					f.t.Errorf("the sender uploaded %.2f copies; the victim finished: %t", copies, victim.has(h))
@@ -150,7 +150,7 @@ func TestTreeMendsAndSparesTheSender(t *testing.T) {
 func TestLateJoinerGetsAGoodCopy(t *testing.T) {
 	withGroup(t, 3, func(f *fixture) {
 		h, data := f.put(3 * chunkSize)
-		f.must(f.members[0].Spread(f.t.Context(), h))
+		f.must(f.members[0].Distribute(f.t.Context(), h))
 		f.must(f.members[0].Remove(h))
 		f.must(os.Remove(Path(f.members[1].dir, h) + sumsSuffix))
 		f.must(os.WriteFile(Path(f.members[2].dir, h), append(bytes.Clone(data[:chunkSize]), data...), 0o600))
@@ -184,7 +184,7 @@ func TestSpreadNamesAMemberThatCannotStore(t *testing.T) {
 	withGroup(t, 2, func(f *fixture) {
 		h, _ := f.put(10)
 		f.must(os.Remove(f.members[1].dir))
-		if err := f.members[0].Spread(f.t.Context(), h); !errors.As(err, new(declined)) {
+		if err := f.members[0].Distribute(f.t.Context(), h); !errors.As(err, new(declined)) {
 			f.t.Errorf("got %v", err)
 		}
 	})
@@ -196,7 +196,7 @@ func BenchmarkSpread(b *testing.B) {
 	h, _ := f.put(size)
 	b.SetBytes(size)
 	for b.Loop() {
-		f.must(f.members[0].Spread(b.Context(), h))
+		f.must(f.members[0].Distribute(b.Context(), h))
 		for _, m := range f.members[1:] {
 			f.must(m.Remove(h))
 		}

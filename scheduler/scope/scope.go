@@ -138,9 +138,9 @@ func (r *Rules) Notes(l *storage.Link) bool {
 	return l.Flags&storage.Roles != storage.AsPage || l.URL.Host() == l.Referrer.Host() || r.Area.Contains(l.URL)
 }
 
-// Settled reports whether a link's verdict would be the same however else the
+// Repeatable reports whether a link's verdict would be the same however else the
 // URL was reached at that depth, so that repeats of it may be dropped.
-func Settled(l *storage.Link) bool {
+func Repeatable(l *storage.Link) bool {
 	return l.Hops == 0 && !trap.Suspect(l.Trail) && l.Flags&^(storage.AsPage|storage.AsAsset) == 0
 }
 

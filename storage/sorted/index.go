@@ -76,8 +76,8 @@ func (x *Index) note(err error) {
 	}
 }
 
-// Unfolded is roughly the memory that writes since the last fold have taken.
-func (x *Index) Unfolded() int { return x.size }
+// Unflushed is roughly the memory that writes since the last fold have taken.
+func (x *Index) Unflushed() int { return x.size }
 
 // Put sets a key to a value. Neither may be empty.
 func (x *Index) Put(p Part, key, value []byte) {
@@ -106,8 +106,8 @@ func (x *Index) Get(p Part, key []byte) (value []byte) {
 	return x.getFromRuns()
 }
 
-// GetFolded is Get as of the last fold that was installed.
-func (x *Index) GetFolded(p Part, key []byte) []byte {
+// GetFlushed is Get as of the last fold that was installed.
+func (x *Index) GetFlushed(p Part, key []byte) []byte {
 	x.key = withPart(x.key[:0], p, key)
 	return x.getFromRuns()
 }

@@ -88,7 +88,7 @@ func TestAgreesWithAMap(t *testing.T) {
 				finish(t, x, slow)
 				slow = nil
 			}
-			folding = x.Fold(live)
+			folding = x.Flush(live)
 		}
 		finish(t, x, folding)
 		finish(t, x, merging)
@@ -110,7 +110,7 @@ func filled(t *testing.T, dir string, parts ...Part) *Index {
 			x.Put(p, fmt.Appendf(nil, "key %d", i), fmt.Appendf(nil, "value %d", i))
 		}
 	}
-	finish(t, x, x.Fold(live))
+	finish(t, x, x.Flush(live))
 	return x
 }
 

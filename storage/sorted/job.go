@@ -36,8 +36,8 @@ func (x *Index) newJob(live map[Part]bool) *Job {
 	return &Job{files: x.files, id: x.files.last, live: live}
 }
 
-// Fold sets the writes in memory aside for a new run.
-func (x *Index) Fold(live map[Part]bool) *Job {
+// Flush sets the writes in memory aside for a new run.
+func (x *Index) Flush(live map[Part]bool) *Job {
 	x.frozen, x.fresh, x.size = x.fresh, newMemory(len(x.fresh.values)), 0
 	j := x.newJob(live)
 	j.memory = x.frozen

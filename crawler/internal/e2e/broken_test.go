@@ -50,12 +50,12 @@ func TestABrokenAnswerReplacesNoWholeOne(t *testing.T) {
 			k.put(broken.path, broken.broken)
 		}
 		c.recrawl()
-		errors := rows[query.Fate](c, query.Request{Kind: query.Errors})
+		errors := rows[query.URLState](c, query.Request{Kind: query.Errors})
 		for _, broken := range cases {
 			url := site + broken.path
 			c.expect(c.body(url) == old && c.show(url).Truncated == "", "%s has become %.40q", url, c.body(url))
 			c.wantFate(url, "failed", broken.cause, "stays the latest")
-			c.expect(slices.ContainsFunc(errors, func(f query.Fate) bool { return string(f.URL) == url }), "%s is not among the errors", url)
+			c.expect(slices.ContainsFunc(errors, func(f query.URLState) bool { return string(f.URL) == url }), "%s is not among the errors", url)
 			k.edit(broken.path, edited)
 		}
 		c.recrawl()
@@ -85,7 +85,7 @@ func TestABrokenAnswerGivesWayOnlyToABetterOne(t *testing.T) {
 		} {
 			k.put("/1", step.answer)
 			c.recrawl()
-			body, truncated, fate := c.body(site+"/1"), c.show(site+"/1").Truncated, one[query.Fate](c, query.Why, site+"/1")
+			body, truncated, fate := c.body(site+"/1"), c.show(site+"/1").Truncated, one[query.URLState](c, query.Why, site+"/1")
 			c.expect(body == step.body && truncated == step.truncated && fate.State == step.state && (fate.Cause == "") == (truncated == ""),
 				"got %q (%s) and %+v, want %q (%s), %s", body, truncated, fate, step.body, step.truncated, step.state)
 		}

@@ -58,7 +58,7 @@ func TestRetriesAreBounded(t *testing.T) {
 		c.wantFate(site+"/cut", "failed", "network", "")
 		asked := c.asked(site)
 		c.expect(len(c.asked(site+"/broken")) == 3 && len(c.asked(site+"/missing")) == 1, "requested %v", asked)
-		broken := rows[query.Fate](c, query.Request{Kind: query.Errors, Causes: []string{"http-404"}})
+		broken := rows[query.URLState](c, query.Request{Kind: query.Errors, Causes: []string{"http-404"}})
 		c.expect(len(broken) == 1 && broken[0].Referrer == site+"/", "the broken links are %v", broken)
 	})
 }

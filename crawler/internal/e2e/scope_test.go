@@ -111,7 +111,7 @@ func TestMaxPagesIsExact(t *testing.T) {
 			c.expect(len(c.listed("")) == limit && len(c.asked("")) == limit, "limit %d: %d pages from %d requests", limit, len(c.listed("")), len(c.asked("")))
 		}
 		for url := range depths {
-			if f := one[query.Fate](c, query.Why, url); f.State == "queued" {
+			if f := one[query.URLState](c, query.Why, url); f.State == "queued" {
 				c.expect(strings.Contains(f.Reason, "--max-pages"), "%s waits because %s", url, f.Reason)
 			}
 		}

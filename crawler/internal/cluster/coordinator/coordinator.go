@@ -31,12 +31,12 @@ const (
 
 // Options wire the coordinator to its node.
 type Options struct {
-	Group  *gcs.Group
-	Ledger *ledger.Ledger
-	Order  func(context.Context, ledger.Order) error
-	Ask    func(context.Context, gcs.NodeID, owner.Question) (owner.Report, error)
-	Lists  lists.Store
-	Logger *slog.Logger
+	Group   *gcs.Group
+	Ledger  *ledger.Ledger
+	Propose func(context.Context, ledger.Command) error
+	Ask     func(context.Context, gcs.NodeID, owner.Question) (owner.Report, error)
+	Lists   lists.Store
+	Logger  *slog.Logger
 }
 
 type coordinator struct {
@@ -113,7 +113,7 @@ func (c *coordinator) writeOff(ctx context.Context, state *ledger.State) {
 		case !state.Members[m.ID].WrittenOff:
 			if away >= min(patience, state.Settings.ForgetAfter) {
 				c.Logger.Info("making new copies of the slots of an absent member", "member", m.Name)
-				_ = c.Order(ctx, ledger.Order{WriteOff: m.ID})
+				_ = c.Propose(ctx, ledger.Command{WriteOff: m.ID})
 			}
 		case m.State == gcs.Down && away >= state.Settings.ForgetAfter && state.Table.Held(m.ID) == 0 && state.Moving() == 0:
 			_ = c.Group.Remove(ctx, m.ID) // tried again in the next round
@@ -131,8 +131,8 @@ func (c *coordinator) shelve(ctx context.Context, state *ledger.State) {
 		}
 		return nil
 	})
-	if err == nil && c.Lists.Spread(ctx, list) == nil {
-		_ = c.Order(ctx, ledger.Order{Shelve: &ledger.Shelving{List: list, Index: len(state.Redirects), Count: len(state.Widened)}})
+	if err == nil && c.Lists.Distribute(ctx, list) == nil {
+		_ = c.Propose(ctx, ledger.Command{Spill: &ledger.Spill{List: list, Index: len(state.Redirects), Count: len(state.Widened)}})
 	}
 }
 
@@ -143,5 +143,5 @@ func (c *coordinator) revisit(ctx context.Context, state *ledger.State) {
 		return
 	}
 	c.revisitedAt = time.Now()
-	_ = c.Order(ctx, ledger.Order{Sweep: &ledger.Sweep{Number: state.Sweep.Number + 1, Before: c.Group.Clock().Stamp(c.revisitedAt).Add(-age)}})
+	_ = c.Propose(ctx, ledger.Command{Sweep: &ledger.Sweep{Number: state.Sweep.Number + 1, Before: c.Group.Clock().Stamp(c.revisitedAt).Add(-age)}})
 }

@@ -85,10 +85,10 @@ func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
 		}
 	}
 	if !state.Sweep.Finished && now.swept {
-		_ = c.Order(ctx, ledger.Order{Swept: state.Sweep.Number})
+		_ = c.Propose(ctx, ledger.Command{Swept: state.Sweep.Number})
 	}
 	if verdict.Done || verdict.Full || len(verdict.Swaps) > 0 {
-		_ = c.Order(ctx, ledger.Order{Verdict: &verdict})
+		_ = c.Propose(ctx, ledger.Command{Verdict: &verdict})
 	}
 }
 

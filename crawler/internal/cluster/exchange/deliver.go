@@ -56,7 +56,7 @@ func decodeDelivery(message []byte) (delivery, error) {
 
 // send returns the target slots that have committed their part of a shipment.
 func (x *Exchange) send(ctx context.Context, s *shipment) (taken storage.SlotSet) {
-	d := delivery{s.policy.Generation, map[weburl.Slot][]storage.Link{}}
+	d := delivery{s.policy.RulesVersion, map[weburl.Slot][]storage.Link{}}
 	for _, p := range s.parcels {
 		d.links[p.To] = append(d.links[p.To], p.Links...)
 	}
@@ -107,7 +107,7 @@ func (x *Exchange) receive(ctx context.Context, d delivery) (taken storage.SlotS
 	ctx, cancel := context.WithTimeout(ctx, commitWait)
 	defer cancel()
 	// Older rules would skip links that the sender's let through.
-	if p := x.Frontier.Policy(); p == nil || p.Generation < d.generation || x.Store.AwaitRoom(ctx) != nil {
+	if p := x.Frontier.Policy(); p == nil || p.RulesVersion < d.generation || x.Store.AwaitRoom(ctx) != nil {
 		return taken
 	}
 	receipts := make(map[weburl.Slot]scheduler.Receipt, len(d.links))

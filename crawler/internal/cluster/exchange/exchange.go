@@ -73,7 +73,7 @@ func (x *Exchange) linkKey(l *storage.Link, generation uint64) uint64 {
 
 // Delivered reports whether a link's slot is known to have it, so that it need not be sent.
 func (x *Exchange) Delivered(l *storage.Link, p *scheduler.Policy) bool {
-	return scope.Settled(l) && x.delivered.Skip(x.linkKey(l, p.Generation), p.DepthThatCounts(l.Depth))
+	return scope.Repeatable(l) && x.delivered.Skip(x.linkKey(l, p.RulesVersion), p.DepthThatCounts(l.Depth))
 }
 
 // shipment is parcels on their way to one node.
@@ -88,7 +88,7 @@ type shipment struct {
 type outgoing struct {
 	from  weburl.Slot
 	epoch storage.Epoch
-	storage.Parcel
+	storage.LinkBatch
 }
 
 // Run sends until ctx ends. Each node has one shipment under way at a time, so
@@ -143,7 +143,7 @@ func (x *Exchange) collect(now time.Time) map[gcs.NodeID]*shipment {
 			continue
 		}
 		epoch := x.Frontier.Epoch(from)
-		if epoch == 0 || x.Store.Summary(from).Parcels == 0 {
+		if epoch == 0 || x.Store.Summary(from).LinkBatches == 0 {
 			x.sources.Remove(from)
 			continue
 		}
@@ -167,13 +167,13 @@ func (x *Exchange) collect(now time.Time) map[gcs.NodeID]*shipment {
 func (x *Exchange) settle(s *shipment) {
 	delete(x.busy, s.to)
 	now := time.Now()
-	var ids []storage.ParcelID
+	var ids []storage.LinkBatchID
 	for i, p := range s.parcels {
 		if s.taken.Has(p.To) {
-			ids = append(ids, p.ParcelID)
+			ids = append(ids, p.LinkBatchID)
 			for j := range p.Links {
-				if l := &p.Links[j]; scope.Settled(l) {
-					x.delivered.Add(x.linkKey(l, s.policy.Generation), s.policy.DepthThatCounts(l.Depth))
+				if l := &p.Links[j]; scope.Repeatable(l) {
+					x.delivered.Add(x.linkKey(l, s.policy.RulesVersion), s.policy.DepthThatCounts(l.Depth))
 				}
 			}
 		} else {

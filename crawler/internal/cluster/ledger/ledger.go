@@ -64,15 +64,15 @@ func (l *Ledger) update(change func(*State)) {
 	s.Members = maps.Clone(s.Members)
 	s.Revision++
 	change(&s)
-	if s.Settled() && !old.Settled() {
-		s.Settlements++
+	if s.DoneAndCopied() && !old.DoneAndCopied() {
+		s.Completions++
 	}
 	l.publish(&s)
 }
 
 // Deliver applies an Order.
 func (l *Ledger) Deliver(from gcs.NodeID, message []byte) {
-	var o Order
+	var o Command
 	if json.Unmarshal(message, &o) == nil { // as Check has found
 		l.update(func(s *State) { s.apply(from, &o) })
 	}

@@ -44,7 +44,7 @@ func (s *State) PagesLeft() (left int64, known bool) {
 	return max(0, left), true
 }
 
-func (s *State) grant(from gcs.NodeID, w *Wishes) {
+func (s *State) grant(from gcs.NodeID, w *QuotaRequests) {
 	if w.Round != s.Quota.Round() || w.Round == 0 {
 		return
 	}

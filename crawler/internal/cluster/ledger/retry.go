@@ -11,9 +11,9 @@ const (
 	RetryLogin                     // also what may have led to a login page
 )
 
-// SetOrder is the order that changes settings, and tries again what the old ones may have kept from the crawl.
-func (s *State) SetOrder(changes config.Changes) Order {
-	o := Order{Set: changes}
+// SetCommand is the order that changes settings, and tries again what the old ones may have kept from the crawl.
+func (s *State) SetCommand(changes config.Changes) Command {
+	o := Command{Set: changes}
 	next, _ := s.Settings.With(changes) // changes that are not valid have no effect
 	switch effects := s.Settings.EffectsOf(next); {
 	case effects.Login:

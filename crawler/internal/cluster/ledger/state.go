@@ -42,8 +42,8 @@ type State struct {
 	Done   bool
 	// Outcomes are those of all URLs when the crawl was last done, so that all members end with the same words.
 	Outcomes storage.Outcomes `json:",omitempty"`
-	// Settlements counts the times that the crawl was done with no slot moving.
-	Settlements uint64
+	// Completions counts the times that the crawl was done with no slot moving.
+	Completions uint64 `json:"Settlements"`
 }
 
 // Standing is what a member is about, beyond being up or not.
@@ -104,8 +104,8 @@ func (s *State) Moving() (n int) {
 	return n
 }
 
-// Settled reports whether the crawl is done and all copies are in sync.
-func (s *State) Settled() bool { return s.Done && s.Moving() == 0 }
+// DoneAndCopied reports whether the crawl is done and all copies are in sync.
+func (s *State) DoneAndCopied() bool { return s.Done && s.Moving() == 0 }
 
 // Halted reports whether no page is to be fetched for now.
 func (s *State) Halted() bool { return s.Paused || s.Full }

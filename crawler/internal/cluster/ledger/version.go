@@ -20,7 +20,7 @@ func decode(encoded []byte, into any) error {
 
 // Check implements gcs.Checker.
 func (l *Ledger) Check(message []byte) error {
-	var o Order
+	var o Command
 	if err := decode(message, &o); err != nil || len(o.Set) == 0 {
 		return err
 	}

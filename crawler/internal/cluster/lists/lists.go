@@ -103,12 +103,12 @@ func (s Store) PutSeedFile(ctx context.Context, file io.Reader, area *scope.Area
 	return list, widens, summary, err
 }
 
-// SpreadSeeds returns once every member has a seed list.
-func (s Store) SpreadSeeds(ctx context.Context, list ledger.SeedList) error {
-	if err := s.Spread(ctx, list.Spans); err != nil || list.All == list.Spans {
+// DistributeSeeds returns once every member has a seed list.
+func (s Store) DistributeSeeds(ctx context.Context, list ledger.SeedList) error {
+	if err := s.Distribute(ctx, list.Spans); err != nil || list.All == list.Spans {
 		return err
 	}
-	return s.Spread(ctx, list.All)
+	return s.Distribute(ctx, list.All)
 }
 
 // PutBlocklist stores a blocklist as a user wrote it. One with no entries has the hash "".
@@ -140,10 +140,10 @@ func pourBlocklist(into sink, file io.Reader) (hash bulk.Hash, summary Summary, 
 	return "", summary, nil
 }
 
-// SpreadBlocklist returns once every member has a blocklist.
-func (s Store) SpreadBlocklist(ctx context.Context, list bulk.Hash) error {
+// DistributeBlocklist returns once every member has a blocklist.
+func (s Store) DistributeBlocklist(ctx context.Context, list bulk.Hash) error {
 	if list == "" {
 		return nil
 	}
-	return s.Spread(ctx, list)
+	return s.Distribute(ctx, list)
 }

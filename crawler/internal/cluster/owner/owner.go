@@ -29,16 +29,16 @@ import (
 
 // Options wire an Owner to its node.
 type Options struct {
-	Self       gcs.Member
-	Ledger     *ledger.Ledger
-	Order      func(context.Context, ledger.Order) error
-	Store      *storage.Store
-	Frontier   *scheduler.Frontier
-	Replicator *replica.Replicator
-	Exchange   *exchange.Exchange
-	Pool       *visit.Pool
-	Chores     *maintenance.Runner
-	Lists      lists.Store
+	Self        gcs.Member
+	Ledger      *ledger.Ledger
+	Propose     func(context.Context, ledger.Command) error
+	Store       *storage.Store
+	Frontier    *scheduler.Frontier
+	Replicator  *replica.Replicator
+	Exchange    *exchange.Exchange
+	Pool        *visit.Pool
+	Maintenance *maintenance.Runner
+	Lists       lists.Store
 	// Dial, if set, stands in for the network that pages are fetched over.
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 	Logger *slog.Logger
@@ -125,10 +125,10 @@ func (o *Owner) share(ctx context.Context) {
 		round := state.Quota.Round()
 		wishes := o.Frontier.Allow(round, state.Quota.Granted, known && left == 0)
 		if !known { // nothing is granted until every slot has reported
-			wishes = slices.DeleteFunc(wishes, func(w scheduler.Wish) bool { return w.More })
+			wishes = slices.DeleteFunc(wishes, func(w scheduler.QuotaRequest) bool { return w.More })
 		}
 		if len(wishes) > 0 {
-			_ = o.Order(ctx, ledger.Order{Wishes: &ledger.Wishes{Round: round, Slots: wishes}})
+			_ = o.Propose(ctx, ledger.Command{QuotaRequests: &ledger.QuotaRequests{Round: round, Slots: wishes}})
 			sleep.For(ctx, 10*time.Millisecond)
 			continue
 		}
@@ -138,7 +138,7 @@ func (o *Owner) share(ctx context.Context) {
 		}
 		select {
 		case <-outdated:
-		case <-o.Frontier.Wishing.C:
+		case <-o.Frontier.NeedsQuota.C:
 		case <-recheck:
 		case <-ctx.Done():
 		}

@@ -66,10 +66,10 @@ func (o *Owner) place(ctx context.Context) {
 			for _, edit := range edits {
 				o.slots[edit.Slot].proposed = edit.Version
 			}
-			order := ledger.Order{Edits: edits, Relink: relink}
+			order := ledger.Command{Edits: edits, Relink: relink}
 			relink = false
 			ordering.Go(func() {
-				_ = o.Order(ctx, order) // it fails only when the node ends
+				_ = o.Propose(ctx, order) // it fails only when the node ends
 				sleep.For(ctx, orderGap)
 				ordered <- struct{}{}
 			})
@@ -138,7 +138,7 @@ func (o *Owner) openSlots(state *ledger.State) {
 	}
 	if !opened.Empty() {
 		o.Exchange.Opened(opened)
-		o.Chores.Look(opened)
+		o.Maintenance.Look(opened)
 	}
 }
 

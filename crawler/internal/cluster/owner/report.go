@@ -57,7 +57,7 @@ func (o *Owner) Report(q Question) Report {
 		r.Add(summary.Counts)
 		r.OwnedBytes += summary.Bytes
 		r.Written += uint64(summary.Head)
-		r.Idle = r.Idle && open && (!fetching || state.Full) && summary.Parcels == 0 && committed >= summary.Head && !maintenance.Pending(&summary, state)
+		r.Idle = r.Idle && open && (!fetching || state.Full) && summary.LinkBatches == 0 && committed >= summary.Head && !maintenance.Pending(&summary, state)
 		r.Swept = r.Swept && summary.Swept >= state.Sweep.Number && committed >= summary.ProgressAt
 		if q.Outcomes {
 			o.Store.AddOutcomes(slot, r.Outcomes)

@@ -51,7 +51,7 @@ func (o *Owner) rule(ctx context.Context) {
 			}
 			last = inputs
 		}
-		o.Chores.Follow(state)
+		o.Maintenance.Follow(state)
 		if old := o.ruled.Swap(state); changed {
 			if old != nil && old.Blocklist != "" && old.Blocklist != state.Blocklist {
 				_ = o.Lists.Remove(old.Blocklist) // at worst it takes some room
@@ -87,11 +87,11 @@ func (r *ruler) enact(ctx context.Context, state *ledger.State) error {
 	}
 	r.Pool.Configure(s, r.client, r.loader.Logins())
 	r.Frontier.SetPolicy(&scheduler.Policy{
-		Rules: rules, Generation: state.Rules, Agent: robots.Token(s.Agent()), IgnoreRobots: !s.Robots, Delay: s.Delay, GiveUpAfter: s.GiveUpAfter,
+		Rules: rules, RulesVersion: state.Rules, Agent: robots.Token(s.Agent()), IgnoreRobots: !s.Robots, Delay: s.Delay, GiveUpAfter: s.GiveUpAfter,
 		PerHost: s.PerHost, PerAddress: iplimit.Own(state), MaxPagesPerHost: s.MaxPagesPerHost,
 		MaxSubdomains: s.MaxSubdomains, KeepVersions: s.KeepVersions, QuotaRound: state.Quota.Round(),
 	}, time.Now())
-	r.Frontier.Wishing.Raise(storage.SlotSet{})
+	r.Frontier.NeedsQuota.Raise(storage.SlotSet{})
 	return nil
 }
 

@@ -108,11 +108,11 @@ func (c *receiver) greeted(ctx context.Context, f frame, payload []byte) error {
 		c.answer(f, notFollowing, 0)
 	case e.InSync(r.Self) && own.Head > common && own.LastEpoch() >= e.Takeover && own.IsWhole():
 		c.answer(f, ahead, 0) // as when the owner's folder was put back from an older copy
-	case e.InSync(r.Self) && (!own.IsWhole() || !r.Store.CanCut(f.slot, common)):
+	case e.InSync(r.Self) && (!own.IsWhole() || !r.Store.CanTruncate(f.slot, common)):
 		c.answer(f, mustRebuild, 0) // while the table vouches for this copy, it must not be emptied
 	default:
 		r.intakes[f.slot] = intake{c, f.stream, epoch}
-		c.answer(f, welcome, r.Store.Cut(f.slot, common))
+		c.answer(f, welcome, r.Store.Truncate(f.slot, common))
 		c.due.Raise(storage.Only(f.slot))
 	}
 	return nil

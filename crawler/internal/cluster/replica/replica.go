@@ -132,7 +132,7 @@ func (r *Replicator) Update(table *placement.Table, nodes placement.Nodes, revis
 			*in = intake{}
 		}
 		if !e.Keeps(r.Self) {
-			r.Store.Cut(slot, 0)
+			r.Store.Truncate(slot, 0)
 		}
 	}
 	for id, s := range r.senders {
@@ -155,7 +155,7 @@ func (r *Replicator) Shed(nodes placement.Nodes, replicas int) (bytes int64) {
 	for slot := range storage.AllSlots().All() {
 		if r.table[slot].DoesWithout(r.Self, nodes, replicas) {
 			bytes += r.Store.Summary(slot).Bytes
-			r.Store.Cut(slot, 0)
+			r.Store.Truncate(slot, 0)
 		}
 	}
 	return bytes

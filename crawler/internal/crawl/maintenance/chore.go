@@ -31,7 +31,7 @@ type Options struct {
 	Frontier *scheduler.Frontier
 	Pool     *visit.Pool
 	Lists    lists.Locator
-	Order    func(context.Context, ledger.Order) error
+	Propose  func(context.Context, ledger.Command) error
 	Logger   *slog.Logger
 }
 

@@ -70,7 +70,7 @@ func (r *Runner) widen(ctx context.Context, targets []weburl.URL) bool {
 	rest := time.Until(r.widenedAt.Add(min(time.Duration(r.widenings)*100*time.Millisecond, 30*time.Second)))
 	r.widenedAt = time.Now().Add(max(0, rest))
 	r.widening.Unlock()
-	return sleep.For(ctx, rest) && r.Order(ctx, ledger.Order{Widen: targets}) == nil
+	return sleep.For(ctx, rest) && r.Propose(ctx, ledger.Command{Widen: targets}) == nil
 }
 
 // relinkAll brings the slots up to the present rules.
@@ -90,7 +90,7 @@ func (r *Runner) relinkAll(ctx context.Context, slots storage.SlotSet) {
 
 func (r *Runner) relinkSlot(ctx context.Context, slot weburl.Slot) (finished bool) {
 	epoch, upTo, policy := r.Frontier.RelinkUpTo(slot)
-	if epoch == 0 || r.Store.Summary(slot).Relinked >= policy.Generation {
+	if epoch == 0 || r.Store.Summary(slot).Relinked >= policy.RulesVersion {
 		return true
 	}
 	skipped := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Rejudge}
@@ -112,5 +112,5 @@ func (r *Runner) relinkSlot(ctx context.Context, slot weburl.Slot) (finished boo
 			return false
 		}
 	}
-	return r.widen(ctx, widened) && skipped.flush(ctx, func(p *storage.Progress) { p.Relinked = policy.Generation })
+	return r.widen(ctx, widened) && skipped.flush(ctx, func(p *storage.Progress) { p.Relinked = policy.RulesVersion })
 }

@@ -51,7 +51,7 @@ func (h *harvest) reset(p *Pool, s *setup, policy *scheduler.Policy, from storag
 	clear(h.keys)
 	slot := from.URL.Slot()
 	*h = harvest{pool: p, setup: s, policy: policy, from: from, slot: slot, links: h.links[:0], refKeys: h.refKeys[:0], linkKeys: h.linkKeys[:0],
-		keys: h.keys, salt: p.seen.Salt ^ policy.Generation<<40 ^ uint64(epoch)<<13 ^ uint64(slot)<<3}
+		keys: h.keys, salt: p.seen.Salt ^ policy.RulesVersion<<40 ^ uint64(epoch)<<13 ^ uint64(slot)<<3}
 }
 
 // remember lets later pages drop the references of this one, which is now recorded.
@@ -169,7 +169,7 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 		}
 		l := storage.Link{Flags: h.flagsOf(u, kind, found.NoFollow), Depth: h.from.Depth + 1, Hops: hops}
 		// An asset that is foreign to this page may be another's own.
-		h.keys[key] = scope.Settled(&l) && (kind&links.Asset == 0 || l.Flags&storage.AsAsset != 0)
+		h.keys[key] = scope.Repeatable(&l) && (kind&links.Asset == 0 || l.Flags&storage.AsAsset != 0)
 		if l.Flags != 0 && h.add(u, l) {
 			h.linkKeys = append(h.linkKeys, key)
 		}

@@ -40,7 +40,7 @@ func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch
 	r.gather(page, body)
 	_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) {
 		edit.AddLinks(h.links)
-		if page.Kind == storage.KindPassage && h.setup.stores(page.ContentType, body) {
+		if page.Kind == storage.KindLinksOnly && h.setup.stores(page.ContentType, body) {
 			edit.Promote(e.URL)
 		}
 	})

@@ -48,5 +48,5 @@ func (s *setup) kindOf(page *storage.Page, body []byte, from *storage.Link) (kin
 	case !success || s.stores(page.ContentType, body) || s.storesAsLabelled(page):
 		return storage.KindPage, true
 	}
-	return storage.KindPassage, links.Readable(page.ContentType, s.Assets.Wanted())
+	return storage.KindLinksOnly, links.Readable(page.ContentType, s.Assets.Wanted())
 }

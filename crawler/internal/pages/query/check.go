@@ -76,7 +76,7 @@ func (n *Node) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (C
 		}
 	}
 	if checked.Refetched > 0 {
-		err = n.Group.Multicast(ctx, ledger.Order{Wake: true}.Encode())
+		err = n.Group.Multicast(ctx, ledger.Command{Wake: true}.Encode())
 	}
 	return checked, err
 }

@@ -26,8 +26,8 @@ func Chosen(cause string) bool {
 	return false
 }
 
-func (s *scan) fateOf(e *storage.Entry) Fate {
-	return Fate{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: s.date(e.VisitedAt)}
+func (s *scan) fateOf(e *storage.Entry) URLState {
+	return URLState{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: s.date(e.VisitedAt)}
 }
 
 func (s *scan) why() error {
@@ -74,7 +74,7 @@ func (s *scan) whyStored(p *storage.PageInfo, e *storage.Entry) string {
 	switch p.Kind {
 	case storage.KindRobots, storage.KindSitemap:
 		reason += ", and is kept as a robots.txt or sitemap, not as a page"
-	case storage.KindPassage:
+	case storage.KindLinksOnly:
 		reason += ", and is kept only for its links, as its type is not among --types"
 	}
 	if p.DuplicateOf != "" {

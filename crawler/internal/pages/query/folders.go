@@ -160,7 +160,7 @@ func (f *Folders) Scan(ctx context.Context, r Request, emit Emit) error {
 	for slot := range r.Slots().All() {
 		if id, store := f.Reader(slot, r.Partial); id != 0 {
 			s.name, s.store = f.State.Name(id), store
-			if err := s.read(slot, store.Marks(slot).Head, store.Cuts(slot)); err != nil {
+			if err := s.read(slot, store.Marks(slot).Head, store.Truncations(slot)); err != nil {
 				return err
 			}
 		}

@@ -63,7 +63,7 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
 		return nil
 	}
 	await := func(ctx context.Context, slot weburl.Slot, seq storage.Seq) bool {
-		return a.Request.Partial || n.awaitCommit(ctx, slot, pin{state.Table[slot].Epoch, seq, n.Store.Cuts(slot)})
+		return a.Request.Partial || n.awaitCommit(ctx, slot, pin{state.Table[slot].Epoch, seq, n.Store.Truncations(slot)})
 	}
 	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, state: state, clockLead: n.Group.Clock().Lead(), rules: n.rules, await: await, check: n.check}, a.Request, emit)
 	if err != nil {
@@ -72,7 +72,7 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
 	pins := map[weburl.Slot]pin{}
 	for slot := range a.Slots.All() {
 		if e := &state.Table[slot]; e.Owner == self.ID || s.Partial {
-			pins[slot] = pin{e.Epoch, n.Store.Marks(slot).Head, n.Store.Cuts(slot)}
+			pins[slot] = pin{e.Epoch, n.Store.Marks(slot).Head, n.Store.Truncations(slot)}
 		}
 	}
 	if s.Kind == Follow {
@@ -95,7 +95,7 @@ func (n *Node) awaitCommit(ctx context.Context, slot weburl.Slot, p pin) bool {
 		committed := n.Store.Marks(slot).Committed >= p.head
 		state, outdated := n.Ledger.Watch()
 		if committed || state.Table[slot].Epoch != p.epoch {
-			return committed && n.Store.Cuts(slot) == p.cuts
+			return committed && n.Store.Truncations(slot) == p.cuts
 		}
 		select {
 		case <-progressed:

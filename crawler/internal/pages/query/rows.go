@@ -48,8 +48,8 @@ type Shown struct {
 	KeptOn   []string    `json:"kept_on"` // the owner first
 }
 
-// Fate is what has become of a URL, and why.
-type Fate struct {
+// URLState is what has become of a URL, and why.
+type URLState struct {
 	URL       weburl.URL `json:"url"`
 	State     string     `json:"state"` // stored, queued, failed, skipped or unknown
 	Cause     string     `json:"cause,omitempty"`

@@ -130,7 +130,7 @@ func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }
 func (s *scan) read(slot weburl.Slot, upTo storage.Seq, cuts int) error {
 	s.slot, s.upTo, s.cuts = slot, upTo, cuts
 	err := readers[s.Kind](s)
-	if s.store.Cuts(slot) != cuts {
+	if s.store.Truncations(slot) != cuts {
 		return errMoved
 	}
 	if err := errors.Join(err, s.store.Broken(), s.ctx.Err()); err != nil || s.Kind == Follow {

@@ -51,7 +51,7 @@ func (c *Controls) Leave(ctx context.Context, r api.MemberRequest) (none api.Non
 	if err := c.checkRoom(ctx, state, m); err != nil {
 		return none, err
 	}
-	if err := c.order(ctx, ledger.Order{Leave: m.ID, LeavePaused: paused}); err != nil {
+	if err := c.propose(ctx, ledger.Command{Leave: m.ID, LeavePaused: paused}); err != nil {
 		return none, err
 	}
 	return none, c.awaitLeave(ctx, m)
@@ -164,7 +164,7 @@ func (c *Controls) Recover(ctx context.Context, _ api.None) (api.None, error) {
 	// Right after a crash, this node may not know yet that the majority is gone.
 	probing, cancel := context.WithTimeout(ctx, orderWait/2)
 	defer cancel()
-	if c.Group.Multicast(probing, ledger.Order{}.Encode()) == nil {
+	if c.Group.Multicast(probing, ledger.Command{}.Encode()) == nil {
 		return api.None{}, fmt.Errorf("%w: drop a dead node with `crawler remove`", gcs.ErrHasQuorum)
 	}
 	return api.None{}, c.Group.Reset(ctx)

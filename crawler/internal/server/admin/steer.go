@@ -41,7 +41,7 @@ type Controls struct {
 var _ api.Controls = (*Controls)(nil)
 
 // multicast does not wait long for a majority.
-func (c *Controls) multicast(ctx context.Context, o ledger.Order) error {
+func (c *Controls) multicast(ctx context.Context, o ledger.Command) error {
 	limited, cancel := context.WithTimeout(ctx, orderWait)
 	defer cancel()
 	err := c.Group.Multicast(limited, o.Encode())
@@ -51,8 +51,8 @@ func (c *Controls) multicast(ctx context.Context, o ledger.Order) error {
 	return err
 }
 
-// order gives an order. One that has been sent cannot be taken back, whatever becomes of the wait for it.
-func (c *Controls) order(ctx context.Context, o ledger.Order) error {
+// propose gives an order. One that has been sent cannot be taken back, whatever becomes of the wait for it.
+func (c *Controls) propose(ctx context.Context, o ledger.Command) error {
 	if err := c.multicast(ctx, o); err != nil {
 		return unconfirmed(err)
 	}
@@ -65,20 +65,20 @@ func unconfirmed(cause error) error {
 
 // current returns a state that has all the orders which any member had taken when it was called.
 func (c *Controls) current(ctx context.Context) (*ledger.State, error) {
-	if err := c.multicast(ctx, ledger.Order{}); err != nil {
+	if err := c.multicast(ctx, ledger.Command{}); err != nil {
 		return nil, fmt.Errorf("the group takes no commands now, so nothing was changed: %w", err)
 	}
 	return c.Ledger.State(), nil
 }
 
 // Prepare stores a seed file on this node, and returns the order that adds it.
-func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Order, lists.Summary, error) {
+func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Command, lists.Summary, error) {
 	var area *scope.Area
 	if policy := c.Frontier.Policy(); policy != nil {
 		area = policy.Area
 	}
 	list, widens, summary, err := c.Lists.PutSeedFile(ctx, file, area)
-	return ledger.Order{Seeds: &list, Widens: widens || area != nil && area.Mode() != c.Ledger.State().Settings.Scope}, summary, err
+	return ledger.Command{Seeds: &list, Widens: widens || area != nil && area.Mode() != c.Ledger.State().Settings.Scope}, summary, err
 }
 
 // Add implements api.Controls, as do the methods that follow.
@@ -98,10 +98,10 @@ func (c *Controls) AddWith(ctx context.Context, file io.Reader, credentials conf
 		return summary, err
 	}
 	order.Seeds.Own = &credentials
-	if err := c.Lists.SpreadSeeds(ctx, *order.Seeds); err != nil {
+	if err := c.Lists.DistributeSeeds(ctx, *order.Seeds); err != nil {
 		return summary, err
 	}
-	return summary, c.order(ctx, order)
+	return summary, c.propose(ctx, order)
 }
 
 func (c *Controls) Block(ctx context.Context, file io.Reader) (lists.Summary, error) {
@@ -112,10 +112,10 @@ func (c *Controls) Block(ctx context.Context, file io.Reader) (lists.Summary, er
 	if err != nil {
 		return summary, err
 	}
-	if err := c.Lists.SpreadBlocklist(ctx, list); err != nil {
+	if err := c.Lists.DistributeBlocklist(ctx, list); err != nil {
 		return summary, err
 	}
-	return summary, c.order(ctx, ledger.Order{Blocklist: &list})
+	return summary, c.propose(ctx, ledger.Command{Blocklist: &list})
 }
 
 func (c *Controls) Set(ctx context.Context, r api.SetRequest) (api.None, error) {
@@ -131,24 +131,24 @@ func (c *Controls) Set(ctx context.Context, r api.SetRequest) (api.None, error) 
 			return api.None{}, err
 		}
 	}
-	return api.None{}, c.order(ctx, c.Ledger.State().SetOrder(r.Changes))
+	return api.None{}, c.propose(ctx, c.Ledger.State().SetCommand(r.Changes))
 }
 
 func (c *Controls) Pause(ctx context.Context, _ api.None) (api.None, error) {
-	return api.None{}, c.order(ctx, ledger.Order{Pause: new(true)})
+	return api.None{}, c.propose(ctx, ledger.Command{Pause: new(true)})
 }
 
 func (c *Controls) Resume(ctx context.Context, _ api.None) (api.None, error) {
-	return api.None{}, c.order(ctx, ledger.Order{Pause: new(false)})
+	return api.None{}, c.propose(ctx, ledger.Command{Pause: new(false)})
 }
 
 func (c *Controls) Wait(ctx context.Context, _ api.None) (api.None, error) {
 	// The empty order makes sure that a "done" from before the caller's last `add` is not taken for the answer.
-	if err := c.Group.Multicast(ctx, ledger.Order{}.Encode()); err != nil && !c.knownDone() {
+	if err := c.Group.Multicast(ctx, ledger.Command{}.Encode()); err != nil && !c.knownDone() {
 		return api.None{}, err
 	}
-	before := c.Ledger.State().Settlements
-	_, err := c.Ledger.Await(ctx, func(s *ledger.State) bool { return s.Done || s.Settlements > before })
+	before := c.Ledger.State().Completions
+	_, err := c.Ledger.Await(ctx, func(s *ledger.State) bool { return s.Done || s.Completions > before })
 	return api.None{}, err
 }
 

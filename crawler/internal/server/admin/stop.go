@@ -36,11 +36,11 @@ func (c *Controls) Stop(ctx context.Context, r api.MemberRequest) (none api.None
 func (c *Controls) stopAll(ctx context.Context, state *ledger.State) {
 	defer c.StopNode()
 	// Stopping by one order spares nodes handing slots to others that are about to stop.
-	var order ledger.Order
+	var order ledger.Command
 	for _, m := range state.View.Members {
 		order.Stop = append(order.Stop, ledger.Run{ID: m.ID, Boot: m.Boot})
 	}
-	ordered := c.Group.HasQuorum() && c.order(ctx, order) == nil
+	ordered := c.Group.HasQuorum() && c.propose(ctx, order) == nil
 	var calls sync.WaitGroup
 	for _, m := range state.Seated() {
 		// A node may be running though it is out of the view.

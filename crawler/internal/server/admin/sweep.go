@@ -52,7 +52,7 @@ func (c *Controls) sweep(ctx context.Context, order ledger.Sweep) (err error) {
 			return errors.New("not all slots can be reached: `crawler status` says which node to start or remove")
 		}
 		order.Number = state.Sweep.Number + 1
-		if err := c.order(ctx, ledger.Order{Sweep: &order}); err != nil {
+		if err := c.propose(ctx, ledger.Command{Sweep: &order}); err != nil {
 			return err
 		}
 		// Of two orders given at once, the ledger takes the first.

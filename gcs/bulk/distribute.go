@@ -11,12 +11,12 @@ import (
 	"crawler/gcs"
 )
 
-// Spread returns once every member of the view has a file. Members are told only
+// Distribute returns once every member of the view has a file. Members are told only
 // its hash and their place in a tree with this node at the root, and pass each
 // chunk on as it arrives. Members that leave the view meanwhile are not waited
 // for, and those that enter it are included. A member that cannot store the
 // file is an error.
-func (s *Store) Spread(ctx context.Context, h Hash) error {
+func (s *Store) Distribute(ctx context.Context, h Hash) error {
 	if err := s.obtain(ctx, h, nil); err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 	"crawler/storage"
 )
 
-// Order is a message to the group. Any of its parts may be set.
-type Order struct {
+// Command is a message to the group. Any of its parts may be set.
+type Command struct {
 	// From users.
 	Set       config.Changes `json:",omitempty"`
 	Seeds     *SeedList      `json:",omitempty"`
@@ -31,15 +31,15 @@ type Order struct {
 	Stop        []Run `json:",omitempty"`
 
 	// From owners.
-	Edits  []placement.Edit `json:",omitempty"`
-	Widen  []weburl.URL     `json:",omitempty"`
-	Wishes *Wishes          `json:",omitempty"`
-	Wake   bool             `json:",omitempty"` // it has queued URLs of its own accord
-	Quiet  *Run             `json:",omitempty"`
+	Edits         []placement.Edit `json:",omitempty"`
+	Widen         []weburl.URL     `json:",omitempty"`
+	QuotaRequests *QuotaRequests   `json:"Wishes,omitempty"`
+	Wake          bool             `json:",omitempty"` // it has queued URLs of its own accord
+	Quiet         *Run             `json:",omitempty"`
 
 	// From the coordinator.
 	WriteOff gcs.NodeID `json:",omitempty"`
-	Shelve   *Shelving  `json:",omitempty"`
+	Spill    *Spill     `json:"Shelve,omitempty"`
 	Swept    uint64     `json:",omitempty"`
 	Verdict  *Verdict   `json:",omitempty"`
 }
@@ -50,14 +50,14 @@ type Run struct {
 	Boot uint64
 }
 
-// Wishes are an owner's requests for page allowances.
-type Wishes struct {
+// QuotaRequests are an owner's requests for page allowances.
+type QuotaRequests struct {
 	Round uint64
-	Slots []scheduler.Wish
+	Slots []scheduler.QuotaRequest
 }
 
-// Shelving moves the first Count of State.Widened to a list, to keep the state small.
-type Shelving struct {
+// Spill moves the first Count of State.Widened to a list, to keep the state small.
+type Spill struct {
 	List  bulk.Hash
 	Index int // that the list gets in State.Redirects
 	Count int
@@ -72,13 +72,13 @@ type Verdict struct {
 }
 
 // Encode gives the order as a message.
-func (o Order) Encode() []byte {
+func (o Command) Encode() []byte {
 	encoded, _ := json.Marshal(o) // it holds nothing that JSON cannot
 	return encoded
 }
 
-func (s *State) apply(from gcs.NodeID, o *Order) {
-	s.steer(o)
+func (s *State) apply(from gcs.NodeID, o *Command) {
+	s.applyToCrawl(o)
 	s.applyToMembers(o)
 	if len(o.Edits) > 0 {
 		nodes := s.Nodes()
@@ -94,10 +94,10 @@ func (s *State) apply(from gcs.NodeID, o *Order) {
 	if o.Wake {
 		s.newWork()
 	}
-	if o.Wishes != nil {
-		s.grant(from, o.Wishes)
+	if o.QuotaRequests != nil {
+		s.grant(from, o.QuotaRequests)
 	}
-	if sh := o.Shelve; sh != nil && sh.Index == len(s.Redirects) && sh.Count <= len(s.Widened) {
+	if sh := o.Spill; sh != nil && sh.Index == len(s.Redirects) && sh.Count <= len(s.Widened) {
 		s.Redirects, s.Widened = append(slices.Clip(s.Redirects), sh.List), s.Widened[sh.Count:]
 	}
 	if o.Swept == s.Sweep.Number {
@@ -116,7 +116,7 @@ func (s *State) apply(from gcs.NodeID, o *Order) {
 	}
 }
 
-func (s *State) steer(o *Order) {
+func (s *State) applyToCrawl(o *Command) {
 	if len(o.Set) > 0 {
 		s.set(o.Set)
 	}
@@ -167,7 +167,7 @@ func (s *State) set(changes config.Changes) {
 	}
 }
 
-func (s *State) applyToMembers(o *Order) {
+func (s *State) applyToMembers(o *Command) {
 	if o.Leave == 0 && len(o.Stop) == 0 && o.Quiet == nil && o.WriteOff == 0 {
 		return
 	}
