@@ -104,7 +104,7 @@ type Summary struct {
 	ProgressAt  Seq       // the record that last changed Progress
 	LastErase   Seq       // the record that last erased a response
 	Stale       int64     // pages that must give out their links again
-	LinkBatches int64     // in the outbox
+	LinkBatches int64     `json:"Parcels"` // in the outbox
 	Bytes       int64     // of the records of its kept responses
 	SealedAt    time.Time `json:",omitzero"` // set if the last record is a seal
 	// Damaged says that records are missing, so that another copy should be preferred.
