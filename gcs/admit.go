@@ -6,15 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"crawler/gcs/internal/frame"
+	"crawler/gcs/transport"
 )
 
 func (g *Group) serveJoin(conn io.ReadWriter, joiner greeting) error {
 	var request joinRequest
-	if err := readJSON(conn, &request); err != nil {
+	if err := frame.ReadJSON(conn, &request); err != nil {
 		return err
 	}
 	im, refused := g.admit(joiner, request)
-	if err := writeJSON(conn, joinReply{refuse(refused)}); err != nil || refused != nil {
+	if err := frame.WriteJSON(conn, joinReply{transport.Refuse(refused)}); err != nil || refused != nil {
 		return errors.Join(err, refused)
 	}
 	return writeImage(conn, im)
@@ -53,8 +56,8 @@ func (g *Group) admit(joiner greeting, request joinRequest) (image, error) {
 		switch {
 		case n.find(joiner.Node) != nil:
 			im = imageAt(n.snapshot())
-		case joiner.Versions.check(n.Version) != nil:
-			refused = joiner.Versions.check(n.Version)
+		case joiner.Versions.Check(n.Version) != nil:
+			refused = joiner.Versions.Check(n.Version)
 		case request.Returning || !request.ExactName:
 			refused = ErrRemoved
 		default:

@@ -6,23 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
-)
 
-// Dial opens a stream to a service of the node at an address, for a client that
-// has the token but is not a member. The two must know a version in common.
-func Dial(ctx context.Context, network Network, address, token, service string, versions Versions) (net.Conn, error) {
-	config, err := tlsFromToken(token)
-	if err != nil {
-		return nil, err
-	}
-	conn, _, err := connect(ctx, network, config, address, func(net.Conn) greeting {
-		return greeting{Wire: wireVersion, Versions: versions, Service: servicePrefix + service}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return conn, nil
-}
+	"crawler/gcs/transport"
+)
 
 // Dial opens a stream to a service of a member, having checked that it is that
 // very node, in this group and incarnation. The stream is the caller's to close,
@@ -30,7 +16,7 @@ func Dial(ctx context.Context, network Network, address, token, service string, 
 func (g *Group) Dial(ctx context.Context, to NodeID, service string) (net.Conn, error) {
 	ctx, cancel := g.bind(ctx)
 	defer cancel()
-	conn, err := g.dialMember(ctx, to, servicePrefix+service)
+	conn, err := g.dialMember(ctx, to, transport.ServicePrefix+service)
 	if err != nil {
 		return nil, err
 	}
@@ -55,59 +41,14 @@ func (g *Group) dialMember(ctx context.Context, to NodeID, service string) (conn
 // dialAddress also returns the peer's greeting if that was a refusal.
 func (g *Group) dialAddress(ctx context.Context, address string, to NodeID, service string) (*tls.Conn, greeting, error) {
 	f := g.facts.Load()
-	conn, reply, err := connect(ctx, g.options.Network, g.tls, address, func(conn net.Conn) greeting {
+	var reply greeting
+	conn, err := g.endpoint.Connect(ctx, address, func(conn net.Conn) transport.Greeting {
 		hello := g.greeting(f, conn)
 		hello.To, hello.Service = to, service
-		return hello
-	})
+		return &hello
+	}, &reply)
 	g.met(f, &reply, address)
 	return conn, reply, err
-}
-
-// connect dials, shakes hands and exchanges greetings.
-func connect(ctx context.Context, network Network, config *tls.Config, address string, hello func(net.Conn) greeting) (*tls.Conn, greeting, error) {
-	attempt, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	var reply greeting
-	raw, err := dialRaw(attempt, network, address)
-	if err == nil {
-		conn := tls.Client(raw, config)
-		keep := closeOn(attempt, raw)
-		sent := hello(raw)
-		err = writeJSON(conn, sent)
-		if err == nil {
-			err = readJSON(conn, &reply)
-		}
-		if !keep() {
-			err = attempt.Err()
-		}
-		if err == nil && !sent.Versions.overlap(reply.Versions) {
-			raw.Close()
-			return nil, reply, sent.Versions.mismatch(address, reply.Versions)
-		}
-		if err == nil && reply.Refusal == nil {
-			return conn, reply, nil
-		}
-		raw.Close()
-	}
-	switch {
-	case reply.Refusal != nil:
-		err = reply.Refusal
-	case errors.Is(err, ErrWrongToken):
-		err = fmt.Errorf("%s: %w; use the token of that node", address, ErrWrongToken)
-	case errors.Is(ctx.Err(), context.Canceled):
-		err = ctx.Err()
-	default:
-		err = fmt.Errorf("%w at %s (%w); check the address and that the node is running", ErrNobodyThere, address, rootCause(err))
-	}
-	return nil, reply, err
-}
-
-func dialRaw(ctx context.Context, network Network, address string) (net.Conn, error) {
-	if network != nil {
-		return network.Dial(ctx, address)
-	}
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
 // rootCause strips the layers that only repeat the address.

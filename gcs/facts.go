@@ -53,5 +53,5 @@ func (n *node) fits() error {
 	if self := n.find(n.id); self != nil && n.g.papers.Runs.lack(self.Boot) {
 		return n.g.oldCopy("the group's log")
 	}
-	return n.g.options.Versions.check(n.Version)
+	return n.g.options.Versions.Check(n.Version)
 }

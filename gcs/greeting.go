@@ -7,25 +7,23 @@ import (
 	"slices"
 	"strings"
 	"time"
-)
 
-const wireVersion = 1
+	"crawler/gcs/transport"
+)
 
 // What a connection is for.
 const (
-	serviceLink   = "link"  // packets, one way
-	serviceProbe  = "probe" // a status
-	serviceImage  = "image" // the raft state
-	serviceJoin   = "join"
-	serviceEcho   = "echo" // nothing: shows that a joiner can be dialled
-	servicePrefix = "app/"
+	serviceLink  = "link"  // packets, one way
+	serviceProbe = "probe" // a status
+	serviceImage = "image" // the raft state
+	serviceJoin  = "join"
+	serviceEcho  = "echo" // nothing: shows that a joiner can be dialled
 )
 
 // greeting opens a connection in both directions. A client that is not a node
-// sends only Wire, Versions and Service.
+// sends only the header.
 type greeting struct {
-	Wire        int
-	Versions    Versions `json:",omitzero"`
+	transport.Header
 	Protocol    string
 	Group       string
 	Incarnation incarnation
@@ -34,15 +32,12 @@ type greeting struct {
 	Recovering  bool      `json:",omitzero"`
 	History     history   `json:",omitzero"`
 	Time        time.Time `json:",omitzero"` // the group's
-
-	Service string   `json:",omitzero"`
-	To      NodeID   `json:",omitzero"` // zero for whoever is there
-	Refusal *refusal `json:",omitzero"`
+	To          NodeID    `json:",omitzero"` // zero for whoever is there
 }
 
 func (g *Group) greeting(f *facts, conn net.Conn) greeting {
 	hello := f.greeting()
-	hello.Wire, hello.Versions, hello.Protocol = wireVersion, g.options.Versions, g.options.Protocol
+	hello.Wire, hello.Versions, hello.Protocol = transport.WireVersion, g.options.Versions, g.options.Protocol
 	hello.Address, hello.Time = g.book.ownAddressOver(conn), g.clock.now()
 	return *hello
 }
@@ -54,12 +49,12 @@ func (f *facts) greeting() *greeting {
 // vet returns the reason to turn a caller away. It is worded for the caller.
 func (g *Group) vet(f *facts, hello *greeting) error {
 	switch {
-	case hello.Wire != wireVersion:
+	case hello.Wire != transport.WireVersion:
 		return fmt.Errorf("%w: the group speaks wire version %d and this program %d; run the same version everywhere",
-			ErrProtocol, wireVersion, hello.Wire)
-	case !hello.Versions.overlap(g.options.Versions):
+			ErrProtocol, transport.WireVersion, hello.Wire)
+	case !hello.Versions.Overlap(g.options.Versions):
 		return fmt.Errorf("%w: that node runs release %s, with which this program cannot work; upgrade the older of the two", ErrVersion, g.options.Version)
-	case hello.Node == 0 && strings.HasPrefix(hello.Service, servicePrefix):
+	case hello.Node == 0 && strings.HasPrefix(hello.Service, transport.ServicePrefix):
 		return nil
 	case hello.Protocol != g.options.Protocol:
 		return fmt.Errorf("%w: the group speaks %q and this node %q; run the same version everywhere",
@@ -68,8 +63,8 @@ func (g *Group) vet(f *facts, hello *greeting) error {
 		return errors.New("another node has that address now")
 	case hello.Service == serviceEcho:
 		return nil
-	case hello.Versions.check(f.view.Version) != nil:
-		return hello.Versions.check(f.view.Version)
+	case hello.Versions.Check(f.view.Version) != nil:
+		return hello.Versions.Check(f.view.Version)
 	case hello.Service == serviceJoin:
 		return nil
 	case hello.Group != f.group:
@@ -97,10 +92,10 @@ func (g *Group) met(f *facts, peer *greeting, address string) {
 		return
 	}
 	if peer.History.Version > g.options.Versions.Max {
-		g.halt(g.options.Versions.check(peer.History.Version))
+		g.halt(g.options.Versions.Check(peer.History.Version))
 		return
 	}
-	if peer.Wire != wireVersion || peer.Protocol != g.options.Protocol || !peer.Versions.overlap(g.options.Versions) {
+	if peer.Wire != transport.WireVersion || peer.Protocol != g.options.Protocol || !peer.Versions.Overlap(g.options.Versions) {
 		g.book.note(peer, address, false)
 		return
 	}
@@ -109,7 +104,7 @@ func (g *Group) met(f *facts, peer *greeting, address string) {
 	dismissed := peer.Refusal != nil && (errors.Is(peer.Refusal, ErrRemoved) || errors.Is(peer.Refusal, ErrSuperseded))
 	switch {
 	case dismissed && (!own.History.Leased || !isOldCopy(peer, own)): // an old copy cannot end a member that is at work
-		g.halt(peer.Refusal.Unwrap())
+		g.halt(peer.Refusal)
 		return
 	case atOdds && !peer.History.Leased && slices.Contains(f.dismissed, peer.Node): // the user has given up what it knows
 		return

@@ -2,12 +2,13 @@ package gcs
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"crawler/gcs/transport"
 )
 
 // Group is one node's membership of a group. It is safe for concurrent use.
@@ -15,7 +16,7 @@ import (
 type Group struct {
 	options  Options
 	log      *slog.Logger
-	tls      *tls.Config
+	endpoint *transport.Endpoint
 	book     *addressBook
 	services *services
 	lease    *lease
@@ -43,7 +44,7 @@ type Group struct {
 
 // newGroup opens the port. The node answers nothing but echoes until start.
 func newGroup(o Options, hints []string) (*Group, error) {
-	config, err := tlsFromToken(o.Token)
+	endpoint, err := transport.NewEndpoint(o.Network, o.Token)
 	err = errors.Join(err, o.complete())
 	if err != nil {
 		if o.Listener != nil {
@@ -52,7 +53,7 @@ func newGroup(o Options, hints []string) (*Group, error) {
 		return nil, err
 	}
 	g := &Group{
-		options: o, log: o.Logger, tls: config,
+		options: o, log: o.Logger, endpoint: endpoint,
 		book:     newAddressBook(o.Listener.Addr(), o.Advertise, hints),
 		services: newServices(), lease: newLease(),
 		inbox: make(chan func(*node), 1024), newer: make(chan string, 1),
@@ -129,7 +130,7 @@ func (g *Group) shutDown(cause error) {
 	}
 	defer g.store.close()
 	if errors.Is(cause, ErrLeft) || errors.Is(cause, ErrRemoved) || errors.Is(cause, ErrSuperseded) {
-		g.papers.Ended = refuse(cause)
+		g.papers.Ended = transport.Refuse(cause)
 		if err := g.store.write(change{papers: &g.papers}); err != nil {
 			g.log.Warn("cannot record the end of the membership", "error", err)
 		}

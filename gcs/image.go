@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"crawler/gcs/internal/frame"
+
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 )
@@ -45,7 +47,7 @@ func writeImage(w io.Writer, im image) error {
 
 // readImage returns another node's log, committed up to its snapshot.
 func readImage(r io.Reader) (image, error) {
-	_, data, err := readFrame(r)
+	_, data, err := frame.Read(r)
 	if err != nil {
 		return image{}, err
 	}

@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"crawler/gcs/internal/frame"
+	"crawler/gcs/transport"
 )
 
 const (
@@ -28,7 +31,7 @@ type joinRequest struct {
 }
 
 // joinReply is followed by an image, unless it is a refusal.
-type joinReply struct{ Refusal *refusal }
+type joinReply struct{ Refusal *transport.Refusal }
 
 // Join enters the group of the first of the peers that answers. It returns once
 // this node is in the view and the application has the group's state. If it is
@@ -96,7 +99,7 @@ func (g *Group) seek(ctx context.Context, peers []string, id NodeID, request joi
 		}
 		g.book.note(&contact.peer, contact.address, true)
 		im, err := askForSeat(ctx, contact, request)
-		final := errors.As(err, new(*refusal)) && !errors.Is(err, ErrNoQuorum) && !errors.Is(err, ErrClosed)
+		final := errors.As(err, new(*transport.Refusal)) && !errors.Is(err, ErrNoQuorum) && !errors.Is(err, ErrClosed)
 		peers = slices.DeleteFunc(slices.Clone(peers), func(address string) bool { return address == contact.address })
 		if err == nil || final || len(peers) == 0 {
 			return im, contact.peer.Group, err
@@ -144,9 +147,9 @@ func askForSeat(ctx context.Context, contact call, request joinRequest) (im imag
 	defer cancel()
 	defer hold(ctx, contact.conn)()
 	var reply joinReply
-	err = writeJSON(contact.conn, request)
+	err = frame.WriteJSON(contact.conn, request)
 	if err == nil {
-		err = readJSON(contact.conn, &reply)
+		err = frame.ReadJSON(contact.conn, &reply)
 	}
 	if reply.Refusal != nil {
 		return im, reply.Refusal

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"crawler/gcs/internal/frame"
+
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
@@ -137,7 +139,7 @@ func (g *Group) receivePackets(conn io.ReadWriter, peer greeting) {
 			return
 		}
 		if p == (packet{}) {
-			if _, err := conn.Write([]byte{byte(framePing)}); err != nil {
+			if _, err := conn.Write([]byte{byte(frame.Ping)}); err != nil {
 				return
 			}
 		} else if !send(g.ctx, g.inbox, func(n *node) { n.receive(peer.Node, peer.Incarnation, p) }) {

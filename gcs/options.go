@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"crawler/gcs/transport"
 )
 
 // Application is the deterministic state machine that the group replicates.
@@ -34,11 +36,15 @@ type Checker interface {
 	Check(message []byte) error
 }
 
-// Network carries the connections between nodes. Nil means TCP.
-type Network interface {
-	Listen(address string) (net.Listener, error)
-	Dial(ctx context.Context, address string) (net.Conn, error)
-}
+// These are defined in package transport, which clients can import without raft.
+type (
+	NodeID   = transport.NodeID
+	Network  = transport.Network
+	Versions = transport.Versions
+)
+
+// NewToken returns a secret for a new group.
+func NewToken() string { return transport.NewToken() }
 
 // Options configure one run of a node.
 type Options struct {

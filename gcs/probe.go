@@ -7,6 +7,9 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"crawler/gcs/internal/frame"
+	"crawler/gcs/transport"
 )
 
 const (
@@ -41,7 +44,7 @@ func (g *Group) serveProbe(w io.Writer) error {
 	if err := g.do(g.ctx, func(n *node) { s = n.status() }); err != nil {
 		return err
 	}
-	return writeJSON(w, s)
+	return frame.WriteJSON(w, s)
 }
 
 // keepProbing calls on the nodes that raft is not in touch with. The greetings
@@ -98,7 +101,7 @@ func (g *Group) probeAll(ctx context.Context, addresses []string) (found []sight
 }
 
 func (g *Group) probe(ctx context.Context, address string) (sighting, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, transport.DialTimeout)
 	defer cancel()
 	conn, peer, err := g.dialAddress(ctx, address, 0, serviceProbe)
 	s := sighting{peer: peer, address: address}
@@ -106,7 +109,7 @@ func (g *Group) probe(ctx context.Context, address string) (sighting, error) {
 		return s, err
 	}
 	defer hold(ctx, conn)()
-	if err := readJSON(conn, &s.status); err != nil {
+	if err := frame.ReadJSON(conn, &s.status); err != nil {
 		return s, err
 	}
 	g.book.hear(s.Addresses)

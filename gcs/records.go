@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"math"
 
+	"crawler/gcs/transport"
+
 	bolt "go.etcd.io/bbolt"
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
@@ -31,7 +33,7 @@ type papers struct {
 	Boot     uint64
 	Runs     runs
 	Clock    savedClock
-	Ended    *refusal `json:",omitzero"` // why the node is no longer a member
+	Ended    *transport.Refusal `json:",omitzero"` // why the node is no longer a member
 }
 
 func (p papers) forNextRun(earlier runs) papers {

@@ -68,7 +68,7 @@ func (r *roster) named(name string) *seat {
 // admit gives a seat to a joiner, unless it insists on a member's name. One that
 // gives no name only wants to know whether it still has its seat.
 func (r *roster) admit(m Member, exactName bool) {
-	if m.Name == "" || r.find(m.ID) != nil || slices.Contains(r.Removed, m.ID) || m.Versions.check(r.Version) != nil {
+	if m.Name == "" || r.find(m.ID) != nil || slices.Contains(r.Removed, m.ID) || m.Versions.Check(r.Version) != nil {
 		return
 	}
 	if holder := r.named(m.Name); holder != nil && exactName {

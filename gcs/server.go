@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"crawler/gcs/internal/frame"
+	"crawler/gcs/transport"
 )
 
 const (
@@ -41,7 +44,7 @@ func (g *Group) acceptConnections() {
 		ctx, cancel := context.WithTimeout(g.ctx, greetingTimeout)
 		unfinished = append(unfinished, handshake{ctx, cancel})
 		g.workers.Go(func() {
-			conn, keep := tls.Server(raw, g.tls), closeOn(ctx, raw)
+			conn, keep := g.endpoint.Accept(raw), closeOn(ctx, raw)
 			hello, err := g.welcome(ctx, conn)
 			inTime := keep()
 			cancel()
@@ -56,7 +59,7 @@ func (g *Group) acceptConnections() {
 
 // welcome reads and answers a caller's greeting.
 func (g *Group) welcome(ctx context.Context, conn *tls.Conn) (hello greeting, err error) {
-	if err := readJSON(conn, &hello); err != nil {
+	if err := frame.ReadJSON(conn, &hello); err != nil {
 		return hello, err
 	}
 	if hello.Service != serviceEcho {
@@ -67,18 +70,18 @@ func (g *Group) welcome(ctx context.Context, conn *tls.Conn) (hello greeting, er
 	f := g.facts.Load()
 	err = g.vet(f, &hello)
 	if err == nil {
-		if name, ok := strings.CutPrefix(hello.Service, servicePrefix); ok {
+		if name, ok := strings.CutPrefix(hello.Service, transport.ServicePrefix); ok {
 			err = g.services.await(ctx, name)
 		}
 	}
 	reply := g.greeting(f, conn)
-	reply.Refusal, hello.Refusal = refuse(err), nil
+	reply.Refusal, hello.Refusal = transport.Refuse(err), nil
 	g.met(f, new(hello), hello.Address)
-	return hello, errors.Join(err, writeJSON(conn, reply))
+	return hello, errors.Join(err, frame.WriteJSON(conn, reply))
 }
 
 func (g *Group) serve(conn *tls.Conn, hello greeting) {
-	if name, ok := strings.CutPrefix(hello.Service, servicePrefix); ok {
+	if name, ok := strings.CutPrefix(hello.Service, transport.ServicePrefix); ok {
 		if !g.services.hand(name, conn) {
 			conn.NetConn().Close()
 		}

@@ -13,5 +13,4 @@ const (
 	driftMargin    = 50 * time.Millisecond // allows clock rates to differ by 2%
 	freshness      = time.Second           // a peer heard this recently counts as alive
 	quorumPatience = 1500 * time.Millisecond
-	dialTimeout    = 2500 * time.Millisecond
 )

@@ -2,12 +2,18 @@ package gcs
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"crypto/tls"
+	"crypto/x509"
 	"io"
+	"math/big"
 	"math/rand/v2"
 	"net"
 	"testing"
 	"time"
+
+	"crawler/gcs/internal/frame"
+	"crawler/gcs/transport"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 )
@@ -36,9 +42,9 @@ func TestStreams(t *testing.T) {
 		}
 		expectHi(b.group().Dial(c.t.Context(), a.id(), "hello"))
 		expectHi(a.group().Dial(c.t.Context(), a.id(), "hello"))
-		expectHi(Dial(c.t.Context(), client, a.address(), testToken, "hello", Versions{}))
+		expectHi(transport.Dial(c.t.Context(), client, a.address(), testToken, "hello", Versions{}))
 
-		_, err := Dial(c.t.Context(), client, a.address(), "guess", "hello", Versions{})
+		_, err := transport.Dial(c.t.Context(), client, a.address(), "guess", "hello", Versions{})
 		c.wantError(err, ErrWrongToken)
 		if _, err := b.group().Dial(c.t.Context(), a.id(), "other"); err == nil {
 			c.t.Error("reached a service that is not offered")
@@ -71,12 +77,17 @@ func TestStrangersHarmNothing(t *testing.T) {
 		}
 
 		// A client that does not check the node's key is still checked itself.
-		config, err := tlsFromToken("guess")
+		public, private, err := ed25519.GenerateKey(nil)
 		c.must(err)
-		config.VerifyConnection = nil
-		conn := tls.Client(dial(), config)
-		_ = writeJSON(conn, greeting{Wire: wireVersion, Protocol: "1", Node: 1, Service: serviceJoin})
-		if readJSON(conn, &greeting{}) == nil {
+		template := &x509.Certificate{SerialNumber: big.NewInt(1)}
+		certificate, err := x509.CreateCertificate(nil, template, template, public, private)
+		c.must(err)
+		conn := tls.Client(dial(), &tls.Config{
+			InsecureSkipVerify: true, NextProtos: []string{"gcs"},
+			Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}},
+		})
+		_ = frame.WriteJSON(conn, greeting{Header: transport.Header{Wire: transport.WireVersion, Service: serviceJoin}, Protocol: "1", Node: 1})
+		if frame.ReadJSON(conn, &greeting{}) == nil {
 			c.t.Error("a client without the token was answered")
 		}
 
@@ -104,11 +115,11 @@ func TestWildcardListenerFindsItsAddress(t *testing.T) {
 
 func FuzzReadPacket(f *testing.F) {
 	for _, p := range []packet{{}, {raft: &pb.Message{Term: new(uint64(3))}}, {renewal: &renewal{Unfit: "x"}}, {grant: &grant{Boot: 1, Seq: 2, Index: 3}}} {
-		var frame bytes.Buffer
-		if err := writePacket(&frame, p); err != nil {
+		var packed bytes.Buffer
+		if err := writePacket(&packed, p); err != nil {
 			f.Fatal(err)
 		}
-		f.Add(frame.Bytes())
+		f.Add(packed.Bytes())
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		p, err := readPacket(bytes.NewReader(data))

@@ -7,43 +7,10 @@ import (
 	"net"
 	"slices"
 
+	"crawler/gcs/transport"
+
 	"golang.org/x/sync/errgroup"
 )
-
-// Versions are the versions of a group in which a program can work. The group's version
-// is the highest that every seated member knows, and never falls. Members send and store
-// only what that version has, so they can be upgraded one by one.
-//
-// Programs from before groups had versions announce none, which reads as zero.
-type Versions struct{ Min, Max int }
-
-func (v Versions) String() string {
-	if v.Min == v.Max {
-		return fmt.Sprint("version ", v.Max)
-	}
-	return fmt.Sprintf("versions %d to %d", v.Min, v.Max)
-}
-
-func (v Versions) overlap(other Versions) bool { return v.Min <= other.Max && other.Min <= v.Max }
-
-// check says why a program cannot work in a group of the given version. One that has none yet takes the program's oldest.
-func (v Versions) check(group int) error {
-	switch {
-	case group > v.Max:
-		return fmt.Errorf("%w: the group is at version %d, and this program knows %v; upgrade it", ErrVersion, group, v)
-	case group != 0 && group < v.Min:
-		return fmt.Errorf("%w: the group is at version %d, and this program knows %v; first upgrade all members to a release that knows both", ErrVersion, group, v)
-	}
-	return nil
-}
-
-// mismatch says why this program cannot talk to the node at an address.
-func (v Versions) mismatch(address string, theirs Versions) error {
-	if theirs.Max == 0 {
-		return fmt.Errorf("the node at %s %w", address, ErrUnversioned)
-	}
-	return fmt.Errorf("%w: the node at %s knows %v, and this program %v; upgrade the older of the two", ErrVersion, address, theirs, v)
-}
 
 // raiseVersion follows a change in the seats.
 func (r *roster) raiseVersion() {
@@ -74,9 +41,9 @@ func Precheck(ctx context.Context, o Options, hints []string) error {
 		return err
 	}
 	if f.papers.Format != unversionedFormat {
-		return o.Versions.check(f.state.Version)
+		return o.Versions.Check(f.state.Version)
 	}
-	config, err := tlsFromToken(o.Token)
+	endpoint, err := transport.NewEndpoint(o.Network, o.Token)
 	if err != nil {
 		return err
 	}
@@ -90,9 +57,9 @@ func Precheck(ctx context.Context, o Options, hints []string) error {
 	for _, address := range addresses {
 		calls.Go(func() error {
 			// Calling as no node in particular leaves no trace on the one that answers.
-			conn, reply, err := connect(ctx, o.Network, config, address, func(net.Conn) greeting {
-				return greeting{Wire: wireVersion, Versions: o.Versions, Service: serviceProbe}
-			})
+			hello := &transport.Header{Wire: transport.WireVersion, Versions: o.Versions, Service: serviceProbe}
+			var reply greeting
+			conn, err := endpoint.Connect(ctx, address, func(net.Conn) transport.Greeting { return hello }, &reply)
 			if conn != nil {
 				conn.NetConn().Close()
 			}

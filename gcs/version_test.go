@@ -13,11 +13,11 @@ func (n *testNode) knowing(v Versions) *testNode {
 }
 
 func TestTheVersionRisesWithTheLastMember(t *testing.T) {
-	old, next := Versions{2, 2}, Versions{2, 3}
+	old, next := Versions{Min: 2, Max: 2}, Versions{Min: 2, Max: 3}
 	inBubble(t, 1, func(c *cluster) {
 		nodes := []*testNode{c.newNode().knowing(old), c.newNode().knowing(old), c.newNode().knowing(old)}
 		c.must(errors.Join(nodes[0].create(), nodes[1].join(c.t.Context(), nodes[0]), nodes[2].join(c.t.Context(), nodes[0])))
-		c.wantError(c.newNode().knowing(Versions{3, 4}).join(c.t.Context(), nodes[0]), ErrVersion)
+		c.wantError(c.newNode().knowing(Versions{Min: 3, Max: 4}).join(c.t.Context(), nodes[0]), ErrVersion)
 		c.stopAll(nodes[2]) // a member that is away counts too
 		for _, n := range nodes[:2] {
 			c.stopAll(n)
@@ -27,7 +27,7 @@ func TestTheVersionRisesWithTheLastMember(t *testing.T) {
 		if v := nodes[0].group().View(); v.Version != 2 || len(v.Behind(3)) != 1 || v.Behind(3)[0].Name != "n3" {
 			t.Fatalf("with one member to go, the view is %+v", v)
 		}
-		c.wantError(nodes[2].knowing(Versions{3, 3}).resume(), ErrVersion)
+		c.wantError(nodes[2].knowing(Versions{Min: 3, Max: 3}).resume(), ErrVersion)
 		c.must(nodes[2].knowing(next).resume())
 		c.settle(nodes...)
 		if v := nodes[0].group().View(); v.Version != 3 {

@@ -2,10 +2,6 @@ package gcs
 
 import "slices"
 
-// NodeID names a node for as long as it has its seat. IDs are random, nonzero,
-// never reused and below 2^53, so they survive JSON.
-type NodeID = uint64
-
 // State says whether a seated member takes part in the group.
 type State string
 

@@ -13,7 +13,7 @@ import (
 	"crawler/crawler/internal/cluster/lists"
 	"crawler/crawler/internal/cluster/peer"
 	"crawler/crawler/internal/pages/query"
-	"crawler/gcs"
+	"crawler/gcs/transport"
 )
 
 // Client is the Controls of a group, reached through one of its members.
@@ -26,7 +26,7 @@ var _ Controls = (*Client)(nil)
 
 // NewClient returns a client that uses the first of the addresses that answers, and
 // from then on only nodes of that one's group. A nil network is TCP.
-func NewClient(network gcs.Network, token string, addresses ...string) *Client {
+func NewClient(network transport.Network, token string, addresses ...string) *Client {
 	r := &route{network: network, token: token, versions: config.GroupVersions, addresses: addresses}
 	return &Client{query.Remote{Client: peer.NewClient(r.dial)}, r}
 }
@@ -58,7 +58,7 @@ func command[Out any](ctx context.Context, c *Client, name string, in any) (Out,
 
 // unconfirmed keeps a user from taking a lost answer for a refusal.
 func unconfirmed(err error) error {
-	if errors.Is(err, query.ErrCutShort) || errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, gcs.ErrNobodyThere) {
+	if errors.Is(err, query.ErrCutShort) || errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, transport.ErrNobodyThere) {
 		return fmt.Errorf("%w; the command may still take effect: see `crawler status`", err)
 	}
 	return err

@@ -12,14 +12,14 @@ import (
 	"sync"
 
 	"crawler/crawler/internal/cluster/peer"
-	"crawler/gcs"
+	"crawler/gcs/transport"
 )
 
 // route leads to one group, through the first of its addresses that answers.
 type route struct {
-	network  gcs.Network
+	network  transport.Network
 	token    string
-	versions gcs.Versions
+	versions transport.Versions
 
 	mu        sync.Mutex
 	addresses []string
@@ -32,12 +32,12 @@ func (r *route) add(addresses []string) {
 	r.addresses = slices.Concat(r.addresses, addresses)
 }
 
-func (r *route) dial(ctx context.Context, _ gcs.NodeID) (_ net.Conn, first error) {
+func (r *route) dial(ctx context.Context, _ transport.NodeID) (_ net.Conn, first error) {
 	r.mu.Lock()
 	addresses := r.addresses
 	r.mu.Unlock()
 	for _, address := range addresses {
-		conn, err := gcs.Dial(ctx, r.network, address, r.token, peer.Service, r.versions)
+		conn, err := transport.Dial(ctx, r.network, address, r.token, peer.Service, r.versions)
 		if err == nil {
 			err = r.checkGroup(ctx, conn, address)
 			if err == nil {

@@ -4,13 +4,13 @@ import (
 	"reflect"
 	"strconv"
 
-	"crawler/gcs"
+	"crawler/gcs/transport"
 )
 
 // GroupVersions are the versions of a group that this program knows. Max rises with any new
 // command, crawl setting, field of the ledger or part of a record, and each of those is used
 // only once the group's version has it. A setting says from which version on in its "since" tag.
-var GroupVersions = gcs.Versions{Min: 2, Max: 2}
+var GroupVersions = transport.Versions{Min: 2, Max: 2}
 
 func (d *declaration) since() int {
 	version, _ := strconv.Atoi(reflect.TypeFor[Settings]().Field(d.index).Tag.Get("since")) // with no tag, it has always been there

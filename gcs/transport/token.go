@@ -1,4 +1,4 @@
-package gcs
+package transport
 
 import (
 	"crypto/ed25519"
