@@ -11,12 +11,12 @@ linters:
         gcs:
           list-mode: lax
           files: ["${base-path}/gcs/**"]
-          allow: [crawler/gcs]
+          allow: [crawler/gcs, crawler/internal/boltfile]
           deny: [{pkg: crawler/, desc: gcs stands alone}]
         leaves:
           list-mode: lax
           files: ["${base-path}/storage/**", "${base-path}/robots/**", "${base-path}/dns/**"]
-          allow: [crawler/scheduler/weburl, crawler/storage/, crawler/dns/]
+          allow: [crawler/scheduler/weburl, crawler/storage/, crawler/dns/, crawler/internal/boltfile]
           deny: [{pkg: crawler/, desc: "storage, robots and dns know only weburl"}]
         weburl:
           list-mode: lax

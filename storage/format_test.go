@@ -13,7 +13,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/storage/boltfile"
+	"crawler/internal/boltfile"
 	"crawler/storage/codec"
 )
 

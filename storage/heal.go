@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"crawler/internal/boltfile"
 	"crawler/scheduler/weburl"
-	"crawler/storage/boltfile"
 	"crawler/storage/journal"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	bolt "go.etcd.io/bbolt"
 
+	"crawler/internal/boltfile"
 	"crawler/scheduler/weburl"
-	"crawler/storage/boltfile"
 	"crawler/storage/journal"
 	"crawler/storage/sorted"
 )

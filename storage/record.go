@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"hash/crc32"
 
+	"crawler/internal/boltfile"
 	"crawler/scheduler/weburl"
-	"crawler/storage/boltfile"
 	"crawler/storage/codec"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"crawler/internal/boltfile"
 	"crawler/scheduler/weburl"
-	"crawler/storage/boltfile"
 	"crawler/storage/codec"
 	"crawler/storage/journal"
 	"crawler/storage/sorted"

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"crawler/crawler/config"
-	"crawler/storage/boltfile"
+	"crawler/internal/boltfile"
 )
 
 func versionCommand() *cobra.Command {

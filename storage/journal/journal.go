@@ -11,7 +11,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/storage/boltfile"
+	"crawler/internal/boltfile"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/storage/boltfile"
+	"crawler/internal/boltfile"
 )
 
 // Keeper returns as much of a record as is still needed: the record, another form of it, or nothing.

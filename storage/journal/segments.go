@@ -13,7 +13,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/storage/boltfile"
+	"crawler/internal/boltfile"
 )
 
 const (
@@ -164,7 +164,7 @@ func (s *segments) begin(first Number) (*bolt.DB, error) {
 		return nil, err
 	}
 	o := s.options()
-	if err := boltfile.Create(s.path(first), o, func(*bolt.DB) error { return nil }); err != nil {
+	if err := boltfile.Create(s.path(first), o, nil); err != nil {
 		return nil, err
 	}
 	o.MapSize = 2 * segmentSize

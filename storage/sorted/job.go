@@ -9,7 +9,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/storage/boltfile"
+	"crawler/internal/boltfile"
 )
 
 // mergeWidth is the least number of runs worth merging.

@@ -1,6 +1,6 @@
-// Package boltfile opens and creates the store's bbolt files. Every file names
-// its kind and format, appears under its name only once it is whole, and gives
-// an error rather than a panic when it is damaged.
+// Package boltfile opens and creates bbolt files, for the store and for the group.
+// A file appears under its name only once it is whole, and gives an error rather
+// than a panic when it is damaged. The store's files also name their kind and format.
 package boltfile
 
 import (
@@ -36,7 +36,7 @@ var (
 
 // Options describe a file.
 type Options struct {
-	Kind     string
+	Kind     string // empty for a file that names neither its kind nor its format
 	ReadOnly bool
 	NoSync   bool
 	PageSize int
@@ -105,6 +105,9 @@ func check(tx *bolt.Tx, path string, size int64, kind string) error {
 	if size < tx.Size() {
 		return fmt.Errorf("%s is %w (it is cut short)", path, ErrDamaged)
 	}
+	if kind == "" {
+		return nil
+	}
 	about := tx.Bucket(aboutBucket)
 	if about == nil || string(about.Get(kindKey)) != kind {
 		return fmt.Errorf("%s is %w (it is no %s file)", path, ErrDamaged, kind)
@@ -121,7 +124,7 @@ func FormatOf(tx *bolt.Tx) string { return string(tx.Bucket(aboutBucket).Get(for
 // RaiseFormat makes a file one of the present format, which older builds refuse.
 func RaiseFormat(tx *bolt.Tx) error { return tx.Bucket(aboutBucket).Put(formatKey, []byte(Format)) }
 
-// Create makes a file with the content that fill gives it, replacing any at path.
+// Create makes a file with the content that fill, which may be nil, gives it. It replaces any file at path.
 func Create(path string, o Options, fill func(*bolt.DB) error) error {
 	unfinished := path + Unfinished
 	_ = os.Remove(unfinished)
@@ -132,14 +135,16 @@ func Create(path string, o Options, fill func(*bolt.DB) error) error {
 	if err != nil {
 		return err
 	}
-	err = db.Update(func(tx *bolt.Tx) error {
-		about, err := tx.CreateBucket(aboutBucket)
-		if err != nil {
-			return err
-		}
-		return errors.Join(about.Put(kindKey, []byte(o.Kind)), about.Put(formatKey, []byte(Format)))
-	})
-	if err == nil {
+	if o.Kind != "" {
+		err = db.Update(func(tx *bolt.Tx) error {
+			about, err := tx.CreateBucket(aboutBucket)
+			if err != nil {
+				return err
+			}
+			return errors.Join(about.Put(kindKey, []byte(o.Kind)), RaiseFormat(tx))
+		})
+	}
+	if err == nil && fill != nil {
 		err = fill(db)
 	}
 	if err == nil && !o.NoSync {
