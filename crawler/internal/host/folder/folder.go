@@ -32,6 +32,9 @@ func (f Folder) file(name string) string { return filepath.Join(string(f), name)
 // Store is the folder of the node's store.
 func (f Folder) Store() string { return f.file("store") }
 
+// Derived is the folder of an index that is derived from the store, and goes with it.
+func (f Folder) Derived(name string) string { return filepath.Join(f.Store(), "derived", name) }
+
 // Lists is the folder of the group's seed lists and blocklist.
 func (f Folder) Lists() string { return f.file("lists") }
 

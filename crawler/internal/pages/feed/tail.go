@@ -1,0 +1,177 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"crawler/crawler/internal/host/sleep"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+const (
+	// roundGap lets changes gather, as each commit has its cost.
+	roundGap = time.Second
+	retryGap = 10 * time.Second
+)
+
+// Options say what to feed, and from where.
+type Options struct {
+	Store *storage.Store
+	Index Index
+	// Owns picks the slots that are followed up to their commit point, and before the others. Those are followed as far
+	// as they are synced, which is what counts as committed if this node takes over. It is nil on a stopped folder.
+	Owns func(weburl.Slot) bool
+	// Busy reports whether a crawl is under way. The feed then takes at most half a core. It may be nil.
+	Busy   func() bool
+	Logger *slog.Logger
+}
+
+// Tail keeps an index up with a store. It is safe for concurrent use.
+type Tail struct {
+	options Options
+	turn    chan struct{} // held for a round, and to use what follows
+
+	unsaved   map[weburl.Slot]Cursor
+	held      map[weburl.Slot]*bitset.BitSet // the records past a slot's cursor whose pages the index has already
+	notBefore time.Time
+
+	mu      sync.Mutex
+	cursors [weburl.Slots]Cursor    // of what a reader of the index sees
+	asOf    [weburl.Slots]time.Time // the index has all that the slot had then
+}
+
+// New returns a tail that goes on from the index's cursors. It does nothing until it is run or asked.
+func New(o Options) *Tail {
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	t := &Tail{options: o, turn: make(chan struct{}, 1), unsaved: map[weburl.Slot]Cursor{}, held: map[weburl.Slot]*bitset.BitSet{}}
+	for slot, cursor := range o.Index.Cursors() {
+		t.cursors[slot%weburl.Slots] = cursor
+	}
+	return t
+}
+
+// Run keeps the index up to date until ctx ends.
+func (t *Tail) Run(ctx context.Context) {
+	for {
+		progressed, gap := t.options.Store.Progressed(), roundGap
+		err := t.CatchUp(ctx, storage.AllSlots())
+		if err != nil && ctx.Err() == nil {
+			t.options.Logger.Warn("an index cannot be brought up to date", "cause", err)
+			gap = retryGap
+		}
+		if !sleep.For(ctx, gap) {
+			return
+		}
+		if err == nil {
+			select {
+			case <-progressed:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// CatchUp returns once the index has all that these slots had when it was called. It needs no Run.
+func (t *Tail) CatchUp(ctx context.Context, slots storage.SlotSet) error {
+	goals, began := map[weburl.Slot]storage.Seq{}, time.Now()
+	for slot := range slots.All() {
+		if end := t.end(slot); t.lags(slot, end) {
+			goals[slot] = end
+		} else {
+			t.reached(slot, began)
+		}
+	}
+	for len(goals) > 0 {
+		if err := t.takeRound(ctx, goals); err != nil {
+			return err
+		}
+		for slot, goal := range goals {
+			if cursor := t.cursor(slot); cursor != lost && cursor.Pages >= min(goal, t.end(slot)) || !t.lags(slot, goal) {
+				delete(goals, slot)
+				t.reached(slot, began)
+			}
+		}
+	}
+	return nil
+}
+
+// Forget gives the index all deletions, but no page. It is for a node that stops, and must leave no deleted page behind.
+func (t *Tail) Forget(ctx context.Context) error { return t.takeRound(ctx, nil) }
+
+// Behind is about how many pages of these slots the index has yet to take.
+func (t *Tail) Behind(slots storage.SlotSet) (pages int) {
+	for slot := range slots.All() {
+		if at, end := t.cursor(slot).Pages, t.end(slot); at < end {
+			pages += int(float64(t.options.Store.Summary(slot).Pages) * float64(end-at) / float64(end))
+		}
+	}
+	return pages
+}
+
+// Current is the slots of which the index has all that this node's copy had at the given time.
+func (t *Tail) Current(at time.Time) (slots storage.SlotSet) {
+	for slot := range storage.AllSlots().All() {
+		t.mu.Lock()
+		reached := !t.asOf[slot].Before(at)
+		t.mu.Unlock()
+		if (reached || !t.lags(slot, t.end(slot))) && t.options.Store.Summary(slot).Awaited == nil {
+			slots.Add(slot)
+		}
+	}
+	return slots
+}
+
+func (t *Tail) reached(slot weburl.Slot, asOf time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if asOf.After(t.asOf[slot]) {
+		t.asOf[slot] = asOf
+	}
+}
+
+func (t *Tail) cursor(slot weburl.Slot) Cursor {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.cursors[slot]
+}
+
+func (t *Tail) owns(slot weburl.Slot) bool { return t.options.Owns != nil && t.options.Owns(slot) }
+
+// end is the last record of a slot whose page the index may have.
+func (t *Tail) end(slot weburl.Slot) storage.Seq {
+	if t.owns(slot) {
+		return t.options.Store.Marks(slot).Committed
+	}
+	return t.options.Store.Marks(slot).Synced
+}
+
+// lags reports whether the index lacks something of a slot. A copy that is being sent a snapshot has to wait.
+func (t *Tail) lags(slot weburl.Slot, goal storage.Seq) bool {
+	log, cursor := t.options.Store.Summary(slot), t.cursor(slot)
+	return log.Awaited == nil && (cursor.Pages < goal || cursor.Seen.Seq < log.LastErase && cursor != Cursor{} || !cursor.Seen.in(log.History))
+}
+
+// takeRound waits its turn, and takes all deletions and some of the pages of the slots that have goals.
+func (t *Tail) takeRound(ctx context.Context, goals map[weburl.Slot]storage.Seq) error {
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if len(goals) > 0 && !sleep.For(ctx, time.Until(t.notBefore)) {
+		return context.Cause(ctx)
+	}
+	r := round{Tail: t, ctx: ctx, began: time.Now()}
+	err := r.run(goals)
+	if busy := t.options.Busy; r.isFull() && busy != nil && busy() {
+		t.notBefore = time.Now().Add(min(time.Since(r.began), 2*roundTime))
+	}
+	return err
+}
