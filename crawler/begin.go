@@ -9,7 +9,7 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/internal/cluster/ledger"
-	"crawler/crawler/internal/cluster/lists"
+	"crawler/crawler/internal/server/admin"
 	"crawler/gcs"
 	"crawler/gcs/bulk"
 )
@@ -56,7 +56,7 @@ func (n *Node) giveSettings(ctx context.Context, changes config.Changes) error {
 	}
 	order := state.SetCommand(changes)
 	// The same seeds once more, after a crawl that got nowhere: the site may be up by now.
-	if n.options.SeedList != nil && state.Done && state.Outcomes != nil && !api.TallyOf(state.Outcomes).Reached {
+	if n.options.SeedList != nil && state.Done && state.Outcomes != nil && !admin.TallyOf(state.Outcomes).Reached {
 		order.Retry = ledger.RetryLogin
 	}
 	if len(changes) == 0 && order.Retry == 0 {
@@ -103,7 +103,7 @@ func (n *Node) giveSeeds(ctx context.Context) error {
 	return n.propose(ctx, order)
 }
 
-func (n *Node) warn(list string, summary lists.Summary) {
+func (n *Node) warn(list string, summary api.ListSummary) {
 	for _, bad := range summary.BadLines {
 		n.log.Warn(fmt.Sprintf("left out line %d of the %s: %s", bad.Line, list, bad.Error))
 	}

@@ -7,8 +7,6 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/internal/pages/filter"
-	"crawler/crawler/internal/pages/query"
 )
 
 const threeHours = 3 * time.Hour
@@ -56,7 +54,7 @@ func TestAWrongClockNeitherFreezesNorHurriesSites(t *testing.T) {
 				c.t.Errorf("%s took %d pages for an hour old", m.name, asked)
 			}
 		}
-		for _, page := range rows[query.Listed](c, c.members[0], query.Request{Kind: query.List, Filter: filter.Filter{Since: halfTime}}) {
+		for _, page := range rows[api.Listed](c, c.members[0], api.ScanRequest{Kind: api.List, Filter: api.Filter{Since: halfTime}}) {
 			if skew < 0 && page.FetchedAt.After(time.Now().Add(time.Second)) {
 				c.t.Fatalf("%s was fetched at %v", page.URL, page.FetchedAt)
 			}
@@ -65,7 +63,7 @@ func TestAWrongClockNeitherFreezesNorHurriesSites(t *testing.T) {
 		if asked := c.recrawl(c.members[1], api.SweepRequest{}); asked != all {
 			c.t.Errorf("a recrawl asked for %d of %d pages", asked, all)
 		}
-		swept, err := c.members[0].Delete(c.t.Context(), api.SweepRequest{Filter: filter.Filter{Since: began.Add(-time.Second)}})
+		swept, err := c.members[0].Delete(c.t.Context(), api.SweepRequest{Filter: api.Filter{Since: began.Add(-time.Second)}})
 		c.must(err)
 		if swept.Deleted != int64(all) || c.status().Pages != 0 {
 			c.t.Errorf("of %d pages that were just visited, %d were deleted", all, swept.Deleted)

@@ -209,9 +209,9 @@ func (c *cluster) awaitPages(n int64) {
 	c.await("pages", func(s api.Status) bool { return s.Pages >= n })
 }
 
-func rows[Row any](c *cluster, from query.Source, r query.Request) (all []Row) {
+func rows[Row any](c *cluster, from api.Source, r api.ScanRequest) (all []Row) {
 	c.t.Helper()
-	c.must(from.Scan(context.Background(), r, query.Results(func(data []byte) error {
+	c.must(from.Scan(context.Background(), r, api.Results(func(data []byte) error {
 		all = append(all, *new(Row))
 		return json.Unmarshal(data, &all[len(all)-1])
 	})))
@@ -232,7 +232,7 @@ func (c *cluster) finish(repeats int) {
 	}
 	status := c.settle()
 	c.checkPages(c.running()[len(c.running())-1])
-	for _, checked := range rows[query.Checked](c, c.running()[0], query.Request{Kind: query.Check}) {
+	for _, checked := range rows[api.Checked](c, c.running()[0], api.ScanRequest{Kind: api.Check}) {
 		if !checked.Agree() {
 			c.t.Errorf("the copies of slot %d differ: %+v", checked.Slot, checked.Copies)
 		}
@@ -240,13 +240,13 @@ func (c *cluster) finish(repeats int) {
 	c.checkAgreement(status)
 }
 
-func (c *cluster) checkPages(from query.Source) {
+func (c *cluster) checkPages(from api.Source) {
 	c.t.Helper()
 	manifest, inPieces := c.web.Manifest(), false
-	for _, listed := range rows[query.Listed](c, from, query.Request{Kind: query.List}) {
+	for _, listed := range rows[api.Listed](c, from, api.ScanRequest{Kind: api.List}) {
 		want, expected := manifest[string(listed.URL)]
 		delete(manifest, string(listed.URL))
-		page := rows[storage.Page](c, from, query.Request{Kind: query.Get, URLs: []weburl.URL{listed.URL}})[0]
+		page := rows[storage.Page](c, from, api.ScanRequest{Kind: api.Get, URLs: []weburl.URL{listed.URL}})[0]
 		stored := query.Decode(&page, query.Bodies(c.t.Context(), from, false), 1<<20)
 		body, err := io.ReadAll(stored)
 		if err := errors.Join(err, stored.Close()); err != nil || !expected || sha256.Sum256(body) != want {

@@ -6,8 +6,8 @@ import (
 	"net/url"
 
 	"crawler/crawler/config"
-	"crawler/crawler/internal/cluster/peer"
 	"crawler/crawler/internal/host/port"
+	"crawler/crawler/internal/peer"
 	"crawler/crawler/internal/server/dashboard"
 )
 

@@ -19,7 +19,6 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/testweb"
 	"crawler/gcs"
 	"crawler/scheduler/weburl"
@@ -254,7 +253,7 @@ func (c *chaos) loseDisk() {
 	c.destroy(m)
 	c.idle(5 * time.Second)
 	// After earlier broken connections, that cut can be enough to put the other out of the view, and its copies out of sync.
-	lacksCopies := slices.ContainsFunc(c.status().History, func(v ledger.ViewChange) bool {
+	lacksCopies := slices.ContainsFunc(c.status().History, func(v api.ViewChange) bool {
 		return v.View > settled.View && strings.Contains(strings.Join(v.Events, "\n"), "cannot talk to "+m.name)
 	})
 	c.lossy = c.lossy || lacksCopies

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/pages/filter"
-	"crawler/crawler/internal/pages/query"
 	"crawler/scheduler"
 )
 
@@ -116,10 +114,10 @@ func (c *chaos) editAndRecrawl() {
 
 func (c *chaos) deletePages() {
 	c.regroup()
-	site := filter.Filter{Prefix: c.seeds[c.random.IntN(len(c.seeds))] + "section-"}
+	site := api.Filter{Prefix: c.seeds[c.random.IntN(len(c.seeds))] + "section-"}
 	c.note("%s is deleted", site.Prefix)
 	c.insist(func() error {
-		return c.pick().Scan(c.t.Context(), query.Request{Kind: query.List, Filter: site}, query.Decoded(func(page *query.Listed) error {
+		return c.pick().Scan(c.t.Context(), api.ScanRequest{Kind: api.List, Filter: site}, api.Decoded(func(page *api.Listed) error {
 			c.deleted = append(c.deleted, page.URL)
 			return nil
 		}))
@@ -159,16 +157,16 @@ func (c *chaos) makeGood() {
 		c.t.Fatalf("the sites report %d pages missing when the crawl is done", missing)
 	}
 	if c.damaged {
-		rows[query.Checked](c.cluster, c.pick(), query.Request{Kind: query.Check})
+		rows[api.Checked](c.cluster, c.pick(), api.ScanRequest{Kind: api.Check})
 		done()
 	}
-	for _, page := range rows[query.Listed](c.cluster, c.pick(), query.Request{Kind: query.List}) {
+	for _, page := range rows[api.Listed](c.cluster, c.pick(), api.ScanRequest{Kind: api.List}) {
 		if !c.lossy && slices.Contains(c.deleted, page.URL) {
 			c.t.Errorf("%s was deleted, and is stored", page.URL)
 		}
 	}
 	var deleted []string
-	for _, fate := range rows[query.URLState](c.cluster, c.pick(), query.Request{Kind: query.Errors, Causes: []string{scheduler.CauseDeleted}}) {
+	for _, fate := range rows[api.URLState](c.cluster, c.pick(), api.ScanRequest{Kind: api.Errors, Causes: []string{scheduler.CauseDeleted}}) {
 		deleted = append(deleted, string(fate.URL))
 	}
 	if len(deleted) > 0 {

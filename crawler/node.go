@@ -16,15 +16,16 @@ import (
 	"crawler/crawler/internal/cluster/iplimit"
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/cluster/lists"
+	"crawler/crawler/internal/cluster/maintenance"
 	"crawler/crawler/internal/cluster/owner"
-	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/cluster/repair"
 	"crawler/crawler/internal/cluster/replica"
 	"crawler/crawler/internal/crawl/fetch"
-	"crawler/crawler/internal/crawl/maintenance"
 	"crawler/crawler/internal/crawl/visit"
 	"crawler/crawler/internal/host/folder"
 	"crawler/crawler/internal/host/health"
 	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/peer"
 	"crawler/crawler/internal/server/admin"
 	"crawler/gcs"
 	"crawler/gcs/bulk"
@@ -135,15 +136,16 @@ func (n *Node) wire() error {
 			v.LinksSent, v.LinkBytes = links.LinksSent.Load(), links.BytesSent.Load()
 			v.Outage = n.pool.Outage()
 		}})
-	reads := &query.Node{Group: g, Ledger: n.ledger, Store: n.store, Frontier: frontier, Peers: n.peers}
-	n.store.HealWith(reads.Heal)
+	repairs := &repair.Repairer{Self: self, Ledger: n.ledger, Store: n.store, Frontier: frontier, Peers: n.peers, Propose: n.propose}
+	n.store.HealWith(repairs.Heal)
+	reads := &query.Node{Group: g, Ledger: n.ledger, Store: n.store, Peers: n.peers, Policy: frontier.Policy, Check: repairs.Check}
 	controls := &admin.Controls{Node: reads, Lists: n.lists, Owner: n.owner, Monitor: monitor, StopNode: n.stop, Left: n.left}
 	n.Controls, n.controls = controls, controls
 
 	mux := http.NewServeMux()
-	api.Serve(mux, controls)
-	reads.Serve(mux)
+	controls.Serve(mux)
 	controls.ServePeers(mux)
+	repairs.ServePeers(mux)
 	mux.Handle("POST "+exchange.Path, links)
 	mux.Handle("POST "+iplimit.Path, peer.Handler(permits.Lend))
 	mux.Handle("POST "+owner.ReportPath, peer.Handler(func(ctx context.Context, q owner.Question) (owner.Report, error) { return n.report(ctx, self.ID, q) }))

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/host/sleep"
@@ -49,7 +50,7 @@ type Page struct {
 func (p *Page) Open() io.ReadCloser { return query.Decode(&p.Page, p.bodies, p.maxDecoded) }
 
 // Facts reads the page's title, main text, links and metadata.
-func (p *Page) Facts() extract.Facts { return extract.Describe(&p.Page, p.Body) }
+func (p *Page) Facts() api.Facts { return extract.Describe(&p.Page, p.Body) }
 
 // EachPage calls take with every page that the group has stored, and then with each
 // new one, once and one at a time. It returns nil when the crawl is done and take has
@@ -67,14 +68,14 @@ func (n *Node) EachPage(ctx context.Context, take func(*Page) error) error {
 	for taken := map[weburl.Slot]string{}; ctx.Err() == nil; sleep.For(ctx, catchUpGap) {
 		done := n.CrawlDone() // before the scan, which then has every page
 		var damaged []string
-		err := n.Scan(ctx, query.Request{Kind: query.CatchUp, FromStart: true, SkipDamaged: true, After: maps.Clone(taken)}, func(row query.Row) error {
+		err := n.Scan(ctx, api.ScanRequest{Kind: api.CatchUp, FromStart: true, SkipDamaged: true, After: maps.Clone(taken)}, func(row api.Row) error {
 			if !row.End {
 				taken[row.Slot] = row.Key
 			}
 			if row.Damaged && len(damaged) < maxNamed {
 				damaged = append(damaged, string(row.Data))
 			}
-			return query.Results(func(data []byte) error { return n.deliver(ctx, data, take) })(row)
+			return api.Results(func(data []byte) error { return n.deliver(ctx, data, take) })(row)
 		})
 		if len(damaged) > 0 {
 			return errors.Join(fmt.Errorf("%w: %s", ErrDamaged, strings.Join(damaged, "\n")), err)

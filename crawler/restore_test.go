@@ -8,7 +8,6 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/internal/pages/query"
 	"crawler/gcs"
 )
 
@@ -60,7 +59,7 @@ func TestAnOldCopyNeitherCrawlsNorAnswers(t *testing.T) {
 		before := c.web.Report()
 		c.resume(last)
 		c.awaitNote("waiting for n1, n2")
-		c.wantError(last.Scan(c.t.Context(), query.Request{Kind: query.List}, func(query.Row) error { return nil }), "--partial")
+		c.wantError(last.Scan(c.t.Context(), api.ScanRequest{Kind: api.List}, func(api.Row) error { return nil }), "--partial")
 		_, err := last.Pause(c.t.Context(), api.None{})
 		c.wantError(err, "may still take effect")
 		if after := c.web.Report(); after != before || c.status().State != api.Waiting {

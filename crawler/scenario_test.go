@@ -16,8 +16,6 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/internal/pages/export"
-	"crawler/crawler/internal/pages/query"
 	"crawler/crawler/internal/testweb"
 	"crawler/gcs"
 	"crawler/scheduler/weburl"
@@ -165,8 +163,8 @@ func TestASingleCopyIsWaitedForOrCrawledAnew(t *testing.T) {
 		c.destroy(lost)
 		c.awaitNote("slots wait for n3")
 		c.await("the others to run out of work", func(s api.Status) bool { return s.State == api.Waiting })
-		c.wantError(other.Scan(c.t.Context(), query.Request{Kind: query.List}, func(query.Row) error { return nil }), "kept on n3")
-		if partial := rows[query.Listed](c, other, query.Request{Kind: query.List, Partial: true}); len(partial) == 0 {
+		c.wantError(other.Scan(c.t.Context(), api.ScanRequest{Kind: api.List}, func(api.Row) error { return nil }), "kept on n3")
+		if partial := rows[api.Listed](c, other, api.ScanRequest{Kind: api.List, Partial: true}); len(partial) == 0 {
 			c.t.Error("a partial list is empty")
 		}
 		_, err := other.Remove(c.t.Context(), api.MemberRequest{Name: lost.name})
@@ -231,7 +229,7 @@ func TestAScanGivesEachPageOnceThoughNodesDie(t *testing.T) {
 		// First one that holds slots dies, and then the one that the client talks to.
 		for _, victim := range []*member{c.members[2], c.members[0]} {
 			seen := map[string]int{}
-			c.must(client.Scan(c.t.Context(), query.Request{Kind: query.Export, Export: &export.Options{Format: "tianwang"}}, func(row query.Row) error {
+			c.must(client.Scan(c.t.Context(), api.ScanRequest{Kind: api.Export, Export: &api.ExportOptions{Format: "tianwang"}}, func(row api.Row) error {
 				seen[row.Key]++
 				if !row.End && len(seen) == 20 && victim.Node != nil {
 					c.kill(victim)
@@ -251,15 +249,15 @@ func TestAScanGivesEachPageOnceThoughNodesDie(t *testing.T) {
 func TestAFollowerResumesWithNoGap(t *testing.T) {
 	scenario(t, nil, func(c *cluster) {
 		c.form(3)
-		request := query.Request{Kind: query.Follow, FromStart: true, After: map[weburl.Slot]string{}}
+		request := api.ScanRequest{Kind: api.Follow, FromStart: true, After: map[weburl.Slot]string{}}
 		seen, expected := map[weburl.URL]int{}, c.web.Report().Expected
 		enough := errors.New("enough")
 		followTo := func(pages int) {
 			ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 			defer cancel()
 			after := maps.Clone(request.After)
-			err := c.members[0].Scan(ctx, request, func(row query.Row) error {
-				var listed query.Listed
+			err := c.members[0].Scan(ctx, request, func(row api.Row) error {
+				var listed api.Listed
 				after[row.Slot] = row.Key
 				if json.Unmarshal(row.Data, &listed) == nil {
 					seen[listed.URL]++

@@ -12,8 +12,6 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/internal/pages/filter"
-	"crawler/crawler/internal/pages/query"
 	"crawler/crawler/internal/testweb"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -162,7 +160,7 @@ func TestEndlessRevisitsTakeNoMoreDisk(t *testing.T) {
 
 func (c *cluster) wantSoundCopies() {
 	c.t.Helper()
-	for _, checked := range rows[query.Checked](c, c.running()[0], query.Request{Kind: query.Check}) {
+	for _, checked := range rows[api.Checked](c, c.running()[0], api.ScanRequest{Kind: api.Check}) {
 		for name, audit := range checked.Copies {
 			if audit.Damaged > 0 || !checked.Agree() {
 				c.t.Errorf("the copy of slot %d on %s is damaged or differs: %+v", checked.Slot, name, checked.Copies)
@@ -176,13 +174,13 @@ func TestADeletedPageIsInNoFileOfAnyCopy(t *testing.T) {
 		c.form(3)
 		c.finish(0)
 		running, stopping, away := c.members[0], c.members[1], c.members[2]
-		u := rows[query.Listed](c, running, query.Request{Kind: query.List})[300].URL
-		body := rows[storage.Page](c, running, query.Request{Kind: query.Get, URLs: []weburl.URL{u}})[0].Body
+		u := rows[api.Listed](c, running, api.ScanRequest{Kind: api.List})[300].URL
+		body := rows[storage.Page](c, running, api.ScanRequest{Kind: api.Get, URLs: []weburl.URL{u}})[0].Body
 		c.stop(away)
 		if slices.ContainsFunc(c.members, func(m *member) bool { return !m.holds(body) }) {
 			t.Fatal("the body is not on every disk to begin with")
 		}
-		_, err := running.Delete(c.t.Context(), api.SweepRequest{Filter: filter.Filter{Prefix: string(u)}})
+		_, err := running.Delete(c.t.Context(), api.SweepRequest{Filter: api.Filter{Prefix: string(u)}})
 		c.must(err)
 		c.stop(stopping)
 		if stopping.holds(body) {

@@ -8,17 +8,17 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"time"
 
 	"crawler/crawler/config"
-	"crawler/crawler/internal/cluster/lists"
-	"crawler/crawler/internal/cluster/peer"
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/host/sleep"
+	"crawler/crawler/internal/peer"
 	"crawler/gcs/transport"
 )
 
 // Client is the Controls of a group, reached through one of its members.
 type Client struct {
-	query.Remote
+	peer  *peer.Client
 	route *route
 }
 
@@ -28,7 +28,7 @@ var _ Controls = (*Client)(nil)
 // from then on only nodes of that one's group. A nil network is TCP.
 func NewClient(network transport.Network, token string, addresses ...string) *Client {
 	r := &route{network: network, token: token, versions: config.GroupVersions, addresses: addresses}
-	return &Client{query.Remote{Client: peer.NewClient(r.dial)}, r}
+	return &Client{peer.NewClient(r.dial), r}
 }
 
 // AnyRelease lets a client that has not been used yet reach nodes of all earlier releases, which must be
@@ -36,7 +36,7 @@ func NewClient(network transport.Network, token string, addresses ...string) *Cl
 func (c *Client) AnyRelease() { c.route.versions.Min = 0 }
 
 // Close closes the client's connections.
-func (c *Client) Close() { c.Client.Close() }
+func (c *Client) Close() { c.peer.Close() }
 
 // Spread lets the client turn to any member that is up, should its own go away.
 func (c *Client) Spread(ctx context.Context) error {
@@ -46,7 +46,7 @@ func (c *Client) Spread(ctx context.Context) error {
 }
 
 func call[Out any](ctx context.Context, c *Client, name string, in any) (out Out, err error) {
-	err = c.Client.Call(ctx, 0, "/api/"+name, in, &out)
+	err = c.peer.Call(ctx, 0, "/api/"+name, in, &out)
 	return out, plain(err)
 }
 
@@ -58,7 +58,7 @@ func command[Out any](ctx context.Context, c *Client, name string, in any) (Out,
 
 // unconfirmed keeps a user from taking a lost answer for a refusal.
 func unconfirmed(err error) error {
-	if errors.Is(err, query.ErrCutShort) || errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, transport.ErrNobodyThere) {
+	if errors.Is(err, ErrCutShort) || errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, transport.ErrNobodyThere) {
 		return fmt.Errorf("%w; the command may still take effect: see `crawler status`", err)
 	}
 	return err
@@ -68,19 +68,45 @@ func unconfirmed(err error) error {
 func plain(err error) error {
 	var broken *net.OpError
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &broken) && broken.Op != "dial" {
-		return query.ErrCutShort
+		return ErrCutShort
 	}
 	return err
 }
 
-func (c *Client) upload(ctx context.Context, name string, header http.Header, file io.Reader) (summary lists.Summary, err error) {
-	answer, err := c.Client.Post(ctx, 0, "/api/"+name, header, io.NopCloser(file))
+func (c *Client) upload(ctx context.Context, name string, header http.Header, file io.Reader) (summary ListSummary, err error) {
+	answer, err := c.peer.Post(ctx, 0, "/api/"+name, header, io.NopCloser(file))
 	if err != nil {
 		return summary, unconfirmed(plain(err))
 	}
 	defer answer.Close()
 	err = json.NewDecoder(answer).Decode(&summary)
 	return summary, err
+}
+
+// Scan has a member gather the rows. If that member goes away, the scan goes
+// on from where it was with whichever node the client reaches next.
+func (c *Client) Scan(ctx context.Context, request ScanRequest, emit Emit) error {
+	const retryGap, patience = 100 * time.Millisecond, 3 * time.Second
+	request = request.Clone()
+	for heard := time.Now(); ; {
+		var failure error
+		err := c.peer.Rows(ctx, 0, "/api/scan", request, func(row peer.Row) error {
+			request.Pass(Row(row))
+			failure = emit(Row(row))
+			heard = time.Now()
+			return failure
+		})
+		var refusal *peer.Refusal
+		if errors.Is(err, ErrCutShort) && request.Kind == Follow {
+			heard = time.Now()
+		}
+		if request.Slots().Empty() && failure == nil {
+			return nil
+		}
+		if err == nil || failure != nil || errors.As(err, &refusal) || time.Since(heard) > patience || !sleep.For(ctx, retryGap) {
+			return err
+		}
+	}
 }
 
 // Status implements Controls, as do the methods that follow.
@@ -92,18 +118,24 @@ func (c *Client) Addresses(ctx context.Context, r None) ([]string, error) {
 	return call[[]string](ctx, c, "addresses", r)
 }
 
-func (c *Client) Add(ctx context.Context, seeds io.Reader) (lists.Summary, error) {
+func (c *Client) Add(ctx context.Context, seeds io.Reader) (ListSummary, error) {
 	return c.AddWith(ctx, seeds, config.Credentials{})
 }
 
-func (c *Client) AddWith(ctx context.Context, seeds io.Reader, credentials config.Credentials) (lists.Summary, error) {
+// The request headers in which seeds bring their credentials, as the body is the seed file.
+const (
+	HeaderForSeeds = "Seed-Header"
+	LoginForSeeds  = "Seed-Basic-Auth"
+)
+
+func (c *Client) AddWith(ctx context.Context, seeds io.Reader, credentials config.Credentials) (ListSummary, error) {
 	if err := credentials.Check(); err != nil { // the transport's own error would quote the secret
-		return lists.Summary{}, err
+		return ListSummary{}, err
 	}
-	return c.upload(ctx, "seeds", http.Header{seedHeader: credentials.Headers, seedLogin: {credentials.BasicAuth}}, seeds)
+	return c.upload(ctx, "seeds", http.Header{HeaderForSeeds: credentials.Headers, LoginForSeeds: {credentials.BasicAuth}}, seeds)
 }
 
-func (c *Client) Block(ctx context.Context, blocklist io.Reader) (lists.Summary, error) {
+func (c *Client) Block(ctx context.Context, blocklist io.Reader) (ListSummary, error) {
 	return c.upload(ctx, "blocklist", nil, blocklist)
 }
 

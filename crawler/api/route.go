@@ -11,7 +11,7 @@ import (
 	"slices"
 	"sync"
 
-	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/peer"
 	"crawler/gcs/transport"
 )
 
@@ -54,7 +54,7 @@ func (r *route) dial(ctx context.Context, _ transport.NodeID) (_ net.Conn, first
 // The token does not keep it out, as all of a user's crawls share one.
 func (r *route) checkGroup(ctx context.Context, conn net.Conn, address string) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	request, _ := http.NewRequest(http.MethodPost, "http://node"+groupPath, nil) // the URL is sound
+	request, _ := http.NewRequest(http.MethodPost, "http://node/api/group", nil) // the URL is sound
 	if err := request.Write(conn); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/api"
 )
 
 func noiseText(seed byte, size int) string {
@@ -61,7 +61,7 @@ func TestLargeBodiesComeBackWhole(t *testing.T) {
 	site := l.fileSite(bodies)
 	l.group("--delay 0 --max-decoded 1MB", "a", "b")
 	l.run("wait")
-	for _, page := range lines[query.Listed](l, "pages list") {
+	for _, page := range lines[api.Listed](l, "pages list") {
 		if want := len(bodies[strings.TrimPrefix(string(page.URL), site)]); page.Size != want {
 			t.Errorf("%s is listed with %d bytes, not %d", page.URL, page.Size, want)
 		}
@@ -131,7 +131,7 @@ func TestNoReaderPassesOverDamageInSilence(t *testing.T) {
 		l.damage(node, bodies["/small"][100:120])
 		l.damage(node, bodies["/large"][3<<20+100:][:20])
 	}
-	owner := lines[query.Shown](l, "pages show "+site+"/a")[0].KeptOn
+	owner := lines[api.Shown](l, "pages show "+site+"/a")[0].KeptOn
 	damage(owner[0])
 	if healed := l.exportedBodies(""); healed[sha256.Sum256([]byte(bodies["/small"]))]+healed[sha256.Sum256([]byte(bodies["/large"]))] != 2 {
 		t.Error("the other folder's copies were not used")

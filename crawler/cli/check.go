@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/spf13/cobra"
+	"crawler/crawler/api"
 
-	"crawler/crawler/internal/pages/query"
+	"github.com/spf13/cobra"
 )
 
 // verdict sums up a check.
@@ -24,7 +24,7 @@ type verdict struct {
 	Problems  []string `json:"problems"`
 }
 
-func (v *verdict) add(c *query.Checked) {
+func (v *verdict) add(c *api.Checked) {
 	v.Slots++
 	v.Refetched += int64(c.Refetched)
 	for _, name := range slices.Sorted(maps.Keys(c.Copies)) {
@@ -47,7 +47,7 @@ func checkCommand() *cobra.Command {
 		Example: "  crawler check",
 	}, func(ctx context.Context, t *target, _ []string) error {
 		v := verdict{Problems: []string{}}
-		err := t.scanWithProgress(ctx, query.Request{Kind: query.Check}, query.Decoded(func(c *query.Checked) error { v.add(c); return nil }))
+		err := t.scanWithProgress(ctx, api.ScanRequest{Kind: api.Check}, api.Decoded(func(c *api.Checked) error { v.add(c); return nil }))
 		v.OK = len(v.Problems) == 0
 		if err == nil && t.asJSON {
 			err = printJSON(v)

@@ -11,7 +11,6 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/host/port"
-	"crawler/crawler/internal/pages/query"
 	"crawler/crawler/internal/testweb"
 )
 
@@ -31,23 +30,23 @@ func TestOneNodeCrawlsAndItsFolderAnswers(t *testing.T) {
 		t.Errorf("the folder's status is %+v", s)
 	}
 	seed := l.web.Seeds()[0]
-	for url, want := range map[string]query.URLState{
+	for url, want := range map[string]api.URLState{
 		seed:                            {State: "stored"},
 		seed + "private-0/draft-0.html": {State: "skipped", Cause: "robots"},
 		"http://127.0.0.1:9/":           {State: "skipped", Cause: "scope"},
 		seed + "nothing-links-here":     {State: "unknown"},
 	} {
-		if got := lines[query.URLState](l, "why "+url)[0]; got.State != want.State || got.Cause != want.Cause || got.Reason == "" {
+		if got := lines[api.URLState](l, "why "+url)[0]; got.State != want.State || got.Cause != want.Cause || got.Reason == "" {
 			t.Errorf("why %s: %+v", url, got)
 		}
 	}
 	if shown := l.run("pages show " + seed); !strings.Contains(shown, "Site 0 page 0") {
 		t.Errorf("pages show: %s", shown)
 	}
-	if hosts := lines[query.Host](l, "hosts"); len(hosts) != 10 || hosts[0].Pages != 20 {
+	if hosts := lines[api.Host](l, "hosts"); len(hosts) != 10 || hosts[0].Pages != 20 {
 		t.Errorf("hosts: %+v", hosts)
 	}
-	if matches := lines[query.Match](l, "pages grep s3p7\\b"); len(matches) != 1 {
+	if matches := lines[api.Match](l, "pages grep s3p7\\b"); len(matches) != 1 {
 		t.Errorf("pages grep: %+v", matches)
 	}
 	l.run("check")
@@ -69,7 +68,7 @@ func TestNodesJoinAndLeaveDuringACrawl(t *testing.T) {
 	if slices.Max(slots)-slices.Min(slots) > 1 {
 		t.Errorf("the members own %v slots", slots)
 	}
-	if early := lines[query.Listed](l, "pages list"); len(early) == 0 {
+	if early := lines[api.Listed](l, "pages list"); len(early) == 0 {
 		t.Error("no page is listed during the crawl")
 	}
 	l.fail("leave", 2, "a, b, c")
@@ -184,10 +183,10 @@ func TestRecrawlFollowAndDelete(t *testing.T) {
 	if report := l.finish(0); report.NotModified != 90 {
 		t.Errorf("%d of 100 pages were answered 304", report.NotModified)
 	}
-	if changed := lines[query.Listed](l, "pages list --changed-since "+edited); len(changed) != 10 {
+	if changed := lines[api.Listed](l, "pages list --changed-since "+edited); len(changed) != 10 {
 		t.Errorf("%d pages have changed", len(changed))
 	}
-	if versions := lines[query.Listed](l, "pages history "+l.web.Seeds()[0]); len(versions) != 2 || l.run("pages get --at "+edited+" "+l.web.Seeds()[0]) != first {
+	if versions := lines[api.Listed](l, "pages history "+l.web.Seeds()[0]); len(versions) != 2 || l.run("pages get --at "+edited+" "+l.web.Seeds()[0]) != first {
 		t.Errorf("the first version is not kept: %+v", versions)
 	}
 	follower = l.spawn("pages follow --json --from-start --cursor cursor")
@@ -198,14 +197,14 @@ func TestRecrawlFollowAndDelete(t *testing.T) {
 
 	l.fail("pages delete", 2, "--all")
 	l.run("pages delete --prefix " + l.web.Seeds()[0])
-	if left := lines[query.Listed](l, "pages list"); len(left) != 90 || l.status().Pages != 90 {
+	if left := lines[api.Listed](l, "pages list"); len(left) != 90 || l.status().Pages != 90 {
 		t.Errorf("%d pages are left", len(left))
 	}
 	later := time.Now().UTC().Format(time.RFC3339Nano)
 	l.run("recrawl --prefix " + l.web.Seeds()[1])
 	l.run("wait")
 	l.run("pages delete --since " + later)
-	if left := lines[query.Listed](l, "pages list"); len(left) != 80 {
+	if left := lines[api.Listed](l, "pages list"); len(left) != 80 {
 		t.Errorf("%d pages are left of those that were not visited since", len(left))
 	}
 	l.run("check")

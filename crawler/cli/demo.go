@@ -16,7 +16,6 @@ import (
 	"crawler/crawler/config"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/host/sleep"
-	"crawler/crawler/internal/pages/query"
 	"crawler/crawler/internal/testweb"
 	"crawler/gcs"
 	"crawler/scheduler/weburl"
@@ -158,7 +157,7 @@ func (d *demo) await(ctx context.Context, pages int64, last bool) (api.Status, e
 func (d *demo) verify(ctx context.Context) error {
 	report, matching := d.web.Report(), 0
 	for url, want := range d.web.Manifest() {
-		page, err := query.One[storage.Page](ctx, d.nodes[1], query.Request{Kind: query.Get, URLs: []weburl.URL{weburl.URL(url)}})
+		page, err := api.One[storage.Page](ctx, d.nodes[1], api.ScanRequest{Kind: api.Get, URLs: []weburl.URL{weburl.URL(url)}})
 		if err != nil {
 			return err
 		}

@@ -7,11 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/peer"
 )
 
 func errorsCommand() *cobra.Command {
-	request := query.Request{Kind: query.Errors}
+	request := api.ScanRequest{Kind: api.Errors}
 	var all, summary bool
 	cmd := reading(&cobra.Command{
 		Use: "errors", Short: "List failures, broken links and traps, with their causes",
@@ -41,8 +43,8 @@ func errorsCommand() *cobra.Command {
 	return cmd
 }
 
-func (t *target) listErrors(ctx context.Context, request query.Request) (found bool, err error) {
-	rows, err := printRows(ctx, t, request, 0, func(out io.Writer, f *query.URLState) {
+func (t *target) listErrors(ctx context.Context, request api.ScanRequest) (found bool, err error) {
+	rows, err := printRows(ctx, t, request, 0, func(out io.Writer, f *api.URLState) {
 		from := ""
 		if f.Referrer != "" {
 			from = "  linked from " + string(f.Referrer)
@@ -52,15 +54,15 @@ func (t *target) listErrors(ctx context.Context, request query.Request) (found b
 	return rows > 0, err
 }
 
-func (t *target) summarize(ctx context.Context, request query.Request) (found bool, err error) {
+func (t *target) summarize(ctx context.Context, request api.ScanRequest) (found bool, err error) {
 	counts := map[string]int64{}
-	if err := t.scanWithProgress(ctx, request, query.Decoded(func(f *query.URLState) error { counts[f.Cause]++; return nil })); err != nil {
+	if err := t.scanWithProgress(ctx, request, api.Decoded(func(f *api.URLState) error { counts[f.Cause]++; return nil })); err != nil {
 		return false, err
 	}
 	if t.asJSON {
 		return len(counts) > 0, printJSON(counts)
 	}
-	return len(counts) > 0, withOutput(func(out *query.Buffer) error {
+	return len(counts) > 0, withOutput(func(out *peer.Buffer) error {
 		for _, cause := range largestFirst(counts) {
 			fmt.Fprintf(out, "%9d  %s\n", counts[cause], cause)
 		}

@@ -7,15 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/internal/pages/export"
 	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/peer"
 	"crawler/storage"
 )
 
 func exportCommand() *cobra.Command {
-	sink := export.SinkOptions{Options: export.Options{Software: "crawler/" + config.Version}, RotateAt: 1_000_000_000}
-	request := query.Request{Kind: query.Export, Export: &sink.Options}
+	sink := export.SinkOptions{ExportOptions: api.ExportOptions{Software: "crawler/" + config.Version}, RotateAt: 1_000_000_000}
+	request := api.ScanRequest{Kind: api.Export, Export: &sink.ExportOptions}
 	var unique bool
 	cmd := reading(&cobra.Command{
 		Use: "export", Short: "Write the pages as WARC, JSON lines, Markdown, files or Tianwang records",
@@ -32,7 +34,7 @@ func exportCommand() *cobra.Command {
 		if sink.Path == "" && sink.Format == export.WARC && isTerminal(os.Stdout) {
 			return usage("a WARC file is compressed, and not for a terminal: name a file with -o, or redirect the output")
 		}
-		return withOutput(func(out *query.Buffer) error {
+		return withOutput(func(out *peer.Buffer) error {
 			sink.Stdout = out
 			return t.export(ctx, request, sink, unique)
 		})
@@ -48,7 +50,7 @@ func exportCommand() *cobra.Command {
 	return cmd
 }
 
-func (t *target) export(ctx context.Context, request query.Request, options export.SinkOptions, unique bool) error {
+func (t *target) export(ctx context.Context, request api.ScanRequest, options export.SinkOptions, unique bool) error {
 	options.Open = t.bodies(ctx)
 	sink, err := export.NewSink(options)
 	if err != nil {
@@ -57,8 +59,8 @@ func (t *target) export(ctx context.Context, request query.Request, options expo
 	var bodies digestSet
 	defer bodies.close()
 	var repeated int64
-	var write query.Emit
-	write = func(row query.Row) error {
+	var write api.Emit
+	write = func(row api.Row) error {
 		if !row.IsResult() {
 			return nil
 		}
@@ -72,7 +74,7 @@ func (t *target) export(ctx context.Context, request query.Request, options expo
 		err := sink.Write(row.Data[len(digest):])
 		if errors.Is(err, export.ErrGone) {
 			bodies.remove(digest)
-			return t.Scan(ctx, request.Again(row), write)
+			return t.Scan(ctx, query.Again(request, row), write)
 		}
 		return err
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/pages/query"
 )
 
 // impatient drops a reader that takes nothing for three seconds.
@@ -141,7 +140,7 @@ func TestDrillManyLargeFiles(t *testing.T) {
 			began := time.Now()
 			l.run("add " + strings.Join(seeds, " "))
 			l.await("the files", func() bool {
-				return len(lines[query.Listed](l, "pages list --status 200 --type octet-stream")) == files
+				return len(lines[api.Listed](l, "pages list --status 200 --type octet-stream")) == files
 			})
 			l.t.Logf("the files were stored after %.1f s", time.Since(began).Seconds())
 			l.run("wait")
@@ -183,7 +182,7 @@ func TestDrillOneHugeFile(t *testing.T) {
 			url, nodes := fmt.Sprintf("http://127.200.0.1:%d%s", l.serveFiles(), path), l.smallGroup("a", "b")
 			l.run("add " + url)
 			l.run("wait")
-			shown := lines[query.Shown](l, "pages show "+url)[0]
+			shown := lines[api.Shown](l, "pages show "+url)[0]
 			if shown.Size != 1<<30 || shown.Truncated != "" {
 				t.Fatalf("it is stored as %+v", shown.Listed)
 			}

@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/internal/pages/filter"
+	"crawler/crawler/internal/content/filter"
 )
 
 type durationFlag struct{ value *time.Duration }
@@ -54,17 +55,17 @@ func before(cmd *cobra.Command, check func() error) {
 }
 
 // hostFlag also has the whole filter checked, before the command runs.
-func hostFlag(cmd *cobra.Command, f *filter.Filter) {
+func hostFlag(cmd *cobra.Command, f *api.Filter) {
 	cmd.Flags().StringVar(&f.Host, "host", "", "only this host")
 	before(cmd, func() (err error) { *f, err = f.Normal(); return err })
 }
 
-func urlFilterFlags(cmd *cobra.Command, f *filter.Filter) {
+func urlFilterFlags(cmd *cobra.Command, f *api.Filter) {
 	hostFlag(cmd, f)
 	cmd.Flags().StringVar(&f.Prefix, "prefix", "", "only URLs that start with this")
 }
 
-func filterFlags(cmd *cobra.Command, f *filter.Filter) {
+func filterFlags(cmd *cobra.Command, f *api.Filter) {
 	urlFilterFlags(cmd, f)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Status, "status", nil, "only these statuses, such as 200 or 4xx")

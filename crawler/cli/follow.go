@@ -17,14 +17,14 @@ import (
 	"crawler/crawler/internal/host/folder"
 	"crawler/crawler/internal/host/sleep"
 	"crawler/crawler/internal/pages/export"
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/peer"
 	"crawler/scheduler/weburl"
 )
 
 const cursorGap = 500 * time.Millisecond
 
 func followCommand() *cobra.Command {
-	request := query.Request{Kind: query.Follow}
+	request := api.ScanRequest{Kind: api.Follow}
 	var c cursor
 	var text bool
 	var selectors []string
@@ -35,14 +35,14 @@ With --cursor, a later run goes on where this one ended, with no gap; after a ki
 		Example: "  crawler pages follow --json --status 200\n  crawler pages follow --text --from-start --cursor indexer.cursor | ./indexer",
 	}, func(ctx context.Context, t *target, _ []string) error {
 		if text || len(selectors) > 0 {
-			request.Export, t.asJSON = &export.Options{Format: export.JSONL, Select: selectors}, true
+			request.Export, t.asJSON = &api.ExportOptions{Format: export.JSONL, Select: selectors}, true
 		}
 		status, err := t.status(ctx)
 		if err := errors.Join(err, c.load(status)); err != nil {
 			return err
 		}
 		request.After = maps.Clone(c.Slots)
-		return withOutput(func(out *query.Buffer) error { return t.follow(ctx, request, &c, out) })
+		return withOutput(func(out *peer.Buffer) error { return t.follow(ctx, request, &c, out) })
 	})
 	filterFlags(cmd, &request.Filter)
 	flags := cmd.Flags()
@@ -53,7 +53,7 @@ With --cursor, a later run goes on where this one ended, with no gap; after a ki
 	return cmd
 }
 
-func (t *target) follow(ctx context.Context, request query.Request, c *cursor, out *query.Buffer) error {
+func (t *target) follow(ctx context.Context, request api.ScanRequest, c *cursor, out *peer.Buffer) error {
 	saving, stopSaving := context.WithCancel(ctx)
 	var saver sync.WaitGroup
 	saver.Go(func() {
@@ -61,10 +61,10 @@ func (t *target) follow(ctx context.Context, request query.Request, c *cursor, o
 			_ = c.save(out) // the last save reports it
 		}
 	})
-	err := t.Scan(ctx, request, func(row query.Row) (err error) {
+	err := t.Scan(ctx, request, func(row api.Row) (err error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		var listed query.Listed
+		var listed api.Listed
 		switch {
 		case request.Export != nil:
 			err = export.WriteRow(out, row.Data, t.bodies(ctx))
@@ -119,7 +119,7 @@ func (c *cursor) load(status api.Status) error {
 }
 
 // save never gets ahead of what has been written out.
-func (c *cursor) save(out *query.Buffer) error {
+func (c *cursor) save(out *peer.Buffer) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.path == "" || !c.moved {

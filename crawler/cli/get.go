@@ -15,10 +15,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/pages/export"
 	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/peer"
 	"crawler/storage"
 )
 
@@ -26,14 +28,14 @@ import (
 const maxPrinted = 1 << 30
 
 func getCommand() *cobra.Command {
-	request := query.Request{Kind: query.Get}
+	request := api.ScanRequest{Kind: api.Get}
 	var headers, raw bool
 	cmd := aboutURL(&cobra.Command{
 		Use: "get URL", Short: "Print a page's body, with only its Content-Encoding undone",
 		Example: "  crawler pages get https://example.org/ > index.html\n  crawler pages get https://example.org/ --headers --at 2027-01-31",
 	}, &request, func(ctx context.Context, t *target) error {
 		found := false
-		err := t.Scan(ctx, request, query.Decoded(func(page *storage.Page) error {
+		err := t.Scan(ctx, request, api.Decoded(func(page *storage.Page) error {
 			found = true
 			return printPage(page, t.bodies(ctx), headers, raw, t.asJSON)
 		}))
@@ -69,7 +71,7 @@ func printPage(page *storage.Page, open export.Opener, headers, raw, asJSON bool
 		body = query.Decode(page, open, maxPrinted)
 	}
 	defer body.Close()
-	err := withOutput(func(out *query.Buffer) error {
+	err := withOutput(func(out *peer.Buffer) error {
 		if asJSON {
 			return writePageJSON(out, page, body)
 		}

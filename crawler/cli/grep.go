@@ -8,17 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/links"
-	"crawler/crawler/internal/pages/grep"
-	"crawler/crawler/internal/pages/query"
 )
 
 // maxStringsFile is far above thousands of strings, and below what one request may hold.
 const maxStringsFile = 8 << 20
 
 func grepCommand() *cobra.Command {
-	var options grep.Options
-	request := query.Request{Kind: query.Grep, Grep: &options}
+	var options api.GrepOptions
+	request := api.ScanRequest{Kind: api.Grep, Grep: &options}
 	var file string
 	var fixed, namesOnly bool
 	cmd := reading(&cobra.Command{
@@ -40,7 +39,7 @@ func grepCommand() *cobra.Command {
 		}
 		counts := options.CountOnly
 		options.CountOnly = counts || namesOnly
-		pages, err := printRows(ctx, t, request, 0, func(out io.Writer, m *query.Match) {
+		pages, err := printRows(ctx, t, request, 0, func(out io.Writer, m *api.Match) {
 			switch {
 			case namesOnly:
 				fmt.Fprintln(out, m.URL)

@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/pages/query"
 	"crawler/crawler/internal/testweb"
 )
 
@@ -265,7 +264,7 @@ func (l *lab) finish(repeats int) testweb.Report {
 func (l *lab) checkPages(flags string) {
 	l.t.Helper()
 	manifest := l.web.Manifest()
-	listed := lines[query.Listed](l, "pages list "+flags)
+	listed := lines[api.Listed](l, "pages list "+flags)
 	once := map[string]bool{}
 	for i, page := range listed {
 		want, expected := manifest[string(page.URL)]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/links"
 	"crawler/crawler/internal/pages/query"
 )
@@ -22,7 +23,7 @@ func pagesCommand() *cobra.Command {
 	return cmd
 }
 
-func writeListed(out io.Writer, l *query.Listed) {
+func writeListed(out io.Writer, l *api.Listed) {
 	media := cmp.Or(links.MediaType(l.ContentType), "-")
 	if l.Unchanged {
 		media = "unchanged"
@@ -31,7 +32,7 @@ func writeListed(out io.Writer, l *query.Listed) {
 }
 
 func listCommand() *cobra.Command {
-	request := query.Request{Kind: query.List}
+	request := api.ScanRequest{Kind: api.List}
 	var limit uint64
 	cmd := reading(&cobra.Command{
 		Use: "list", Short: "List the stored responses: time, status, size, type and URL",
@@ -46,7 +47,7 @@ func listCommand() *cobra.Command {
 }
 
 // aboutURL makes cmd a command that reads what is kept of one URL.
-func aboutURL(cmd *cobra.Command, request *query.Request, run func(context.Context, *target) error) *cobra.Command {
+func aboutURL(cmd *cobra.Command, request *api.ScanRequest, run func(context.Context, *target) error) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(1)
 	return reading(cmd, func(ctx context.Context, t *target, args []string) (err error) {
 		request.URLs, err = query.Spellings(args[0])
@@ -58,7 +59,7 @@ func aboutURL(cmd *cobra.Command, request *query.Request, run func(context.Conte
 }
 
 func historyCommand() *cobra.Command {
-	request := query.Request{Kind: query.History}
+	request := api.ScanRequest{Kind: api.History}
 	return aboutURL(&cobra.Command{
 		Use: "history URL", Short: "List a page's versions and revisits, oldest first", Example: "  crawler pages history https://example.org/news",
 	}, &request, func(ctx context.Context, t *target) error {

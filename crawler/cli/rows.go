@@ -11,39 +11,40 @@ import (
 	"strings"
 	"time"
 
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/api"
+	"crawler/crawler/internal/peer"
 )
 
 // printRows prints a scan's rows: with --json as they are, otherwise by format. Limit 0 is all.
-func printRows[Row any](ctx context.Context, t *target, r query.Request, limit uint64, format func(io.Writer, *Row)) (rows uint64, err error) {
-	err = withOutput(func(out *query.Buffer) error {
-		write := query.Decoded(func(row *Row) error {
+func printRows[Row any](ctx context.Context, t *target, r api.ScanRequest, limit uint64, format func(io.Writer, *Row)) (rows uint64, err error) {
+	err = withOutput(func(out *peer.Buffer) error {
+		write := api.Decoded(func(row *Row) error {
 			format(out, row)
 			_, err := out.Write(nil) // reports a failed write
 			return err
 		})
 		if t.asJSON {
-			write = query.Results(func(data []byte) error { _, err := out.Write(data); return err })
+			write = api.Results(func(data []byte) error { _, err := out.Write(data); return err })
 		}
-		return t.scanWithProgress(ctx, r, func(row query.Row) error {
+		return t.scanWithProgress(ctx, r, func(row api.Row) error {
 			if err := write(row); err != nil || !row.IsResult() {
 				return err
 			}
 			rows++
 			if rows == limit {
-				return query.ErrEnough
+				return api.ErrEnough
 			}
 			return nil
 		})
 	})
-	if errors.Is(err, query.ErrEnough) {
+	if errors.Is(err, api.ErrEnough) {
 		err = nil
 	}
 	return rows, err
 }
 
 // printStored prints the rows about a page, or says why it is not stored.
-func printStored[Row any](ctx context.Context, t *target, r query.Request, format func(io.Writer, *Row)) error {
+func printStored[Row any](ctx context.Context, t *target, r api.ScanRequest, format func(io.Writer, *Row)) error {
 	if rows, err := printRows(ctx, t, r, 0, format); err != nil || rows > 0 {
 		return err
 	}
@@ -51,12 +52,12 @@ func printStored[Row any](ctx context.Context, t *target, r query.Request, forma
 }
 
 // scanWithProgress shows a bar on the terminal for a scan that takes a while, with each node's part.
-func (t *target) scanWithProgress(ctx context.Context, r query.Request, emit query.Emit) error {
+func (t *target) scanWithProgress(ctx context.Context, r api.ScanRequest, emit api.Emit) error {
 	defer showProgress("")
 	total := len(slices.Collect(r.Slots().All()))
 	var ended, rows int64
 	byNode, shownAt := map[string]int{}, time.Now()
-	return t.Scan(ctx, r, func(row query.Row) error {
+	return t.Scan(ctx, r, func(row api.Row) error {
 		if row.End {
 			ended++
 			byNode[string(row.Data)]++
@@ -78,11 +79,11 @@ func (t *target) scanWithProgress(ctx context.Context, r query.Request, emit que
 }
 
 // notStored says why there is no page for a URL.
-func notStored(ctx context.Context, t *target, r query.Request) error {
+func notStored(ctx context.Context, t *target, r api.ScanRequest) error {
 	if !r.At.IsZero() {
 		return fmt.Errorf("no version of %s was stored by %s: `crawler pages history` lists those that are", r.URLs[0], r.At.Format(time.RFC3339))
 	}
-	fate, err := query.One[query.URLState](ctx, t, query.Request{Kind: query.Why, URLs: r.URLs})
+	fate, err := api.One[api.URLState](ctx, t, api.ScanRequest{Kind: api.Why, URLs: r.URLs})
 	if fate == nil {
 		return cmp.Or(err, fmt.Errorf("%s is not stored on the nodes that could be read", r.URLs[0]))
 	}

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
+	"crawler/crawler/api"
 
-	"crawler/crawler/internal/pages/query"
+	"github.com/spf13/cobra"
 )
 
 func showCommand() *cobra.Command {
-	request := query.Request{Kind: query.Show}
+	request := api.ScanRequest{Kind: api.Show}
 	return aboutURL(&cobra.Command{
 		Use: "show URL", Short: "Show a page's metadata, summary and links, and where it is kept", Example: "  crawler pages show https://example.org/",
 	}, &request, func(ctx context.Context, t *target) error {
@@ -31,7 +31,7 @@ func writeFields(out io.Writer, fields ...string) {
 	}
 }
 
-func writeShown(out io.Writer, s *query.Shown) {
+func writeShown(out io.Writer, s *api.Shown) {
 	noIndex := ""
 	if s.NoIndex {
 		noIndex = "noindex"

@@ -16,7 +16,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/host/sleep"
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/peer"
 	"crawler/crawler/internal/server/admin"
 	"crawler/storage"
 )
@@ -38,7 +38,7 @@ func statusCommand() *cobra.Command {
 				if watch && isTerminal(os.Stdout) {
 					fmt.Print("\x1b[H\x1b[2J")
 				}
-				err = withOutput(func(out *query.Buffer) error { return writeStatus(out, status, settings) })
+				err = withOutput(func(out *peer.Buffer) error { return writeStatus(out, status, settings) })
 			}
 			if err != nil || !watch || !sleep.For(ctx, time.Second) {
 				return err

@@ -32,7 +32,7 @@ type target struct {
 	anyRelease bool // the command also works on nodes of earlier releases
 	partial    bool
 	asJSON     bool
-	source     query.Source // during a scan, for those that read its large bodies
+	source     api.Source // during a scan, for those that read its large bodies
 }
 
 // steering makes cmd a command that needs a running node.
@@ -185,8 +185,8 @@ func (t *target) open(ctx context.Context) (*api.Client, *query.Folders, error) 
 }
 
 // Scan answers a request from wherever the group is.
-func (t *target) Scan(ctx context.Context, r query.Request, emit query.Emit) error {
-	if err := r.Validate(); err != nil {
+func (t *target) Scan(ctx context.Context, r api.ScanRequest, emit api.Emit) error {
+	if err := query.Validate(r); err != nil {
 		return usageError{err}
 	}
 	if t.source == nil {
@@ -204,7 +204,7 @@ func (t *target) Scan(ctx context.Context, r query.Request, emit query.Emit) err
 		defer func() { t.source = nil }()
 	}
 	r.Partial, r.SkipDamaged = t.partial, t.partial
-	return t.source.Scan(ctx, r, func(row query.Row) error {
+	return t.source.Scan(ctx, r, func(row api.Row) error {
 		if row.Damaged {
 			say("left out: %s", oneLine(string(row.Data)))
 			row.Data = nil

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"unicode"
 
+	"crawler/crawler/internal/peer"
+
 	"golang.org/x/term"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
-
-	"crawler/crawler/internal/pages/query"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -28,7 +28,7 @@ func harmless(r rune) rune {
 func oneLine(s string) string { return strings.Map(harmless, strings.Join(strings.Fields(s), " ")) }
 
 // withOutput runs write on standard output, buffered. On a terminal, control codes are replaced.
-func withOutput(write func(*query.Buffer) error) error {
+func withOutput(write func(*peer.Buffer) error) error {
 	var to io.Writer = os.Stdout
 	if isTerminal(os.Stdout) {
 		isReturn := runes.Predicate(func(r rune) bool { return r == '\r' })
@@ -36,7 +36,7 @@ func withOutput(write func(*query.Buffer) error) error {
 		defer filtered.Close()
 		to = filtered
 	}
-	out := query.NewBuffer(to, nil)
+	out := peer.NewBuffer(to, nil)
 	if err := write(out); err != nil {
 		_ = out.Close()
 		return err
@@ -45,7 +45,7 @@ func withOutput(write func(*query.Buffer) error) error {
 }
 
 func printJSON(v any) error {
-	return withOutput(func(out *query.Buffer) error {
+	return withOutput(func(out *peer.Buffer) error {
 		encoder := json.NewEncoder(out)
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(v)

@@ -18,7 +18,6 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/internal/host/folder"
-	"crawler/crawler/internal/pages/query"
 	"crawler/crawler/internal/testweb"
 )
 
@@ -102,14 +101,14 @@ func TestFoldersOfFormatOneOpenWhole(t *testing.T) {
 			unedited, edited, front := l.web.Manifest(), 0, l.web.Seeds()[0]
 			l.web.Edit()
 			manifest := l.web.Manifest()
-			for _, page := range lines[query.Listed](old, "pages list") {
+			for _, page := range lines[api.Listed](old, "pages list") {
 				if manifest[string(page.URL)] != unedited[string(page.URL)] {
 					edited++
 				}
 			}
 			old.run("recrawl")
 			old.run("resume")
-			l.await("a second version", func() bool { return len(lines[query.Listed](old, "pages history "+front)) == 2 })
+			l.await("a second version", func() bool { return len(lines[api.Listed](old, "pages history "+front)) == 2 })
 			pause()
 			if story == "three-killed" {
 				old.run("check") // which waits until all is committed

@@ -10,7 +10,6 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/host/sleep"
-	"crawler/crawler/internal/pages/query"
 	"crawler/storage"
 )
 
@@ -59,7 +58,7 @@ func (t *target) wait(ctx context.Context) error {
 			}
 		}
 		client.Close()
-		if err == nil || t.node != "" && !errors.Is(err, query.ErrCutShort) || !sleep.For(ctx, 100*time.Millisecond) {
+		if err == nil || t.node != "" && !errors.Is(err, api.ErrCutShort) || !sleep.For(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}

@@ -48,6 +48,14 @@ func (n Nodes) takes(id NodeID) bool { return n[id].Up && !n[id].Stopping }
 // InSync reports whether a node is the owner or a backup.
 func (e *Entry) InSync(id NodeID) bool { return e.Owner == id || slices.Contains(e.Backups, id) }
 
+// Readers lists the nodes whose copies can answer a read, the best first. With stale, it adds those that may be out of date.
+func (e *Entry) Readers(stale bool) []NodeID {
+	if stale {
+		return slices.Concat(e.Readers(false), e.Stale, e.Home)
+	}
+	return append([]NodeID{e.Owner}, e.Backups...)
+}
+
 // Keeps reports whether a node should keep what it has of the slot.
 func (e *Entry) Keeps(id NodeID) bool {
 	return e.InSync(id) || slices.Contains(e.Home, id) || slices.Contains(e.Stale, id)

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/pages/filter"
-	"crawler/crawler/internal/pages/query"
 )
 
 // breaksOff announces a whole body, and sends only its first n bytes.
@@ -50,12 +48,12 @@ func TestABrokenAnswerReplacesNoWholeOne(t *testing.T) {
 			k.put(broken.path, broken.broken)
 		}
 		c.recrawl()
-		errors := rows[query.URLState](c, query.Request{Kind: query.Errors})
+		errors := rows[api.URLState](c, api.ScanRequest{Kind: api.Errors})
 		for _, broken := range cases {
 			url := site + broken.path
 			c.expect(c.body(url) == old && c.show(url).Truncated == "", "%s has become %.40q", url, c.body(url))
 			c.wantFate(url, "failed", broken.cause, "stays the latest")
-			c.expect(slices.ContainsFunc(errors, func(f query.URLState) bool { return string(f.URL) == url }), "%s is not among the errors", url)
+			c.expect(slices.ContainsFunc(errors, func(f api.URLState) bool { return string(f.URL) == url }), "%s is not among the errors", url)
 			k.edit(broken.path, edited)
 		}
 		c.recrawl()
@@ -85,7 +83,7 @@ func TestABrokenAnswerGivesWayOnlyToABetterOne(t *testing.T) {
 		} {
 			k.put("/1", step.answer)
 			c.recrawl()
-			body, truncated, fate := c.body(site+"/1"), c.show(site+"/1").Truncated, one[query.URLState](c, query.Why, site+"/1")
+			body, truncated, fate := c.body(site+"/1"), c.show(site+"/1").Truncated, one[api.URLState](c, api.Why, site+"/1")
 			c.expect(body == step.body && truncated == step.truncated && fate.State == step.state && (fate.Cause == "") == (truncated == ""),
 				"got %q (%s) and %+v, want %q (%s), %s", body, truncated, fate, step.body, step.truncated, step.state)
 		}
@@ -99,7 +97,7 @@ func TestARecrawlAppliesEveryFilter(t *testing.T) {
 		k.put("/3", typed("application/pdf", "%PDF-"))
 		k.put("/4", raw("no HTTP"))
 		c.run(site)
-		recrawl := func(f filter.Filter, want ...string) {
+		recrawl := func(f api.Filter, want ...string) {
 			c.t.Helper()
 			time.Sleep(time.Minute)
 			c.forget()
@@ -111,12 +109,12 @@ func TestARecrawlAppliesEveryFilter(t *testing.T) {
 		time.Sleep(time.Minute)
 		later := time.Now()
 		k.edit("/1", "edited")
-		recrawl(filter.Filter{Status: []string{"4xx"}}, "/2")
-		recrawl(filter.Filter{Types: []string{"pdf"}}, "/3")
-		recrawl(filter.Filter{Since: later}, "/2", "/3")
-		recrawl(filter.Filter{Prefix: site + "/1"}, "/1")
-		recrawl(filter.Filter{ChangedSince: later}, "/1")
-		recrawl(filter.Filter{Prefix: site + "/4"}, "/4")
+		recrawl(api.Filter{Status: []string{"4xx"}}, "/2")
+		recrawl(api.Filter{Types: []string{"pdf"}}, "/3")
+		recrawl(api.Filter{Since: later}, "/2", "/3")
+		recrawl(api.Filter{Prefix: site + "/1"}, "/1")
+		recrawl(api.Filter{ChangedSince: later}, "/1")
+		recrawl(api.Filter{Prefix: site + "/4"}, "/4")
 	})
 }
 
@@ -124,23 +122,23 @@ func TestAConditionThatCannotApplyIsRefused(t *testing.T) {
 	scenario(t, func(c *crawl) {
 		newWiki(c, 1)
 		c.run(site)
-		ctx, node, notFound := c.t.Context(), c.node(), filter.Filter{Status: []string{"404"}}
+		ctx, node, notFound := c.t.Context(), c.node(), api.Filter{Status: []string{"404"}}
 		refused := func(_ any, err error) {
 			c.t.Helper()
 			c.expect(err != nil, "the request was taken")
 		}
 		refused(node.Delete(ctx, api.SweepRequest{All: true, OlderThan: time.Hour}))
-		refused(node.Delete(ctx, api.SweepRequest{All: true, Filter: filter.Filter{Host: "site.test"}}))
+		refused(node.Delete(ctx, api.SweepRequest{All: true, Filter: api.Filter{Host: "site.test"}}))
 		refused(node.Recrawl(ctx, api.SweepRequest{OlderThan: -time.Hour}))
 		refused(node.Stop(ctx, api.MemberRequest{All: true, Name: "other"}))
-		for _, r := range []query.Request{
-			{Kind: query.Errors, Filter: notFound}, {Kind: query.Hosts, Filter: filter.Filter{Prefix: site}}, {Kind: query.List, At: time.Now()},
-			{Kind: query.List, Causes: []string{"dns"}}, {Kind: query.List, Filter: filter.Filter{Status: []string{"x"}}},
+		for _, r := range []api.ScanRequest{
+			{Kind: api.Errors, Filter: notFound}, {Kind: api.Hosts, Filter: api.Filter{Prefix: site}}, {Kind: api.List, At: time.Now()},
+			{Kind: api.List, Causes: []string{"dns"}}, {Kind: api.List, Filter: api.Filter{Status: []string{"x"}}},
 		} {
-			refused(nil, node.Scan(ctx, r, func(query.Row) error { return nil }))
+			refused(nil, node.Scan(ctx, r, func(api.Row) error { return nil }))
 		}
 		c.wantPages(site, "/", "/1")
-		typed := rows[query.Listed](c, query.Request{Kind: query.List, Filter: filter.Filter{Host: "Site.Test"}})
+		typed := rows[api.Listed](c, api.ScanRequest{Kind: api.List, Filter: api.Filter{Host: "Site.Test"}})
 		c.expect(len(typed) == 2, "a host in capitals picks %d pages", len(typed))
 	})
 }

@@ -20,8 +20,8 @@ import (
 	"golang.org/x/text/encoding/traditionalchinese"
 	"golang.org/x/text/encoding/unicode"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
-	"crawler/crawler/internal/pages/query"
 )
 
 func packed[W io.WriteCloser](open func(io.Writer) W, plain string) string {
@@ -204,7 +204,7 @@ func TestDuplicatesAreMarkedWithinAHost(t *testing.T) {
 		c.serve("site.test", pages{"/": linksTo("/a", "/b", "/c", "/x", "/y"), "/a": leaf, "/b": encoded("gzip", gzipped("a leaf")), "/c": html("other")}.site)
 		c.serve("other.test", pages{"/": leaf}.site)
 		c.run(site, "http://other.test")
-		for _, page := range rows[query.Listed](c, query.Request{Kind: query.List}) {
+		for _, page := range rows[api.Listed](c, api.ScanRequest{Kind: api.List}) {
 			c.expect((page.DuplicateOf != "") == (page.URL == site+"/b"), "%s is a duplicate of %q", page.URL, page.DuplicateOf)
 		}
 		c.wantFate(site+"/b", "stored", "", "same body as "+site+"/a")

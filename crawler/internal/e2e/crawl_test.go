@@ -14,7 +14,6 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/internal/content/coding"
-	"crawler/crawler/internal/pages/query"
 	"crawler/gcs/memnet"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -136,18 +135,18 @@ func (c *crawl) status() api.Status {
 	return status
 }
 
-func rows[Row any](c *crawl, request query.Request) (all []Row) {
+func rows[Row any](c *crawl, request api.ScanRequest) (all []Row) {
 	c.t.Helper()
-	must(c.t, c.node().Scan(c.t.Context(), request, query.Results(func(data []byte) error {
+	must(c.t, c.node().Scan(c.t.Context(), request, api.Results(func(data []byte) error {
 		all = append(all, *new(Row))
 		return json.Unmarshal(data, &all[len(all)-1])
 	})))
 	return all
 }
 
-func one[Row any](c *crawl, kind query.Kind, url string) Row {
+func one[Row any](c *crawl, kind api.Kind, url string) Row {
 	c.t.Helper()
-	all := rows[Row](c, query.Request{Kind: kind, URLs: []weburl.URL{weburl.URL(url)}})
+	all := rows[Row](c, api.ScanRequest{Kind: kind, URLs: []weburl.URL{weburl.URL(url)}})
 	if len(all) != 1 {
 		c.t.Fatalf("%s %s has %d rows", kind, url, len(all))
 	}
@@ -156,7 +155,7 @@ func one[Row any](c *crawl, kind query.Kind, url string) Row {
 
 // listed is the stored pages whose URLs start with prefix, less that.
 func (c *crawl) listed(prefix string) (urls []string) {
-	for _, page := range rows[query.Listed](c, query.Request{Kind: query.List}) {
+	for _, page := range rows[api.Listed](c, api.ScanRequest{Kind: api.List}) {
 		if rest, found := strings.CutPrefix(string(page.URL), prefix); found {
 			urls = append(urls, rest)
 		}
@@ -164,14 +163,14 @@ func (c *crawl) listed(prefix string) (urls []string) {
 	return urls
 }
 
-func (c *crawl) show(url string) query.Shown {
+func (c *crawl) show(url string) api.Shown {
 	c.t.Helper()
-	return one[query.Shown](c, query.Show, url)
+	return one[api.Shown](c, api.Show, url)
 }
 
 func (c *crawl) body(url string) string {
 	c.t.Helper()
-	page := one[storage.Page](c, query.Get, url)
+	page := one[storage.Page](c, api.Get, url)
 	body, _ := coding.Decode(nil, page.Body, page.StoredEncoding(), 1<<30)
 	return string(body)
 }
@@ -197,7 +196,7 @@ func (c *crawl) wantSame(what string, got, want []string) {
 // wantFate checks what `why` says: the state, the cause, and a part of the reason.
 func (c *crawl) wantFate(url, state, cause, reason string) {
 	c.t.Helper()
-	if f := one[query.URLState](c, query.Why, url); f.State != state || f.Cause != cause || !strings.Contains(f.Reason, reason) {
+	if f := one[api.URLState](c, api.Why, url); f.State != state || f.Cause != cause || !strings.Contains(f.Reason, reason) {
 		c.t.Errorf("%s is %s (%s): %s; want %s (%s): %s", url, f.State, f.Cause, f.Reason, state, cause, reason)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"crawler/crawler"
+	"crawler/crawler/api"
 	"crawler/crawler/internal/pages/export"
 	"crawler/crawler/internal/pages/query"
 	"crawler/storage"
@@ -28,7 +29,7 @@ func TestALargeBodyGoesOnFromAnotherCopy(t *testing.T) {
 		file := largeNoise(1)
 		c.serve("site.test", pages{"/": typed("video/mp4", file)}.site)
 		c.run(site)
-		page, keptOn := one[storage.Page](c, query.Get, site+"/"), c.show(site+"/").KeptOn
+		page, keptOn := one[storage.Page](c, api.Get, site+"/"), c.show(site+"/").KeptOn
 		named := func(name string) *crawler.Node {
 			return c.nodes[slices.IndexFunc(c.nodes, func(n *crawler.Node) bool { return n.Name() == name })]
 		}
@@ -67,9 +68,9 @@ func TestAnExportAsksAgainForALargeBodyThatWasReplaced(t *testing.T) {
 		c.set("keep-versions=1")
 		c.run(site)
 		var out bytes.Buffer
-		var last query.Row
-		scan := func(r query.Request) {
-			must(c.t, c.node().Scan(c.t.Context(), r, func(row query.Row) error {
+		var last api.Row
+		scan := func(r api.ScanRequest) {
+			must(c.t, c.node().Scan(c.t.Context(), r, func(row api.Row) error {
 				if row.IsResult() {
 					last, last.Data = row, slices.Clone(row.Data[len(storage.Digest{}):])
 				}
@@ -77,12 +78,12 @@ func TestAnExportAsksAgainForALargeBodyThatWasReplaced(t *testing.T) {
 			}))
 		}
 		write := func() error { return export.WriteRow(&out, last.Data, query.Bodies(c.t.Context(), c.node(), false)) }
-		request := query.Request{Kind: query.Export, Export: &export.Options{Format: export.Tianwang}}
+		request := api.ScanRequest{Kind: api.Export, Export: &api.ExportOptions{Format: export.Tianwang}}
 		scan(request)
 		c.recrawl()
 		err := write()
 		c.expect(errors.Is(err, export.ErrGone) && out.Len() == 0, "wrote %d bytes: %v", out.Len(), err)
-		scan(request.Again(last))
+		scan(query.Again(request, last))
 		must(c.t, write())
 		c.expect(strings.HasSuffix(out.String(), largeNoise(2)+"\n"), "the new version was not written")
 	})

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/api"
 	"crawler/dns/dnstest"
 	"crawler/gcs/memnet"
 )
@@ -56,8 +56,8 @@ func TestHalfAnswersAndOutagesOfDNS(t *testing.T) {
 			c.add("http://" + host)
 		}
 		c.until(func() bool {
-			failing := rows[query.Host](c, query.Request{Kind: query.Hosts})
-			return len(slices.DeleteFunc(failing, func(h query.Host) bool { return h.Failures == 0 })) == len(hosts)
+			failing := rows[api.Host](c, api.ScanRequest{Kind: api.Hosts})
+			return len(slices.DeleteFunc(failing, func(h api.Host) bool { return h.Failures == 0 })) == len(hosts)
 		})
 		half.Store(false)
 		c.wait()

@@ -8,8 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"crawler/crawler/internal/pages/filter"
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/api"
 )
 
 func withRobots(all pages, robots http.HandlerFunc) http.HandlerFunc {
@@ -58,7 +57,7 @@ func TestRetriesAreBounded(t *testing.T) {
 		c.wantFate(site+"/cut", "failed", "network", "")
 		asked := c.asked(site)
 		c.expect(len(c.asked(site+"/broken")) == 3 && len(c.asked(site+"/missing")) == 1, "requested %v", asked)
-		broken := rows[query.URLState](c, query.Request{Kind: query.Errors, Causes: []string{"http-404"}})
+		broken := rows[api.URLState](c, api.ScanRequest{Kind: api.Errors, Causes: []string{"http-404"}})
 		c.expect(len(broken) == 1 && broken[0].Referrer == site+"/", "the broken links are %v", broken)
 	})
 }
@@ -92,7 +91,7 @@ func TestAilingHostsHoldUpNoOtherAndTheCrawlEnds(t *testing.T) {
 			c.wantFate("http://"+fate[0], "failed", fate[1], fate[2])
 		}
 		c.wantAsked("http://norobots.test")
-		hosts := rows[query.Host](c, query.Request{Kind: query.Hosts, Filter: filter.Filter{Host: "busy.test"}})
+		hosts := rows[api.Host](c, api.ScanRequest{Kind: api.Hosts, Filter: api.Filter{Host: "busy.test"}})
 		c.expect(hosts[0].Failed == 30 && hosts[0].Cause == "http-429", "`hosts` says %+v", hosts)
 
 		for _, host := range []string{"refuses.test", "silent.test", "unknown.test", "mute.test", "norobots.test", "busy.test", "away.test"} {

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/pages/filter"
-	"crawler/crawler/internal/pages/query"
 	"crawler/scheduler/weburl"
 )
 
@@ -63,7 +61,7 @@ func (k *wiki) sent(releases int) (full int) {
 }
 
 func (c *crawl) history(url string) (statuses []int) {
-	for _, version := range rows[query.Listed](c, query.Request{Kind: query.History, URLs: []weburl.URL{weburl.URL(url)}}) {
+	for _, version := range rows[api.Listed](c, api.ScanRequest{Kind: api.History, URLs: []weburl.URL{weburl.URL(url)}}) {
 		statuses = append(statuses, version.Status)
 	}
 	return statuses
@@ -89,7 +87,7 @@ func TestRecrawlStoresOnlyWhatChanged(t *testing.T) {
 		c.recrawl()
 		c.expect(k.sent(1) == 2, "more than the edited and the new page were sent")
 		var changed []string
-		for _, page := range rows[query.Listed](c, query.Request{Kind: query.List, Filter: filter.Filter{ChangedSince: before}}) {
+		for _, page := range rows[api.Listed](c, api.ScanRequest{Kind: api.List, Filter: api.Filter{ChangedSince: before}}) {
 			changed = append(changed, string(page.URL))
 		}
 		c.wantSame("changed", changed, []string{site + "/2", site + "/3", site + "/new"})
@@ -99,7 +97,7 @@ func TestRecrawlStoresOnlyWhatChanged(t *testing.T) {
 		c.wantFate(site+"/4", "failed", "http-500", "")
 		c.wantFate(site+"/9", "stored", "http-404", "")
 		c.expect(c.body(site+"/1") == "page 1" && c.body(site+"/4") == "page 4", "a stored body was lost")
-		old := rows[query.Shown](c, query.Request{Kind: query.Show, URLs: []weburl.URL{site + "/2"}, At: before})
+		old := rows[api.Shown](c, api.ScanRequest{Kind: api.Show, URLs: []weburl.URL{site + "/2"}, At: before})
 		c.expect(len(old) == 1 && old[0].Size == len("page 2"), "the earlier version is %+v", old)
 
 		k.edit("/4", "page 4")
@@ -158,7 +156,7 @@ func TestDeletedPagesStayAwayUntilTheyAreAdded(t *testing.T) {
 	onOneAndThree(t, func(c *crawl) {
 		k := newWiki(c, 3)
 		c.run(site)
-		swept, err := c.node().Delete(c.t.Context(), api.SweepRequest{Filter: filter.Filter{Prefix: site + "/1"}})
+		swept, err := c.node().Delete(c.t.Context(), api.SweepRequest{Filter: api.Filter{Prefix: site + "/1"}})
 		must(c.t, err)
 		c.expect(swept.Deleted == 1 && len(c.history(site+"/1")) == 0, "deleted %d pages", swept.Deleted)
 		k.edit("/2", "page 1")

@@ -6,9 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"crawler/crawler/api"
 	"crawler/crawler/config"
-
-	"crawler/crawler/internal/pages/query"
 )
 
 func TestRedirects(t *testing.T) {
@@ -81,7 +80,7 @@ func TestOnlyASeedsRedirectWidensTheScope(t *testing.T) {
 			}
 			c.expect(strings.HasPrefix(r.header.Get("User-Agent"), "crawler/"), "the user agent is %q", r.header.Get("User-Agent"))
 		}
-		shown := fmt.Sprintf("%v %s", c.status(), one[struct{ RequestHead []byte }](c, query.Get, site+"/").RequestHead)
+		shown := fmt.Sprintf("%v %s", c.status(), one[struct{ RequestHead []byte }](c, api.Get, site+"/").RequestHead)
 		c.expect(!strings.Contains(shown, "secret") && !strings.Contains(shown, "Basic"), "a secret shows in %s", shown)
 	})
 }

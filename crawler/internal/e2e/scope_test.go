@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/pages/filter"
-	"crawler/crawler/internal/pages/query"
 )
 
 func TestScopesWidenWithNoRefetch(t *testing.T) {
@@ -92,7 +90,7 @@ func TestMaxDepthIsExactInAnyOrder(t *testing.T) {
 			}
 			c.wantPages("", want...)
 		}
-		for _, page := range rows[query.Listed](c, query.Request{Kind: query.List}) {
+		for _, page := range rows[api.Listed](c, api.ScanRequest{Kind: api.List}) {
 			c.expect(page.Depth == depths[string(page.URL)], "%s is listed at depth %d, not %d", page.URL, page.Depth, depths[string(page.URL)])
 		}
 		c.change("max-depth=none")
@@ -111,7 +109,7 @@ func TestMaxPagesIsExact(t *testing.T) {
 			c.expect(len(c.listed("")) == limit && len(c.asked("")) == limit, "limit %d: %d pages from %d requests", limit, len(c.listed("")), len(c.asked("")))
 		}
 		for url := range depths {
-			if f := one[query.URLState](c, query.Why, url); f.State == "queued" {
+			if f := one[api.URLState](c, api.Why, url); f.State == "queued" {
 				c.expect(strings.Contains(f.Reason, "--max-pages"), "%s waits because %s", url, f.Reason)
 			}
 		}
@@ -171,7 +169,7 @@ func TestDeletingPagesMakesRoomUnderMaxDisk(t *testing.T) {
 		c.set("max-disk=1MB", "delay=100ms")
 		c.run(site)
 		before := len(c.asked(site))
-		_, err := c.node().Delete(c.t.Context(), api.SweepRequest{Filter: filter.Filter{Prefix: site}})
+		_, err := c.node().Delete(c.t.Context(), api.SweepRequest{Filter: api.Filter{Prefix: site}})
 		must(c.t, err)
 		c.wait()
 		c.expect(len(c.asked(site)) > before+before/2, "%d pages were requested before the deletion, and %d in all", before, len(c.asked(site)))

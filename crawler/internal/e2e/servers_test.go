@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/api"
 	"crawler/storage"
 )
 
@@ -144,7 +144,7 @@ func TestTypesAreJudgedByContent(t *testing.T) {
 		c.run(site)
 		c.wantPages(site, "/b.pdf", "/c", "/d")
 		c.wantFate(site+"/f", "skipped", "types", "image/png")
-		shown, stored := c.show(site+"/b.pdf"), one[storage.Page](c, query.Get, site+"/d")
+		shown, stored := c.show(site+"/b.pdf"), one[storage.Page](c, api.Get, site+"/d")
 		c.expect(shown.ContentType == "application/pdf" && shown.Size == len(pdf)+1<<20 && stored.FirstHeader("Content-Type") == "text/plain", "got %+v and %q", shown, stored.ResponseHead)
 		c.change("types=image/png")
 		c.wantFate(site+"/f", "stored", "", "200")

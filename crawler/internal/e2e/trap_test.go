@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/api"
 	"crawler/scheduler/weburl"
 )
 
@@ -196,8 +196,8 @@ func TestTrapsEndByThemselves(t *testing.T) {
 				asked := len(c.asked(""))
 				t.Logf("%d requests", asked)
 				c.expect(asked <= trap.most, "%d requests, want at most %d; the last was %s", asked, trap.most, c.asked("")[asked-1])
-				fates := rows[query.URLState](c, query.Request{Kind: query.Errors})
-				named := slices.ContainsFunc(fates, func(f query.URLState) bool { return f.Cause == "trap" && strings.Contains(f.Reason, trap.rule) })
+				fates := rows[api.URLState](c, api.ScanRequest{Kind: api.Errors})
+				named := slices.ContainsFunc(fates, func(f api.URLState) bool { return f.Cause == "trap" && strings.Contains(f.Reason, trap.rule) })
 				c.expect(named, "no error names the rule %q: %.300v", trap.rule, fates)
 			})
 		})

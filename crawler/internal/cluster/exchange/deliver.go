@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"crawler/crawler/internal/cluster/peer"
 	"crawler/crawler/internal/content/coding"
+	"crawler/crawler/internal/peer"
 	"crawler/scheduler"
 	"crawler/scheduler/weburl"
 	"crawler/storage"

@@ -14,8 +14,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"crawler/crawler/internal/cluster/ledger"
-	"crawler/crawler/internal/cluster/peer"
 	"crawler/crawler/internal/host/sleep"
+	"crawler/crawler/internal/peer"
 	"crawler/gcs"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"

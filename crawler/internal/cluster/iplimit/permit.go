@@ -21,8 +21,8 @@ import (
 
 	"crawler/crawler/config"
 	"crawler/crawler/internal/cluster/ledger"
-	"crawler/crawler/internal/cluster/peer"
 	"crawler/crawler/internal/host/sleep"
+	"crawler/crawler/internal/peer"
 	"crawler/gcs"
 	"crawler/scheduler"
 )

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"crawler/crawler/api"
 	"crawler/gcs"
 )
 
@@ -26,7 +27,7 @@ func (s *State) enter(v gcs.View) {
 		s.Members[m.ID] = standing
 	}
 	if events := describe(old, v, before); len(events) > 0 {
-		s.History = append(slices.Clip(s.History[max(0, len(s.History)+1-maxHistory):]), ViewChange{v.ID, events})
+		s.History = append(slices.Clip(s.History[max(0, len(s.History)+1-maxHistory):]), api.ViewChange{View: v.ID, Events: events})
 	}
 	s.reconcile()
 	if old.Incarnation != v.Incarnation && len(before) > 0 {

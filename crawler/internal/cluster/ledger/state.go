@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/internal/pages/filter"
 	"crawler/gcs"
 	"crawler/gcs/bulk"
 	"crawler/scheduler/placement"
@@ -24,7 +24,7 @@ type State struct {
 	View       gcs.View `json:"-"`
 	Members    map[gcs.NodeID]Standing
 	Table      placement.Table
-	History    []ViewChange // the latest views, oldest first
+	History    []api.ViewChange // the latest views, oldest first
 
 	Settings config.Settings
 	// Rules rises when stored pages must give out their links again.
@@ -58,20 +58,14 @@ type Standing struct {
 	Out      bool `json:",omitempty"` // may exit
 }
 
-// ViewChange says how a view differs from the one before.
-type ViewChange struct {
-	View   uint64   `json:"view"`
-	Events []string `json:"events"`
-}
-
 // Sweep is an order to go through all URLs. One is carried out at a time.
 type Sweep struct {
 	Number   uint64
 	Finished bool
-	Delete   bool          // the pages that Filter picks; otherwise revisit them
-	Before   time.Time     // only what was visited before this, in the group's time
-	Filter   filter.Filter `json:",omitzero"`
-	Retry    Retry         `json:",omitempty"` // picks the URLs, in place of Before and Filter
+	Delete   bool       // the pages that Filter picks; otherwise revisit them
+	Before   time.Time  // only what was visited before this, in the group's time
+	Filter   api.Filter `json:",omitzero"`
+	Retry    Retry      `json:",omitempty"` // picks the URLs, in place of Before and Filter
 }
 
 // Nodes describes the members to package placement.

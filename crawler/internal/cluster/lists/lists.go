@@ -13,38 +13,15 @@ import (
 	"fmt"
 	"io"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/content/seeds"
 	"crawler/gcs/bulk"
 	"crawler/scheduler/scope"
 )
 
-// maxBadLines is how many bad lines of a file are reported one by one.
-const maxBadLines = 100
-
 // firstSeeds is how many seeds of a list the ledger has by name.
 const firstSeeds = 5
-
-// Summary says what a list held.
-type Summary struct {
-	Entries  int       `json:"entries"`
-	Bad      int       `json:"bad"`
-	BadLines []BadLine `json:"bad_lines,omitempty"` // the first of them
-}
-
-// BadLine is a line that was left out.
-type BadLine struct {
-	Line  int    `json:"line"`
-	Error string `json:"error"`
-}
-
-// Note counts a bad line.
-func (s *Summary) Note(line int, err error) {
-	s.Bad++
-	if s.Bad <= maxBadLines {
-		s.BadLines = append(s.BadLines, BadLine{line, err.Error()})
-	}
-}
 
 // Store is the lists on this node.
 type Store struct{ *bulk.Store }
@@ -75,7 +52,7 @@ func (s Store) PutSeeds(read func(yield func(seeds.Seed)) error) (bulk.Hash, err
 }
 
 // PutSeedFile stores a seed file as a user wrote it, and reports whether it reaches beyond an area, which may be nil.
-func (s Store) PutSeedFile(ctx context.Context, file io.Reader, area *scope.Area) (list ledger.SeedList, widens bool, summary Summary, err error) {
+func (s Store) PutSeedFile(ctx context.Context, file io.Reader, area *scope.Area) (list ledger.SeedList, widens bool, summary api.ListSummary, err error) {
 	list.All, err = s.PutSeeds(func(yield func(seeds.Seed)) error {
 		return seeds.Read(file, func(seed seeds.Seed) { summary.Entries++; yield(seed) }, summary.Note)
 	})
@@ -112,16 +89,16 @@ func (s Store) DistributeSeeds(ctx context.Context, list ledger.SeedList) error 
 }
 
 // PutBlocklist stores a blocklist as a user wrote it. One with no entries has the hash "".
-func (s Store) PutBlocklist(file io.Reader) (bulk.Hash, Summary, error) {
+func (s Store) PutBlocklist(file io.Reader) (bulk.Hash, api.ListSummary, error) {
 	return pourBlocklist(s.Put, file)
 }
 
 // HashBlocklist returns what PutBlocklist would, and stores nothing.
-func HashBlocklist(file io.Reader) (bulk.Hash, Summary, error) {
+func HashBlocklist(file io.Reader) (bulk.Hash, api.ListSummary, error) {
 	return pourBlocklist(bulk.HashOf, file)
 }
 
-func pourBlocklist(into sink, file io.Reader) (hash bulk.Hash, summary Summary, err error) {
+func pourBlocklist(into sink, file io.Reader) (hash bulk.Hash, summary api.ListSummary, err error) {
 	hash, err = pour(into, func(out *bufio.Writer) error {
 		return seeds.ReadBlocklist(file, func(host, prefix string) {
 			summary.Entries++

@@ -1,7 +1,7 @@
 package owner
 
 import (
-	"crawler/crawler/internal/crawl/maintenance"
+	"crawler/crawler/internal/cluster/maintenance"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )

@@ -11,6 +11,7 @@ import (
 	"github.com/PuerkitoBio/goquery"
 	"golang.org/x/net/html"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/extract/classify"
 	"crawler/crawler/internal/content/extract/markup"
 	"crawler/crawler/internal/content/extract/view"
@@ -62,8 +63,8 @@ func (s Scope) Parse(p *storage.Page, body []byte) *Document {
 }
 
 // Metadata returns the facts but for the summary, the text and the links.
-func (d *Document) Metadata() Facts {
-	f := Facts{Keywords: []string{}, Links: []weburl.URL{}}
+func (d *Document) Metadata() api.Facts {
+	f := api.Facts{Keywords: []string{}, Links: []weburl.URL{}}
 	if d.tree != nil || d.plain {
 		d.meta.fill(&f, d.page)
 	}
@@ -71,7 +72,7 @@ func (d *Document) Metadata() Facts {
 }
 
 // Facts returns all that [Describe] does.
-func (d *Document) Facts() Facts {
+func (d *Document) Facts() api.Facts {
 	f := d.Metadata()
 	f.Text = d.Text()
 	f.Summary = summarize(f.Text)

@@ -12,27 +12,14 @@ import (
 	"regexp"
 	"strings"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/links"
-	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
-// Facts is what a page says about itself, and what it holds.
-type Facts struct {
-	Title       string       `json:"title"`
-	Description string       `json:"description"`
-	Language    string       `json:"language"`
-	Author      string       `json:"author"`
-	Modified    string       `json:"modified"` // RFC 3339
-	Keywords    []string     `json:"keywords"`
-	Summary     string       `json:"summary"` // the start of the text
-	Text        string       `json:"text"`    // the main content, a line for each block
-	Links       []weburl.URL `json:"links"`   // each once, in the page's order
-}
-
 // Describe returns the facts of an HTML or plain text page, given its decoded body. For other
 // types they are empty. The slices are never nil.
-func Describe(p *storage.Page, body []byte) Facts { return Parse(p, body).Facts() }
+func Describe(p *storage.Page, body []byte) api.Facts { return Parse(p, body).Facts() }
 
 // IsHTML reports whether a body is HTML or XHTML. One of no stated type is if it starts with a tag.
 // An image, an archive, a PDF, JSON or a feed is not, whatever its label.

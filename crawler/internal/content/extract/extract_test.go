@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract/samples"
 	"crawler/scheduler/weburl"
@@ -34,29 +35,30 @@ func TestBody(t *testing.T) {
 func TestFacts(t *testing.T) {
 	for name, c := range map[string]struct {
 		contentType, head, body string
-		want                    Facts
+		want                    api.Facts
 	}{
 		"standard elements in GBK": {
 			"text/html", "Last-Modified: Mon, 02 Mar 2026 10:00:00 GMT\r\n",
 			"<html lang=zh><meta charset=gb2312><title> \xD6\xD0\n&amp; </title><meta NAME=Description content=D><meta name=author content=A>" +
 				"<meta name=keywords content='a, b;a'><base href=/s/><p>\xD6\xD0<script>no</script> <a href=x#1>x</a><a href=x>y</a><a href=mailto:a>z</a>",
-			Facts{"中 &", "D", "zh", "A", "2026-03-02T10:00:00Z", []string{"a", "b"}, "中 x y z", "中 x y z", []weburl.URL{"http://site.test/s/x"}},
+			api.Facts{Title: "中 &", Description: "D", Language: "zh", Author: "A", Modified: "2026-03-02T10:00:00Z", Keywords: []string{"a", "b"},
+				Summary: "中 x y z", Text: "中 x y z", Links: []weburl.URL{"http://site.test/s/x"}},
 		},
 		"linked data": {
 			"text/html", "content-language: de\r\n",
 			`<script type="application/ld+json">{"@graph":[{"headline":"H","author":[{"name":"A"},"B"],"dateModified":"2026-01-02T03:00:00+01:00","keywords":["k"]}]}</script><svg><title>icon</title></svg>`,
-			Facts{Title: "H", Language: "de", Author: "A, B", Modified: "2026-01-02T02:00:00Z", Keywords: []string{"k"}},
+			api.Facts{Title: "H", Language: "de", Author: "A, B", Modified: "2026-01-02T02:00:00Z", Keywords: []string{"k"}},
 		},
 		"nofollow keeps links": {
 			"text/html", "", "<meta name=robots content=nofollow><h1>T</h1><a href=/a></a>",
-			Facts{Title: "T", Summary: "T", Text: "T", Links: []weburl.URL{"http://site.test/a"}},
+			api.Facts{Title: "T", Summary: "T", Text: "T", Links: []weburl.URL{"http://site.test/a"}},
 		},
 		"empty elements of XHTML": {
 			"application/xhtml+xml", "", `<html><head><script src="a"/><title>T</title></head><body><pre>a` + "\n" + `  b</pre></body></html>`,
-			Facts{Title: "T", Summary: "a b", Text: "a\n  b"},
+			api.Facts{Title: "T", Summary: "a b", Text: "a\n  b"},
 		},
-		"plain text":  {"text/plain; charset=latin1", "", "caf\xE9\n<b>", Facts{Summary: "café <b>", Text: "café\n<b>"}},
-		"other types": {"image/png", "Content-Language: de\r\n", "<title>T</title>", Facts{}},
+		"plain text":  {"text/plain; charset=latin1", "", "caf\xE9\n<b>", api.Facts{Summary: "café <b>", Text: "café\n<b>"}},
+		"other types": {"image/png", "Content-Language: de\r\n", "<title>T</title>", api.Facts{}},
 	} {
 		p := samples.Page("http://site.test/", c.contentType, c.body)
 		p.ResponseHead = []byte(c.head)

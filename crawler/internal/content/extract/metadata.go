@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/extract/markup"
 	"crawler/crawler/internal/content/extract/view"
 	"crawler/storage"
@@ -99,7 +100,7 @@ func (m metadata) first(names ...string) string {
 
 // fill takes each fact from the first of its usual places that has it: the standard element, Open
 // Graph, Dublin Core, JSON-LD, the server's header.
-func (m metadata) fill(f *Facts, p *storage.Page) {
+func (m metadata) fill(f *api.Facts, p *storage.Page) {
 	f.Title = m.title()
 	f.Description = m.first("description", "og:description", "dc.description", "ld:description")
 	f.Language = strings.ReplaceAll(m.first("<lang>", "content-language", "og:locale", "dc.language"), "_", "-")

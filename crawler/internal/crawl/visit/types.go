@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"strings"
 
+	"crawler/crawler/internal/content/filter"
 	"crawler/crawler/internal/content/links"
 	"crawler/crawler/internal/content/sitemap"
-	"crawler/crawler/internal/pages/filter"
 	"crawler/storage"
 )
 

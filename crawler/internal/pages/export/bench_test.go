@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"testing"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/extract/samples"
 	"crawler/scheduler/weburl"
 )
@@ -15,8 +16,8 @@ func BenchmarkExport(b *testing.B) {
 		pages := samples.Web(b, sent == "plain")
 		for _, format := range Formats {
 			b.Run(format+"/"+sent, func(b *testing.B) {
-				o := SinkOptions{Options: Options{Format: format}, Path: filepath.Join(b.TempDir(), "out")}
-				renderer, sink := must(NewRenderer(o.Options)), must(NewSink(o))
+				o := SinkOptions{ExportOptions: api.ExportOptions{Format: format}, Path: filepath.Join(b.TempDir(), "out")}
+				renderer, sink := must(NewRenderer(o.ExportOptions)), must(NewSink(o))
 				var row []byte
 				b.ReportAllocs()
 				for i := range b.N {

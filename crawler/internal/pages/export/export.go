@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"crawler/crawler/api"
 )
 
 // The formats.
@@ -25,16 +27,8 @@ var Formats = []string{WARC, JSONL, Markdown, Files, Tianwang}
 
 const defaultMaxDecoded = 256 << 20
 
-// Options say what to write. A renderer and its sink must be given the same.
-type Options struct {
-	Format     string   `json:"format"`
-	Select     []string `json:"select,omitempty"`      // more fields for jsonl, each "name=CSS"
-	MaxDecoded int      `json:"max_decoded,omitempty"` // bytes of a body, if its page's size is less; zero means 256 MiB
-	Software   string   `json:"software,omitempty"`    // named in warcinfo records
-}
-
 // check returns the fields that the options add.
-func (o Options) check() ([]selection, error) {
+func check(o api.ExportOptions) ([]selection, error) {
 	switch choices := strings.Join(Formats, ", "); {
 	case o.Format == "":
 		return nil, fmt.Errorf("name a format with --format: choose one of %s", choices)

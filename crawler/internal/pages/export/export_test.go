@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract/samples"
 	"crawler/scheduler/weburl"
@@ -30,7 +31,7 @@ func onlyVersion(p *storage.Page) Item {
 
 func fill(t *testing.T, o SinkOptions, items ...Item) *Sink {
 	t.Helper()
-	renderer, sink := must(NewRenderer(o.Options)), must(NewSink(o))
+	renderer, sink := must(NewRenderer(o.ExportOptions)), must(NewSink(o))
 	t.Cleanup(sink.Abort)
 	for _, item := range items {
 		if err := sink.Write(must(renderer.Render([]byte("earlier"), item))[len("earlier"):]); err != nil {
@@ -45,10 +46,10 @@ func export(t *testing.T, o SinkOptions, items ...Item) []string {
 	return must(fill(t, o, items...).Commit())
 }
 
-func toStdout(t *testing.T, o Options, items ...Item) []byte {
+func toStdout(t *testing.T, o api.ExportOptions, items ...Item) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	export(t, SinkOptions{Options: o, Stdout: &out}, items...)
+	export(t, SinkOptions{ExportOptions: o, Stdout: &out}, items...)
 	return out.Bytes()
 }
 
@@ -67,7 +68,7 @@ func contents(folder string) map[string]string {
 func TestTianwang(t *testing.T) {
 	item := page("http://site.test/new", "text/html", zipped("hello"))
 	item.Latest.Referrer, item.Latest.Redirected, item.Latest.Encoding = "http://site.test/old", true, "gzip"
-	got := toStdout(t, Options{Format: Tianwang}, item, page("http://site.test/", "text/html", ""))
+	got := toStdout(t, api.ExportOptions{Format: Tianwang}, item, page("http://site.test/", "text/html", ""))
 	const want = "version: 1.0\nurl: http://site.test/new\norigin: http://site.test/old\ndate: Wed, 04 Mar 2026 05:06:07 GMT\nip: 192.0.2.1\nlength: 67\n\n" +
 		"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 5\r\n\nhello\n" +
 		"version: 1.0\nurl: http://site.test/\ndate: Wed, 04 Mar 2026 05:06:07 GMT\nip: 192.0.2.1\nlength: 62\n\n" +
@@ -78,7 +79,7 @@ func TestTianwang(t *testing.T) {
 }
 
 func TestJSONL(t *testing.T) {
-	o := Options{Format: JSONL, Select: []string{"price=.p", `the "next"=a[rel=next]@href`}}
+	o := api.ExportOptions{Format: JSONL, Select: []string{"price=.p", `the "next"=a[rel=next]@href`}}
 	item := page("http://site.test/", "text/html; charset=latin1", "<title>caf\xE9</title><p class=p>1 < 2<a rel=next href=/n></a>")
 	const want = `{"url":"http://site.test/","status":200,"fetched_at":"2026-03-04T05:06:07Z","content_type":"text/html; charset=latin1","size":59,"depth":0,` +
 		`"title":"café","description":"","language":"","author":"","modified":"","keywords":[],"summary":"1 < 2","text":"1 < 2",` +
@@ -86,7 +87,7 @@ func TestJSONL(t *testing.T) {
 	if got := toStdout(t, o, item); string(got) != want {
 		t.Errorf("got %s", got)
 	}
-	files := export(t, SinkOptions{Options: o, Path: filepath.Join(t.TempDir(), "p.jsonl.gz")}, item)
+	files := export(t, SinkOptions{ExportOptions: o, Path: filepath.Join(t.TempDir(), "p.jsonl.gz")}, item)
 	if got := must(coding.Decode(nil, must(os.ReadFile(files[0])), "gzip", 1000)); string(got) != want {
 		t.Errorf("compressed got %s", got)
 	}
@@ -95,7 +96,7 @@ func TestJSONL(t *testing.T) {
 func TestARedirectLeadsWhereTheCrawlWent(t *testing.T) {
 	item := page("http://site.test/", "", "")
 	item.Latest.Status, item.Latest.ResponseHead = 301, []byte("Location: /caf\xE9\r\n")
-	if got := toStdout(t, Options{Format: JSONL}, item); !bytes.Contains(got, []byte(`"location":"http://site.test/caf%E9"`)) {
+	if got := toStdout(t, api.ExportOptions{Format: JSONL}, item); !bytes.Contains(got, []byte(`"location":"http://site.test/caf%E9"`)) {
 		t.Errorf("got %s", got)
 	}
 }
@@ -105,7 +106,7 @@ func TestMarkdownFiles(t *testing.T) {
 	missing := page("http://site.test/404", "text/html", "<p>x")
 	missing.Latest.Status = 404
 	folder := t.TempDir()
-	export(t, SinkOptions{Options: Options{Format: Markdown}, Path: folder}, missing, page("http://site.test/a.css", "text/css", "a{}"),
+	export(t, SinkOptions{ExportOptions: api.ExportOptions{Format: Markdown}, Path: folder}, missing, page("http://site.test/a.css", "text/css", "a{}"),
 		page("http://site.test/empty", "text/html", "<script>x</script>"), page("http://site.test/d/a.html", "text/html; charset=utf-8", "<title>"+title+"</title><a href=b>b</a>"))
 	files := contents(folder)
 	parts := strings.Split("\n"+files["site.test/d/a.md"], "\n---\n")
@@ -138,7 +139,7 @@ func TestFileNames(t *testing.T) {
 	} {
 		items, want[c[2]] = append(items, page(weburl.URL(c[0]), c[1], c[0])), c[0]
 	}
-	if files := export(t, SinkOptions{Options: Options{Format: Files}, Path: folder}, items...); !slices.Equal(files, []string{folder}) {
+	if files := export(t, SinkOptions{ExportOptions: api.ExportOptions{Format: Files}, Path: folder}, items...); !slices.Equal(files, []string{folder}) {
 		t.Errorf("committed %q", files)
 	}
 	if got := contents(folder); !maps.Equal(got, want) {
@@ -161,7 +162,7 @@ func TestEveryURLHasItsOwnFile(t *testing.T) {
 	for _, u := range slices.Sorted(maps.Keys(urls)) {
 		items = append(items, urls[u])
 	}
-	export(t, SinkOptions{Options: Options{Format: Files}, Path: filepath.Join(folder, "out")}, items...)
+	export(t, SinkOptions{ExportOptions: api.ExportOptions{Format: Files}, Path: filepath.Join(folder, "out")}, items...)
 	bodies, paths := map[string]bool{}, map[string]bool{}
 	for path, body := range contents(folder) {
 		bodies[body], paths[strings.ToUpper(path)] = true, true
@@ -184,13 +185,13 @@ func TestUndecodablePagesAreExported(t *testing.T) {
 	}
 	for _, format := range Formats {
 		folder := t.TempDir()
-		export(t, SinkOptions{Options: Options{Format: format, MaxDecoded: 100}, Path: folder}, items...)
+		export(t, SinkOptions{ExportOptions: api.ExportOptions{Format: format, MaxDecoded: 100}, Path: folder}, items...)
 		if files := contents(folder); len(files) != map[string]int{WARC: 2, JSONL: 1, Markdown: 2, Files: 4, Tianwang: 1}[format] {
 			t.Errorf("%s: got %q", format, files)
 		}
 	}
 	var reasons []string
-	for row := range bytes.Lines(toStdout(t, Options{Format: JSONL, MaxDecoded: 100}, items...)) {
+	for row := range bytes.Lines(toStdout(t, api.ExportOptions{Format: JSONL, MaxDecoded: 100}, items...)) {
 		var l line
 		if err := json.Unmarshal(row, &l); err != nil {
 			t.Fatal(err)
@@ -206,7 +207,7 @@ func TestOutputIsWholeOrAbsent(t *testing.T) {
 	item := page("http://site.test/", "text/html", "<p>x")
 	for _, format := range Formats {
 		folder := t.TempDir()
-		o := SinkOptions{Options: Options{Format: format}, Path: filepath.Join(folder, "new", "out.gz")}
+		o := SinkOptions{ExportOptions: api.ExportOptions{Format: format}, Path: filepath.Join(folder, "new", "out.gz")}
 		sink := fill(t, o, item)
 		for path := range contents(folder) {
 			if !strings.Contains(path, partial) {
@@ -234,7 +235,7 @@ func TestOutputIsWholeOrAbsent(t *testing.T) {
 func TestFailedWriteIsNotCommitted(t *testing.T) {
 	for _, format := range []string{WARC, Files} {
 		folder := t.TempDir()
-		sink := fill(t, SinkOptions{Options: Options{Format: format}, Path: folder}, page("http://site.test/", "text/html", "x"))
+		sink := fill(t, SinkOptions{ExportOptions: api.ExportOptions{Format: format}, Path: folder}, page("http://site.test/", "text/html", "x"))
 		written := sink.Write([]byte{200})
 		if _, err := sink.Commit(); written == nil || err == nil || !isEmptyFolder(folder) {
 			t.Errorf("%s: got %v and %v", format, written, err)
@@ -248,7 +249,7 @@ func TestBadOptions(t *testing.T) {
 		t.Fatal(err)
 	}
 	selecting := func(format string, fields ...string) SinkOptions {
-		return SinkOptions{Options: Options{Format: format, Select: fields}}
+		return SinkOptions{ExportOptions: api.ExportOptions{Format: format, Select: fields}}
 	}
 	for want, o := range map[string]SinkOptions{
 		"choose one of warc": selecting("csv"),
@@ -258,8 +259,8 @@ func TestBadOptions(t *testing.T) {
 		`called "a"`:         selecting(JSONL, "a=b", "a=i"),
 		"not a CSS selector": selecting(JSONL, "a=>>"),
 		"name a folder":      selecting(Markdown),
-		"not an empty":       {Options: Options{Format: Files}, Path: folder},
-		"00007.warc.gz":      {Options: Options{Format: WARC}, Path: filepath.Join(folder, "out.warc.gz")},
+		"not an empty":       {ExportOptions: api.ExportOptions{Format: Files}, Path: folder},
+		"00007.warc.gz":      {ExportOptions: api.ExportOptions{Format: WARC}, Path: filepath.Join(folder, "out.warc.gz")},
 	} {
 		if _, err := NewSink(o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

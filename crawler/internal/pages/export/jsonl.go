@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/content/links"
 	"crawler/scheduler/weburl"
@@ -31,7 +32,7 @@ type line struct {
 	NoIndex     bool       `json:"noindex,omitempty"`
 	Insecure    bool       `json:"insecure,omitempty"`
 	Truncated   string     `json:"truncated,omitempty"`
-	extract.Facts
+	api.Facts
 }
 
 // selection is a field that the user adds.
@@ -162,7 +163,7 @@ func newEncoder(w io.Writer) *json.Encoder {
 }
 
 // encodeLine puts a page's line in r.line.
-func (r *Renderer) encodeLine(p *storage.Page, document *extract.Document, facts extract.Facts, truncated string) error {
+func (r *Renderer) encodeLine(p *storage.Page, document *extract.Document, facts api.Facts, truncated string) error {
 	fixed := line{
 		URL: p.URL, Status: p.Status, FetchedAt: p.FetchedAt.UTC(), ContentType: p.ContentType, Size: p.Size,
 		Depth: p.Depth, DuplicateOf: p.DuplicateOf, NoIndex: p.NoIndex, Insecure: p.Insecure, Truncated: truncated, Facts: facts,

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nlnwa/gowarc/v3"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -52,7 +53,7 @@ func TestABodyInPiecesIsExportedAsOneInItsRecordIs(t *testing.T) {
 			var written [2]map[string]string
 			for i, item := range []Item{item, large} {
 				folder := t.TempDir()
-				sink := fill(t, SinkOptions{Options: Options{Format: format}, Path: folder, Open: open}, item)
+				sink := fill(t, SinkOptions{ExportOptions: api.ExportOptions{Format: format}, Path: folder, Open: open}, item)
 				must(sink.Commit())
 				written[i] = contents(folder)
 				if format == WARC {
@@ -76,7 +77,7 @@ func TestABodyInPiecesIsExportedAsOneInItsRecordIs(t *testing.T) {
 func TestALargeRecordIsIndexedWhereItLies(t *testing.T) {
 	large, open := inPieces(page("http://site.test/a", "text/plain", "body"))
 	for _, name := range []string{"out.warc", "out.warc.gz"} {
-		files := export(t, SinkOptions{Options: Options{Format: WARC}, Path: filepath.Join(t.TempDir(), name), Open: open}, large)
+		files := export(t, SinkOptions{ExportOptions: api.ExportOptions{Format: WARC}, Path: filepath.Join(t.TempDir(), name), Open: open}, large)
 		var entry struct {
 			Offset, Length int64 `json:",string"`
 		}
@@ -91,11 +92,11 @@ func TestALargeBodyThatFails(t *testing.T) {
 	large, _ := inPieces(page("http://site.test/a", "text/plain", "body"))
 	for _, format := range []string{WARC, JSONL, Files, Tianwang} {
 		for start, failure := range map[string]error{"": storage.ErrErased, "b": storage.ErrErased, "bo": io.EOF} {
-			o := SinkOptions{Options: Options{Format: format}, Path: t.TempDir(), Open: func(weburl.URL, storage.Seq) io.ReadCloser {
+			o := SinkOptions{ExportOptions: api.ExportOptions{Format: format}, Path: t.TempDir(), Open: func(weburl.URL, storage.Seq) io.ReadCloser {
 				return io.NopCloser(io.MultiReader(strings.NewReader(start), iotest.ErrReader(failure)))
 			}}
 			sink := fill(t, o)
-			written := sink.Write(must(must(NewRenderer(o.Options)).Render(nil, large)))
+			written := sink.Write(must(must(NewRenderer(o.ExportOptions)).Render(nil, large)))
 			_, committed := sink.Commit()
 			if gone := start == ""; written == nil || errors.Is(written, ErrGone) != gone || (committed == nil) != gone {
 				t.Errorf("%s, after %q: got %v and %v", format, start, written, committed)

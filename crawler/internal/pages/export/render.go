@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract"
 	"crawler/storage"
@@ -24,7 +25,7 @@ type Item struct {
 
 // Renderer turns items into rows. It is not safe for concurrent use.
 type Renderer struct {
-	options    Options
+	options    api.ExportOptions
 	selections []selection
 	records    recordWriter
 	decoder    extract.Decoder
@@ -33,8 +34,8 @@ type Renderer struct {
 }
 
 // NewRenderer checks the options.
-func NewRenderer(o Options) (*Renderer, error) {
-	selections, err := o.check()
+func NewRenderer(o api.ExportOptions) (*Renderer, error) {
+	selections, err := check(o)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"crawler/crawler/api"
 )
 
 // A writer puts the rows of one format on a stage.
@@ -17,7 +19,7 @@ var errEnded = errors.New("the export has ended")
 
 // SinkOptions say where to write.
 type SinkOptions struct {
-	Options
+	api.ExportOptions
 	// Path is a file, or a folder if it is one or ends in a separator. For markdown and files it is
 	// always a folder, new or empty. The other formats take "" to mean Stdout.
 	Path   string
@@ -31,7 +33,7 @@ type SinkOptions struct {
 
 // Check reports what is wrong with the options themselves, without looking at the disk.
 func (o SinkOptions) Check() error {
-	if _, err := o.check(); err != nil {
+	if _, err := check(o.ExportOptions); err != nil {
 		return err
 	}
 	if o.Path == "" && (o.Format == Markdown || o.Format == Files) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/nlnwa/gowarc/v3"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract/samples"
 	"crawler/scheduler/weburl"
@@ -82,7 +83,7 @@ func versions() Item {
 }
 
 func TestWARCRecords(t *testing.T) {
-	records := readWARC(t, toStdout(t, Options{Format: WARC, Software: "crawler 1"}, versions()))
+	records := readWARC(t, toStdout(t, api.ExportOptions{Format: WARC, Software: "crawler 1"}, versions()))
 	var kinds []string
 	for _, r := range records {
 		kinds = append(kinds, r.Get(gowarc.WarcType))
@@ -127,7 +128,7 @@ func TestRotationAndIndex(t *testing.T) {
 		"out.warc":    {"out.warc", "out-00001.warc", "out.cdxj"},
 		"new":         {"pages.warc.gz", "pages-00001.warc.gz", "pages.cdxj"},
 	} {
-		files := export(t, SinkOptions{Options: Options{Format: WARC}, Path: filepath.Join(t.TempDir(), name), RotateAt: 8000}, items...)
+		files := export(t, SinkOptions{ExportOptions: api.ExportOptions{Format: WARC}, Path: filepath.Join(t.TempDir(), name), RotateAt: 8000}, items...)
 		index := files[len(files)-1]
 		if got := [3]string{filepath.Base(files[0]), filepath.Base(files[1]), filepath.Base(index)}; got != want {
 			t.Fatal(got)
@@ -178,7 +179,7 @@ func TestHistoryErrorAddsNothing(t *testing.T) {
 	item.History = func(yield func(*storage.Page, error) bool) {
 		_ = yield(item.Latest, nil) && yield(nil, io.ErrClosedPipe)
 	}
-	row, err := must(NewRenderer(Options{Format: WARC})).Render([]byte("kept"), item)
+	row, err := must(NewRenderer(api.ExportOptions{Format: WARC})).Render([]byte("kept"), item)
 	if string(row) != "kept" || !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %q, %v", row, err)
 	}

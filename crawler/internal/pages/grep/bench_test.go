@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract/samples"
 )
@@ -20,18 +21,18 @@ func BenchmarkSearch(b *testing.B) {
 	}
 	for _, c := range []struct {
 		name string
-		Options
+		api.GrepOptions
 	}{
-		{"literal", Options{Pattern: "deadlock"}},
-		{"anycase", Options{Pattern: "deadlock", IgnoreCase: true}},
-		{"regexp", Options{Pattern: `[a-z0-9.]+@[a-z]+\.(com|org)`}},
-		{"everypage", Options{Pattern: "Read more"}},
-		{"fixed", Options{Fixed: words}},
+		{"literal", api.GrepOptions{Pattern: "deadlock"}},
+		{"anycase", api.GrepOptions{Pattern: "deadlock", IgnoreCase: true}},
+		{"regexp", api.GrepOptions{Pattern: `[a-z0-9.]+@[a-z]+\.(com|org)`}},
+		{"everypage", api.GrepOptions{Pattern: "Read more"}},
+		{"fixed", api.GrepOptions{Fixed: words}},
 	} {
 		for _, c.Raw = range []bool{false, true} {
 			b.Run(fmt.Sprintf("%s/raw=%t", c.name, c.Raw), func(b *testing.B) {
 				c.CountOnly = true
-				m := mustNew(b, c.Options)
+				m := mustNew(b, c.GrepOptions)
 				var body []byte
 				for i := 0; b.Loop(); i++ {
 					p := pages[i%len(pages)]

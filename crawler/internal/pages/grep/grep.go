@@ -14,6 +14,7 @@ import (
 	"strings"
 	"unicode"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/content/links"
 )
@@ -24,25 +25,9 @@ const (
 	lead          = 80  // bytes of a long line that are kept before the match
 )
 
-// Options say what to look for. Either Pattern or Fixed must be set.
-type Options struct {
-	Pattern    string   `json:"pattern,omitempty"` // a regular expression in Go's syntax
-	Fixed      []string `json:"fixed,omitempty"`   // empty strings are ignored
-	IgnoreCase bool     `json:"ignore_case,omitempty"`
-	Raw        bool     `json:"raw,omitempty"` // search the decoded bytes, not the visible text
-	CountOnly  bool     `json:"count_only,omitempty"`
-}
-
-// Line is a line that matches.
-type Line struct {
-	Number int `json:"line"` // from 1
-	// Text is valid UTF-8 with no control characters. A long line is cut around its first match.
-	Text string `json:"text"`
-}
-
 // Matcher searches pages. It is not safe for concurrent use.
 type Matcher struct {
-	options    Options
+	options    api.GrepOptions
 	finder     *finder        // nil if any line may match
 	expression *regexp.Regexp // nil if what the finder finds is a match
 	reader     textReader
@@ -51,7 +36,7 @@ type Matcher struct {
 }
 
 // New checks the options and prepares the search.
-func New(o Options) (*Matcher, error) {
+func New(o api.GrepOptions) (*Matcher, error) {
 	m := &Matcher{options: o, windows: usualWindows}
 	var needles needles
 	var err error
@@ -97,11 +82,11 @@ func (m *Matcher) compile() (needles, error) {
 
 // Search returns how many lines of a decoded body match and, unless only counting, the first 100
 // of them. Without Raw, a body that is not text has no lines.
-func (m *Matcher) Search(contentType string, body []byte) (count int, lines []Line) {
+func (m *Matcher) Search(contentType string, body []byte) (count int, lines []api.Line) {
 	return m.searchText(m.textOf(contentType, body))
 }
 
-func (m *Matcher) searchText(text []byte) (count int, lines []Line) {
+func (m *Matcher) searchText(text []byte) (count int, lines []api.Line) {
 	haystack := text
 	if m.finder != nil && m.finder.folds {
 		m.folded = fold(m.folded, text)
@@ -131,7 +116,7 @@ func (m *Matcher) searchText(text []byte) (count int, lines []Line) {
 			at = m.expression.FindIndex(line)[0]
 		}
 		number, numbered = number+bytes.Count(text[numbered:start], []byte("\n")), start
-		lines = append(lines, Line{number, excerpt(line, at)})
+		lines = append(lines, api.Line{Number: number, Text: excerpt(line, at)})
 	}
 	return count, lines
 }

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"crawler/crawler/api"
+
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
-func mustNew(t testing.TB, o Options) *Matcher {
+func mustNew(t testing.TB, o api.GrepOptions) *Matcher {
 	t.Helper()
 	m, err := New(o)
 	if err != nil {
@@ -25,24 +27,24 @@ func TestSearch(t *testing.T) {
 	const page = "<title>T</title><script>needle</script><!-- needle --><p class=needle>a nee<b>dle</b>\n here<p>no<td>&#78;EEDLE"
 	long := strings.Repeat("é", 500)
 	for name, c := range map[string]struct {
-		Options
+		api.GrepOptions
 		contentType, body string
-		want              []Line
+		want              []api.Line
 	}{
-		"visible text": {Options{Pattern: "needle here$"}, "text/html", page, []Line{{2, "a needle here"}}},
-		"any case":     {Options{Fixed: []string{"", "NeedlE\r", "zz"}, IgnoreCase: true}, "text/html", page, []Line{{2, "a needle here"}, {3, "no NEEDLE"}}},
-		"raw":          {Options{Pattern: "^ here", Raw: true}, "text/html", page, []Line{{2, " here<p>no<td>&#78;EEDLE"}}},
-		"code":         {Options{Pattern: "^  b  c"}, "text/html", "<pre>a\n  b  <i>c</i></pre>", []Line{{2, "  b  c"}}},
-		"GBK":          {Options{Pattern: "中"}, "text/html", "<meta charset=gbk>\xD6\xD0", []Line{{1, "中"}}},
-		"UTF-16 mark":  {Options{Pattern: "zqz"}, "text/plain", "\xFF\xFEz\x00q\x00z\x00", []Line{{1, "zqz"}}},
-		"UTF-16 label": {Options{Pattern: "zqz"}, "text/plain; charset=utf-16", "z\x00q\x00z\x00", []Line{{1, "zqz"}}},
-		"XHTML":        {Options{Pattern: "x"}, "application/xhtml+xml", "<script/>x", []Line{{1, "x"}}},
-		"CRLF":         {Options{Pattern: "b$"}, "application/json", "a\r\n\r\nb\r\n", []Line{{3, "b"}}},
-		"not text":     {Options{Pattern: "PNG"}, "image/png", "\x89PNG", nil},
-		"terminal":     {Options{Pattern: "PNG", Raw: true}, "image/png", "\x89PNG\x1b[2J", []Line{{1, "\ufffdPNG\ufffd[2J"}}},
-		"long line":    {Options{Pattern: "x+"}, "text/plain", long + "x" + long, []Line{{1, "…" + long[:lead] + "x" + long[:158] + "…"}}},
+		"visible text": {api.GrepOptions{Pattern: "needle here$"}, "text/html", page, []api.Line{{Number: 2, Text: "a needle here"}}},
+		"any case":     {api.GrepOptions{Fixed: []string{"", "NeedlE\r", "zz"}, IgnoreCase: true}, "text/html", page, []api.Line{{Number: 2, Text: "a needle here"}, {Number: 3, Text: "no NEEDLE"}}},
+		"raw":          {api.GrepOptions{Pattern: "^ here", Raw: true}, "text/html", page, []api.Line{{Number: 2, Text: " here<p>no<td>&#78;EEDLE"}}},
+		"code":         {api.GrepOptions{Pattern: "^  b  c"}, "text/html", "<pre>a\n  b  <i>c</i></pre>", []api.Line{{Number: 2, Text: "  b  c"}}},
+		"GBK":          {api.GrepOptions{Pattern: "中"}, "text/html", "<meta charset=gbk>\xD6\xD0", []api.Line{{Number: 1, Text: "中"}}},
+		"UTF-16 mark":  {api.GrepOptions{Pattern: "zqz"}, "text/plain", "\xFF\xFEz\x00q\x00z\x00", []api.Line{{Number: 1, Text: "zqz"}}},
+		"UTF-16 label": {api.GrepOptions{Pattern: "zqz"}, "text/plain; charset=utf-16", "z\x00q\x00z\x00", []api.Line{{Number: 1, Text: "zqz"}}},
+		"XHTML":        {api.GrepOptions{Pattern: "x"}, "application/xhtml+xml", "<script/>x", []api.Line{{Number: 1, Text: "x"}}},
+		"CRLF":         {api.GrepOptions{Pattern: "b$"}, "application/json", "a\r\n\r\nb\r\n", []api.Line{{Number: 3, Text: "b"}}},
+		"not text":     {api.GrepOptions{Pattern: "PNG"}, "image/png", "\x89PNG", nil},
+		"terminal":     {api.GrepOptions{Pattern: "PNG", Raw: true}, "image/png", "\x89PNG\x1b[2J", []api.Line{{Number: 1, Text: "\ufffdPNG\ufffd[2J"}}},
+		"long line":    {api.GrepOptions{Pattern: "x+"}, "text/plain", long + "x" + long, []api.Line{{Number: 1, Text: "…" + long[:lead] + "x" + long[:158] + "…"}}},
 	} {
-		if count, lines := mustNew(t, c.Options).Search(c.contentType, []byte(c.body)); count != len(c.want) || !slices.Equal(lines, c.want) {
+		if count, lines := mustNew(t, c.GrepOptions).Search(c.contentType, []byte(c.body)); count != len(c.want) || !slices.Equal(lines, c.want) {
 			t.Errorf("%s: got %d, %+v", name, count, lines)
 		}
 	}
@@ -50,7 +52,7 @@ func TestSearch(t *testing.T) {
 
 func TestCountsPastTheCap(t *testing.T) {
 	for countOnly, want := range map[bool]int{false: maxLines, true: 0} {
-		count, lines := mustNew(t, Options{Pattern: "a", CountOnly: countOnly}).Search("text/plain", []byte(strings.Repeat("a a\n", 500)))
+		count, lines := mustNew(t, api.GrepOptions{Pattern: "a", CountOnly: countOnly}).Search("text/plain", []byte(strings.Repeat("a a\n", 500)))
 		if count != 500 || len(lines) != want {
 			t.Errorf("got %d and %d lines", count, len(lines))
 		}
@@ -62,7 +64,7 @@ func TestBadOptions(t *testing.T) {
 	for i := range 20_000 {
 		many = append(many, fmt.Sprint(i, strings.Repeat("abcdefghijklmnopqrstuvwxyz", 4)))
 	}
-	for want, o := range map[string]Options{
+	for want, o := range map[string]api.GrepOptions{
 		"nothing to look for": {Fixed: []string{""}},
 		"missing closing )":   {Pattern: "f("},
 		"give one of them":    {Pattern: "a", Fixed: []string{"b"}},
@@ -143,7 +145,7 @@ func TestShortcutsLoseNoMatch(t *testing.T) {
 	r, matches := rand.New(rand.NewPCG(3, 4)), 0
 	parts := append(slices.Repeat(letters, 2), "(z|qk)", "(zq)+", "k?", "q*", "[zq1]", ".", `\b`, "^", "$", "|", "(?i:zé)", "z{2,3}", "(q|z.k)", "[^z]")
 	for i := range 1500 {
-		o := Options{Pattern: pick(r, parts, 4), IgnoreCase: r.IntN(3) == 0, Raw: r.IntN(4) == 0}
+		o := api.GrepOptions{Pattern: pick(r, parts, 4), IgnoreCase: r.IntN(3) == 0, Raw: r.IntN(4) == 0}
 		pattern := o.Pattern
 		if i%3 == 0 {
 			for range 1 + r.IntN(5) {
@@ -173,7 +175,7 @@ func TestManyStringsAreFoundWhereverTheyStand(t *testing.T) {
 				words[i] += string(rune('a' + r.IntN(8)))
 			}
 		}
-		m, oracle := mustNew(t, Options{Fixed: words[:maxNeedles+1], Raw: true}), regexp.MustCompile(strings.Join(words[:maxNeedles+1], "|"))
+		m, oracle := mustNew(t, api.GrepOptions{Fixed: words[:maxNeedles+1], Raw: true}), regexp.MustCompile(strings.Join(words[:maxNeedles+1], "|"))
 		for range 100 {
 			matches += agrees(t, m, oracle, pick(r, append(words[maxNeedles-3:maxNeedles+6:maxNeedles+6], "\n", "\n", "\n", "z", "zzzzzzz"), 12))
 		}
@@ -187,7 +189,7 @@ func FuzzSearch(f *testing.F) {
 	f.Add(`(?i)zq[k-m]+|é@`, "<pre>Z<b>q</b>&#107;\r\n&Eacute@", false)
 	f.Add(`z{2}q`, "<a b='", true)
 	f.Fuzz(func(t *testing.T, pattern, page string, raw bool) {
-		if m, err := New(Options{Pattern: pattern, Raw: raw}); err == nil {
+		if m, err := New(api.GrepOptions{Pattern: pattern, Raw: raw}); err == nil {
 			agrees(t, m, regexp.MustCompile(pattern), " "+strings.ToValidUTF8(page, ""))
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/content/links"
 )
@@ -20,7 +21,7 @@ var usualWindows = windows{text: 4 << 20, markup: 64 << 20, overlap: 64 << 10}
 
 // SearchStream is Search for a body that need not fit in memory, and of which size bytes are
 // expected. With an error it also returns what it had found.
-func (m *Matcher) SearchStream(contentType string, body io.Reader, size int) (count int, lines []Line, err error) {
+func (m *Matcher) SearchStream(contentType string, body io.Reader, size int) (count int, lines []api.Line, err error) {
 	in := bufio.NewReader(body)
 	start, _ := in.Peek(in.Size()) // an error comes again
 	markup, mediaType := !m.options.Raw && extract.IsHTML(contentType, start), links.MediaType(contentType)
@@ -59,7 +60,7 @@ func (m *Matcher) SearchStream(contentType string, body io.Reader, size int) (co
 		}
 		found, shown := m.searchText(text)
 		for _, line := range shown[:min(len(shown), maxLines-len(lines))] {
-			lines = append(lines, Line{before + line.Number, line.Text})
+			lines = append(lines, api.Line{Number: before + line.Number, Text: line.Text})
 		}
 		count, counted = count+found, counted || found > 0 && next < end
 		before += bytes.Count(text, []byte("\n"))

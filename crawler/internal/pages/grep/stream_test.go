@@ -8,12 +8,14 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"crawler/crawler/api"
 )
 
 func TestAStreamIsSearchedAsAWholeBodyIs(t *testing.T) {
 	words := []string{"needle", "NEEDLE", "hay", "é", " ", " ", "\n", "\r\n", "\n", strings.Repeat("x", 30)}
 	random := rand.New(rand.NewPCG(1, 2))
-	numbers := func(lines []Line) (all []int) {
+	numbers := func(lines []api.Line) (all []int) {
 		for _, line := range lines {
 			all = append(all, line.Number)
 		}
@@ -24,7 +26,7 @@ func TestAStreamIsSearchedAsAWholeBodyIs(t *testing.T) {
 		for range random.IntN(400) {
 			text.WriteString(words[random.IntN(len(words))])
 		}
-		o := []Options{{Pattern: "ne+dle"}, {Fixed: []string{"needle", "éhay"}, IgnoreCase: true}, {Pattern: "hay", Raw: true}, {Pattern: "hay", CountOnly: true}}[round%4]
+		o := []api.GrepOptions{{Pattern: "ne+dle"}, {Fixed: []string{"needle", "éhay"}, IgnoreCase: true}, {Pattern: "hay", Raw: true}, {Pattern: "hay", CountOnly: true}}[round%4]
 		m := mustNew(t, o)
 		m.windows = windows{text: 40, overlap: 12}
 		wantCount, want := m.Search("text/plain; charset=utf-8", []byte(text.String()))
@@ -39,22 +41,22 @@ func TestStreamsOfEachType(t *testing.T) {
 	far := strings.Repeat("ascii\n", 20_000)
 	for _, c := range []struct {
 		contentType, body string
-		want              []Line
+		want              []api.Line
 	}{
-		{"text/html", strings.Repeat("<p class=café>a", 50) + "<p>caf&eacute;", []Line{{51, "café"}}},
-		{"text/plain", far + "café", []Line{{20_001, "café"}}},
-		{"text/plain; charset=latin1", far + "caf\xE9", []Line{{20_001, "café"}}},
-		{"text/plain", "\xFF\xFE\n\x00c\x00a\x00f\x00\xE9\x00", []Line{{2, "café"}}},
+		{"text/html", strings.Repeat("<p class=café>a", 50) + "<p>caf&eacute;", []api.Line{{Number: 51, Text: "café"}}},
+		{"text/plain", far + "café", []api.Line{{Number: 20_001, Text: "café"}}},
+		{"text/plain; charset=latin1", far + "caf\xE9", []api.Line{{Number: 20_001, Text: "café"}}},
+		{"text/plain", "\xFF\xFE\n\x00c\x00a\x00f\x00\xE9\x00", []api.Line{{Number: 2, Text: "café"}}},
 		{"image/png", "café", nil},
 	} {
-		m := mustNew(t, Options{Pattern: "café"})
+		m := mustNew(t, api.GrepOptions{Pattern: "café"})
 		m.windows = windows{text: 100, markup: 100, overlap: 10}
 		if _, lines, err := m.SearchStream(c.contentType, strings.NewReader(c.body), len(c.body)); err != nil || !slices.Equal(lines, c.want) {
 			t.Errorf("%s: got %v, %v", c.contentType, lines, err)
 		}
 	}
 	failing := io.MultiReader(strings.NewReader(far), iotest.ErrReader(io.ErrClosedPipe))
-	if _, _, err := mustNew(t, Options{Pattern: "x"}).SearchStream("text/plain", failing, 0); !errors.Is(err, io.ErrClosedPipe) {
+	if _, _, err := mustNew(t, api.GrepOptions{Pattern: "x"}).SearchStream("text/plain", failing, 0); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("a failure to read became %v", err)
 	}
 }

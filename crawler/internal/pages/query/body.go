@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/pages/export"
 	"crawler/scheduler/weburl"
@@ -26,9 +27,9 @@ func (s *scan) body() error {
 	if after == wholeKey {
 		return nil
 	}
-	info := &storage.PageInfo{URL: s.URLs[0], Seq: s.Seq}
+	info := &storage.PageInfo{URL: s.URLs[0], Seq: storage.Seq(s.Seq)}
 	for version := range s.store.Auxiliaries(s.slot, storage.Range{Host: info.URL.Host(), Prefix: string(info.URL)}) {
-		if version.Seq == s.Seq {
+		if version.Seq == storage.Seq(s.Seq) {
 			info.Kind = version.Kind
 		}
 	}
@@ -56,7 +57,7 @@ func (s *scan) body() error {
 
 // Bodies returns an opener of the large bodies that rows leave out. Each is read in a scan of its
 // own, which goes on from another copy if a node dies.
-func Bodies(ctx context.Context, source Source, partial bool) export.Opener {
+func Bodies(ctx context.Context, source api.Source, partial bool) export.Opener {
 	return func(u weburl.URL, seq storage.Seq) io.ReadCloser {
 		ctx, cancel := context.WithCancel(ctx)
 		out, in := io.Pipe()
@@ -64,7 +65,7 @@ func Bodies(ctx context.Context, source Source, partial bool) export.Opener {
 		go func() {
 			defer close(b.ended)
 			whole := false
-			err := source.Scan(ctx, Request{Kind: Body, URLs: []weburl.URL{u}, Seq: seq, Partial: partial}, func(row Row) (err error) {
+			err := source.Scan(ctx, api.ScanRequest{Kind: api.Body, URLs: []weburl.URL{u}, Seq: uint64(seq), Partial: partial}, func(row api.Row) (err error) {
 				whole = whole || row.Key == wholeKey
 				if row.IsResult() {
 					_, err = in.Write(row.Data)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"crawler/crawler/api"
 	"crawler/storage"
 )
 
@@ -56,7 +57,7 @@ func (s *scan) passOver(key string, err error) error {
 	case !s.SkipDamaged:
 		return fmt.Errorf("%w, and --partial reads on without it", err)
 	}
-	return s.emit(Row{Slot: s.slot, Key: key, Data: []byte(damage.message), Damaged: true})
+	return s.emit(api.Row{Slot: s.slot, Key: key, Data: []byte(damage.message), Damaged: true})
 }
 
 // page reads a response, but not the pieces of a large body.

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
+	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/cluster/lists"
@@ -81,14 +81,14 @@ func OpenFolders(folders []folder.Folder) (*Folders, error) {
 // healerFor reads a record that is damaged in one node's folder from the others.
 func (f *Folders) healerFor(damaged gcs.NodeID) storage.Healer {
 	return func(_ context.Context, slot weburl.Slot, seq storage.Seq) ([]byte, error) {
-		for id, store := range f.stores {
-			if id != damaged && f.State.Table[slot].InSync(id) {
+		for _, id := range f.State.Table[slot].Readers(false) {
+			if store := f.stores[id]; store != nil && id != damaged {
 				if record, err := store.Record(slot, seq); err == nil {
 					return record, nil
 				}
 			}
 		}
-		return nil, errNoCopy
+		return nil, errors.New("no other folder has it")
 	}
 }
 
@@ -101,12 +101,7 @@ func (f *Folders) Close() {
 
 // Reader returns the node whose folder has the best copy of a slot, or 0. Only with partial may that be stale.
 func (f *Folders) Reader(slot weburl.Slot, partial bool) (gcs.NodeID, *storage.Store) {
-	e := &f.State.Table[slot]
-	candidates := append([]gcs.NodeID{e.Owner}, e.Backups...)
-	if partial {
-		candidates = slices.Concat(candidates, e.Stale, e.Home)
-	}
-	for _, id := range candidates {
+	for _, id := range f.State.Table[slot].Readers(partial) {
 		if store := f.stores[id]; store != nil {
 			return id, store
 		}
@@ -149,7 +144,7 @@ func (f *Folders) Complete(slots storage.SlotSet) error {
 }
 
 // Scan reads each slot from the best of the folders.
-func (f *Folders) Scan(ctx context.Context, r Request, emit Emit) error {
+func (f *Folders) Scan(ctx context.Context, r api.ScanRequest, emit api.Emit) error {
 	if err := f.Complete(r.Slots()); err != nil && !r.Partial {
 		return err
 	}
@@ -174,8 +169,8 @@ func (f *Folders) rules(ctx context.Context) (*scope.Rules, error) {
 }
 
 // check compares the in-sync copies as far as the shortest goes: after a crash, the rest was not committed.
-func (f *Folders) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (c Checked, err error) {
-	c = Checked{Slot: slot, Copies: map[string]storage.Audit{}}
+func (f *Folders) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq) (c api.Checked, err error) {
+	c = api.Checked{Slot: slot, Copies: map[string]api.Audit{}}
 	e := &f.State.Table[slot]
 	_, best := f.Reader(slot, true)
 	span := storage.Span{UpTo: upTo}
@@ -187,7 +182,9 @@ func (f *Folders) check(ctx context.Context, slot weburl.Slot, upTo storage.Seq)
 	}
 	for id, store := range f.stores {
 		if e.InSync(id) && err == nil {
-			c.Copies[f.State.Name(id)], err = store.CheckSpan(ctx, slot, span)
+			var audit storage.Audit
+			audit, err = store.CheckSpan(ctx, slot, span)
+			c.Copies[f.State.Name(id)] = api.Audit(audit)
 		}
 	}
 	return c, err

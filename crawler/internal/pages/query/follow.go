@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"crawler/crawler/api"
 	"crawler/storage"
 )
 
@@ -29,7 +30,7 @@ func (s *scan) follow() error {
 	if err := s.interrupted(); err != nil || key == s.After[s.slot] {
 		return err
 	}
-	s.Pass(Row{Slot: s.slot, Key: key})
+	s.Pass(api.Row{Slot: s.slot, Key: key})
 	return s.send(key, nil)
 }
 
@@ -48,7 +49,7 @@ func (s *scan) followRecord(key string, seq storage.Seq, unread *unreadable) err
 		return s.interrupted()
 	}
 	switch {
-	case s.Kind == CatchUp:
+	case s.Kind == api.CatchUp:
 		if err := s.verify(page); err != nil {
 			return s.passOver(key, err)
 		}
@@ -64,7 +65,7 @@ func (s *scan) followRecord(key string, seq storage.Seq, unread *unreadable) err
 }
 
 func (s *scan) follows(p *storage.PageInfo) bool {
-	return p.Kind == storage.KindPage && p.Original == 0 && s.Filter.Picks(p, p.FetchedAt)
+	return p.Kind == storage.KindPage && p.Original == 0 && s.filter.Picks(p, p.FetchedAt)
 }
 
 // unreadable finds in the index which page a record held. That takes a pass over the slot, which serves many records.

@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/cluster/ledger"
-	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/peer"
 	"crawler/gcs"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -26,8 +27,8 @@ const (
 // gathering is a scan of the group in progress.
 type gathering struct {
 	node    *Node
-	request Request
-	emit    Emit
+	request api.ScanRequest
+	emit    api.Emit
 	turn    chan struct{} // held to emit, and to use what follows
 
 	left, asked storage.SlotSet
@@ -45,8 +46,8 @@ type stream struct {
 }
 
 // Scan asks the owner of each slot, and asks again for what is left when owners change.
-func (n *Node) Scan(ctx context.Context, r Request, emit Emit) error {
-	if err := r.Validate(); err != nil {
+func (n *Node) Scan(ctx context.Context, r api.ScanRequest, emit api.Emit) error {
+	if err := Validate(r); err != nil {
 		return err
 	}
 	g := &gathering{node: n, request: r, emit: emit, turn: make(chan struct{}, 1), left: r.Slots(), after: map[weburl.Slot]string{}, heard: time.Now()}
@@ -102,7 +103,7 @@ func (g *gathering) next(state *ledger.State, assign bool, streams int) (fresh m
 	if g.failure != nil || g.left.Empty() || !assign {
 		return nil, g.left.Empty(), g.failure
 	}
-	following := g.request.Kind == Follow
+	following := g.request.Kind == api.Follow
 	if silence := time.Since(g.heard); streams == 0 && !following {
 		switch trouble := g.node.Group.Trouble(); {
 		case g.request.Partial && silence > patience:
@@ -141,15 +142,13 @@ func (g *gathering) next(state *ledger.State, assign bool, streams int) (fresh m
 // readerOf is the slot's owner, or for a partial answer the best copy that may be reached.
 func (g *gathering) readerOf(state *ledger.State, slot weburl.Slot) gcs.NodeID {
 	e, self := &state.Table[slot], g.node.Group.Self().ID
-	candidates := []gcs.NodeID{e.Owner}
-	if g.request.Partial {
-		if !g.node.Group.Leased() && e.Keeps(self) {
-			return self
-		}
-		candidates = slices.Concat(candidates, e.Backups, e.Stale)
+	if g.request.Partial && !g.node.Group.Leased() && e.Keeps(self) {
+		return self
 	}
-	if i := slices.IndexFunc(candidates, state.View.Has); i >= 0 {
-		return candidates[i]
+	for _, id := range e.Readers(true) {
+		if state.View.Has(id) && (id == e.Owner || g.request.Partial && e.Keeps(id)) {
+			return id
+		}
 	}
 	return 0
 }
@@ -171,10 +170,10 @@ func (g *gathering) ask(ctx context.Context, to gcs.NodeID, a assignment) error 
 		}
 		return nil
 	}
-	return call(ctx, g.node.Peers, to, slotsPath, a, g.take)
+	return g.node.Peers.Rows(ctx, to, slotsPath, a, func(row peer.Row) error { return g.take(api.Row(row)) })
 }
 
-func (g *gathering) take(row Row) error {
+func (g *gathering) take(row api.Row) error {
 	g.turn <- struct{}{}
 	defer func() { <-g.turn }()
 	if g.failure != nil {
@@ -197,7 +196,7 @@ func (g *gathering) release(s *stream) error {
 	for slot := range s.slots.All() {
 		g.asked.Remove(slot)
 	}
-	if errors.Is(s.err, ErrCutShort) {
+	if errors.Is(s.err, api.ErrCutShort) {
 		g.heard = time.Now() // it was at work until now, and the failover starts here
 	}
 	var refusal *peer.Refusal

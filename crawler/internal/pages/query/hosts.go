@@ -1,13 +1,15 @@
 package query
 
+import "crawler/crawler/api"
+
 func (s *scan) hosts() error {
-	after, only := s.After[s.slot], s.Filter.Range().Host
+	after, only := s.After[s.slot], s.filter.Range().Host
 	for row := range s.store.Hosts(s.slot, after) {
 		if row.Name == after || only != "" && row.Name != only {
 			continue
 		}
 		h := s.store.Host(s.slot, row.Name)
-		host := Host{Host: row.Name, Counts: row.Counts, Delay: h.Delay.Seconds(), Backoff: h.Backoff.Seconds(), Failures: h.Failures, Cause: h.Cause}
+		host := api.Host{Host: row.Name, Counts: api.Counts(row.Counts), Delay: h.Delay.Seconds(), Backoff: h.Backoff.Seconds(), Failures: h.Failures, Cause: h.Cause}
 		if row.Queued > 0 {
 			host.NextAt = s.date(h.ReadyAt)
 		}

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"net/http"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/cluster/ledger"
-	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/peer"
 	"crawler/gcs"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
@@ -14,38 +15,35 @@ import (
 	"crawler/storage"
 )
 
-const (
-	slotsPath  = "/peer/slots"
-	auditPath  = "/peer/audit"
-	recordPath = "/peer/record"
-)
+const slotsPath = "/peer/slots"
 
 // Node answers for a running group, and reads this node's slots for the other members.
 type Node struct {
-	Group    *gcs.Group
-	Ledger   *ledger.Ledger
-	Store    *storage.Store
-	Frontier *scheduler.Frontier
-	Peers    *peer.Client
+	Group  *gcs.Group
+	Ledger *ledger.Ledger
+	Store  *storage.Store
+	Peers  *peer.Client
+	// Policy is nil until the node has loaded the seeds.
+	Policy func() *scheduler.Policy
+	// Check verifies the copies of a slot that this node owns, up to a record.
+	Check func(context.Context, weburl.Slot, storage.Seq) (api.Checked, error)
 }
 
-// GroupID tells this group from others that have the same token.
-func (n *Node) GroupID() string { return n.Group.ID() }
+// ServePeers adds what other members call.
+func (n *Node) ServePeers(mux *http.ServeMux) {
+	mux.Handle("POST "+slotsPath, Handler(n.scanOwn))
+}
 
-// Serve adds what other members call.
-func (n *Node) Serve(mux *http.ServeMux) {
-	mux.Handle("POST "+slotsPath, serve(n.scanOwn))
-	mux.Handle("POST "+auditPath, peer.Handler(func(ctx context.Context, at spanRef) (storage.Audit, error) {
-		return n.Store.CheckSpan(ctx, at.Slot%weburl.Slots, at.Span)
-	}))
-	mux.Handle("POST "+recordPath, peer.Handler(func(_ context.Context, at recordRef) ([]byte, error) {
-		return n.Store.Record(at.Slot%weburl.Slots, at.Seq)
-	}))
+// Handler serves the rows of a scan.
+func Handler[In any](scan func(context.Context, In, api.Emit) error) http.HandlerFunc {
+	return peer.RowHandler(func(ctx context.Context, in In, send func(peer.Row) error) error {
+		return scan(ctx, in, func(row api.Row) error { return send(peer.Row(row)) })
+	})
 }
 
 // assignment is a request for some of its slots.
 type assignment struct {
-	Request Request
+	Request api.ScanRequest
 	Slots   storage.SlotSet
 }
 
@@ -57,7 +55,7 @@ type pin struct {
 }
 
 // scanOwn reads those of the slots that this node owns. The caller asks another for the rest.
-func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
+func (n *Node) scanOwn(ctx context.Context, a assignment, emit api.Emit) error {
 	state, self := n.Ledger.State(), n.Group.Self()
 	if !a.Request.Partial && (!n.Group.Leased() || !state.Knows(self)) {
 		return nil
@@ -65,7 +63,7 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
 	await := func(ctx context.Context, slot weburl.Slot, seq storage.Seq) bool {
 		return a.Request.Partial || n.awaitCommit(ctx, slot, pin{state.Table[slot].Epoch, seq, n.Store.Truncations(slot)})
 	}
-	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, state: state, clockLead: n.Group.Clock().Lead(), rules: n.rules, await: await, check: n.check}, a.Request, emit)
+	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, state: state, clockLead: n.Group.Clock().Lead(), rules: n.rules, await: await, check: n.Check}, a.Request, emit)
 	if err != nil {
 		return err
 	}
@@ -75,7 +73,7 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit Emit) error {
 			pins[slot] = pin{e.Epoch, n.Store.Marks(slot).Head, n.Store.Truncations(slot)}
 		}
 	}
-	if s.Kind == Follow {
+	if s.Kind == api.Follow {
 		return n.follow(s, pins, a.Slots)
 	}
 	for slot := range a.Slots.All() {
@@ -138,7 +136,7 @@ func (n *Node) follow(s *scan, pins map[weburl.Slot]pin, slots storage.SlotSet) 
 }
 
 func (n *Node) rules(context.Context) (*scope.Rules, error) {
-	if policy := n.Frontier.Policy(); policy != nil {
+	if policy := n.Policy(); policy != nil {
 		return &policy.Rules, nil
 	}
 	return nil, errors.New("the node is still loading the group's seeds: try again in a moment")

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/pages/export"
-	"crawler/crawler/internal/pages/grep"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -69,7 +69,7 @@ func (s *scan) shows(seq storage.Seq) (bool, error) {
 }
 
 func (s *scan) eachPage(visit func(versions) error) error {
-	return s.eachURL(s.store.Pages, s.Filter.Range(), s.After[s.slot], s.Filter.Picks, visit)
+	return s.eachURL(s.store.Pages, s.filter.Range(), s.After[s.slot], s.filter.Picks, visit)
 }
 
 func (s *scan) list() error {
@@ -89,7 +89,7 @@ func (s *scan) withNewest(listed *storage.PageInfo, use func(*storage.Page) erro
 		if err == nil {
 			err = use(page)
 		}
-		if !errors.Is(err, errErased) || s.Kind == Follow {
+		if !errors.Is(err, errErased) || s.Kind == api.Follow {
 			return err
 		}
 		later, _ := versions(slices.Collect(s.store.Versions(listed.URL))).latest()
@@ -118,11 +118,11 @@ func (s *scan) export() error {
 			return s.send(key, row)
 		}
 	}
-	within, picks := s.Filter.Range(), s.Filter.Picks
+	within, picks := s.filter.Range(), s.filter.Picks
 	if len(s.URLs) > 0 {
 		within = storage.Range{Host: s.URLs[0].Host(), Prefix: string(s.URLs[0])}
 		picks = func(p *storage.PageInfo, visited time.Time) bool {
-			return p.URL == s.URLs[0] && s.Filter.Picks(p, visited)
+			return p.URL == s.URLs[0] && s.filter.Picks(p, visited)
 		}
 	}
 	after, pastPages := strings.CutPrefix(s.After[s.slot], auxiliaryKey)
@@ -173,7 +173,7 @@ func (s *scan) oldestFirst(all versions, latest *storage.Page) iter.Seq2[*storag
 func (s *scan) grep() error {
 	return s.eachPage(func(v versions) error {
 		latest, _ := v.latest()
-		match := Match{URL: latest.URL}
+		match := api.Match{URL: latest.URL}
 		err := s.withNewest(latest, func(page *storage.Page) (err error) {
 			match.Count, match.Lines, err = s.search(page)
 			return err
@@ -186,7 +186,7 @@ func (s *scan) grep() error {
 }
 
 // search searches a body that is cut or corrupt as far as it goes.
-func (s *scan) search(page *storage.Page) (count int, lines []grep.Line, err error) {
+func (s *scan) search(page *storage.Page) (count int, lines []api.Line, err error) {
 	limit := max(page.Size, s.maxDecoded())
 	if !extract.IsLarge(page) {
 		if body, err := s.decoder.Body(page, min(limit, extract.MaxSmall)); !errors.Is(err, coding.ErrTooLarge) {
@@ -199,4 +199,13 @@ func (s *scan) search(page *storage.Page) (count int, lines []grep.Line, err err
 		err = nil
 	}
 	return count, lines, err
+}
+
+func listed(p *storage.PageInfo, visited time.Time) api.Listed {
+	l := api.Listed{URL: p.URL, Status: p.Status, ContentType: p.ContentType, Size: p.Size, FetchedAt: p.FetchedAt, Depth: p.Depth,
+		Unchanged: p.Original != 0, Truncated: p.Truncated, NoIndex: p.NoIndex, Insecure: p.Insecure, DuplicateOf: p.DuplicateOf}
+	if visited.After(p.FetchedAt) {
+		l.CheckedAt = visited
+	}
+	return l
 }

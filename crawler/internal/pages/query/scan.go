@@ -10,8 +10,10 @@ import (
 	"slices"
 	"time"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/content/extract"
+	"crawler/crawler/internal/content/filter"
 	"crawler/crawler/internal/pages/export"
 	"crawler/crawler/internal/pages/grep"
 	"crawler/scheduler/scope"
@@ -32,7 +34,7 @@ type keeper struct {
 	rules     func(context.Context) (*scope.Rules, error)
 	// await reports whether a record came to be committed.
 	await func(context.Context, weburl.Slot, storage.Seq) bool
-	check func(context.Context, weburl.Slot, storage.Seq) (Checked, error)
+	check func(context.Context, weburl.Slot, storage.Seq) (api.Checked, error)
 }
 
 func (k *keeper) date(stored time.Time) time.Time {
@@ -45,9 +47,10 @@ func (k *keeper) date(stored time.Time) time.Time {
 // scan is a request being answered from one store.
 type scan struct {
 	keeper
-	Request
+	api.ScanRequest
 	ctx      context.Context
-	emit     Emit
+	emit     api.Emit
+	filter   filter.Filter
 	renderer *export.Renderer
 	matcher  *grep.Matcher
 
@@ -60,17 +63,17 @@ type scan struct {
 }
 
 // Validate reports what is wrong with a request, before any node is asked.
-func (r *Request) Validate() error {
-	_, err := newScan(context.Background(), keeper{}, *r, nil)
+func Validate(r api.ScanRequest) error {
+	_, err := newScan(context.Background(), keeper{}, r, nil)
 	return err
 }
 
-func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err error) {
-	s = &scan{keeper: k, Request: r.Clone(), ctx: ctx, emit: emit}
+func newScan(ctx context.Context, k keeper, r api.ScanRequest, emit api.Emit) (s *scan, err error) {
+	s = &scan{keeper: k, ScanRequest: r.Clone(), ctx: ctx, emit: emit}
 	if k.state != nil {
 		s.URLs = withoutParams(r.URLs, k.state.Settings.DropParams)
 	}
-	s.Filter, err = r.Filter.Normal()
+	s.filter, err = filter.New(r.Filter)
 	if err != nil {
 		return nil, err
 	}
@@ -86,32 +89,32 @@ func newScan(ctx context.Context, k keeper, r Request, emit Emit) (s *scan, err 
 	case r.Grep != nil:
 		s.matcher, err = grep.New(*r.Grep)
 	}
-	return s, cmp.Or(err, r.checkFields())
+	return s, cmp.Or(err, checkFields(r))
 }
 
 // checkFields refuses a request that lacks what its kind needs, or has a condition that its kind would ignore.
-func (r *Request) checkFields() error {
-	is := func(kinds ...Kind) bool { return slices.Contains(kinds, r.Kind) }
-	aboutURL := is(Get, Body, Show, Why, History)
+func checkFields(r api.ScanRequest) error {
+	is := func(kinds ...api.Kind) bool { return slices.Contains(kinds, r.Kind) }
+	aboutURL := is(api.Get, api.Body, api.Show, api.Why, api.History)
 	var ignored string
 	switch {
-	case readers[r.Kind] == nil, aboutURL && len(r.URLs) == 0, is(Export) && r.Export == nil, is(Grep) && r.Grep == nil:
+	case readers[r.Kind] == nil, aboutURL && len(r.URLs) == 0, is(api.Export) && r.Export == nil, is(api.Grep) && r.Grep == nil:
 		return fmt.Errorf("the request for %q is incomplete, or of an unknown kind", r.Kind)
-	case !r.Filter.Empty() && (aboutURL || is(Check)):
+	case !r.Filter.Empty() && (aboutURL || is(api.Check)):
 		ignored = "filter"
-	case r.Filter.NeedsPage() && is(Errors, Hosts):
+	case r.Filter.NeedsPage() && is(api.Errors, api.Hosts):
 		ignored = "filter by status, type or time"
-	case r.Filter.Prefix != "" && is(Hosts):
+	case r.Filter.Prefix != "" && is(api.Hosts):
 		ignored = "filter by prefix"
-	case len(r.URLs) > 0 && !aboutURL && !is(Export):
+	case len(r.URLs) > 0 && !aboutURL && !is(api.Export):
 		ignored = "URL"
-	case !r.At.IsZero() && !is(Get, Show, History):
+	case !r.At.IsZero() && !is(api.Get, api.Show, api.History):
 		ignored = "time"
-	case len(r.Causes) > 0 && !is(Errors):
+	case len(r.Causes) > 0 && !is(api.Errors):
 		ignored = "causes"
-	case r.Grep != nil && !is(Grep):
+	case r.Grep != nil && !is(api.Grep):
 		ignored = "pattern"
-	case r.Export != nil && !is(Export, Follow):
+	case r.Export != nil && !is(api.Export, api.Follow):
 		ignored = "format"
 	default:
 		return nil
@@ -119,9 +122,9 @@ func (r *Request) checkFields() error {
 	return fmt.Errorf("a request for %q takes no %s", r.Kind, ignored)
 }
 
-var readers = map[Kind]func(*scan) error{
-	List: (*scan).list, History: (*scan).history, Get: (*scan).get, Body: (*scan).body, Show: (*scan).show, Why: (*scan).why, Errors: (*scan).errors,
-	Hosts: (*scan).hosts, Export: (*scan).export, Grep: (*scan).grep, Follow: (*scan).follow, CatchUp: (*scan).follow, Check: (*scan).audit,
+var readers = map[api.Kind]func(*scan) error{
+	api.List: (*scan).list, api.History: (*scan).history, api.Get: (*scan).get, api.Body: (*scan).body, api.Show: (*scan).show, api.Why: (*scan).why, api.Errors: (*scan).errors,
+	api.Hosts: (*scan).hosts, api.Export: (*scan).export, api.Grep: (*scan).grep, api.Follow: (*scan).follow, api.CatchUp: (*scan).follow, api.Check: (*scan).audit,
 }
 
 func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }
@@ -133,17 +136,17 @@ func (s *scan) read(slot weburl.Slot, upTo storage.Seq, cuts int) error {
 	if s.store.Truncations(slot) != cuts {
 		return errMoved
 	}
-	if err := errors.Join(err, s.store.Broken(), s.ctx.Err()); err != nil || s.Kind == Follow {
+	if err := errors.Join(err, s.store.Broken(), s.ctx.Err()); err != nil || s.Kind == api.Follow {
 		return err
 	}
-	return s.emit(Row{Slot: slot, End: true, Data: []byte(s.name)})
+	return s.emit(api.Row{Slot: slot, End: true, Data: []byte(s.name)})
 }
 
 func (s *scan) send(key string, data []byte) error {
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
-	return s.emit(Row{Slot: s.slot, Key: key, Data: data})
+	return s.emit(api.Row{Slot: s.slot, Key: key, Data: data})
 }
 
 func (s *scan) sendJSON(key string, v any) error {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"crawler/crawler/api"
 	"crawler/crawler/internal/content/extract"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -42,7 +43,7 @@ func (s *scan) history() error {
 }
 
 // withPage sends what describe makes of the page that is meant, if there is one.
-func (s *scan) withPage(describe func(*storage.Page, Listed) (any, error)) error {
+func (s *scan) withPage(describe func(*storage.Page, api.Listed) (any, error)) error {
 	latest, visited := s.meant().latest()
 	if latest == nil || s.After[s.slot] != "" {
 		return nil
@@ -62,11 +63,11 @@ func (s *scan) withPage(describe func(*storage.Page, Listed) (any, error)) error
 }
 
 func (s *scan) get() error {
-	return s.withPage(func(page *storage.Page, _ Listed) (any, error) { return page, nil })
+	return s.withPage(func(page *storage.Page, _ api.Listed) (any, error) { return page, nil })
 }
 
 func (s *scan) show() error {
-	return s.withPage(func(page *storage.Page, l Listed) (_ any, err error) {
+	return s.withPage(func(page *storage.Page, l api.Listed) (_ any, err error) {
 		var body []byte
 		var cut bool
 		if extract.IsLarge(page) {
@@ -76,7 +77,7 @@ func (s *scan) show() error {
 		}
 		document := extract.Parse(page, body)
 		e := &s.state.Table[s.slot]
-		shown := Shown{Listed: l, Facts: document.Facts(), TextCut: cut || document.Cut, Referrer: page.Referrer, Location: page.FirstHeader("Location"),
+		shown := api.Shown{Listed: l, Facts: document.Facts(), TextCut: cut || document.Cut, Referrer: page.Referrer, Location: page.FirstHeader("Location"),
 			Protocol: page.Protocol, Stored: int(page.BodyLength()), Slot: s.slot, KeptOn: []string{s.state.Name(e.Owner)}}
 		for _, id := range e.Backups {
 			shown.KeptOn = append(shown.KeptOn, s.state.Name(id))
@@ -97,4 +98,15 @@ func withoutParams(urls []weburl.URL, names []string) []weburl.URL {
 		}
 	}
 	return all
+}
+
+func (s *scan) audit() error {
+	if s.After[s.slot] != "" {
+		return nil
+	}
+	checked, err := s.check(s.ctx, s.slot, s.upTo)
+	if err != nil {
+		return err
+	}
+	return s.sendJSON("checked", checked)
 }

@@ -20,6 +20,7 @@ const noticeableSkew = 5 * time.Second
 func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool) api.Status {
 	s := api.Status{View: state.View.ID, GroupVersion: state.View.Version, Moving: state.Moving(), Notes: []string{}, Scope: state.Settings.DescribeScope(describeFolders(state)), Settings: state.Settings.Shown()}
 	index, outcomes := map[gcs.NodeID]int{}, storage.Outcomes{}
+	var counts storage.Counts
 	var retrying []string
 	working, away := false, unavailable(state)
 	for i, m := range state.Seated() {
@@ -32,7 +33,7 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 		if r.Vitals.Outage != "" {
 			s.Notes = append(s.Notes, m.Name+" "+r.Vitals.Outage)
 		}
-		s.Add(r.Report.Counts)
+		counts.Add(r.Report.Counts)
 		s.Bytes += r.Report.OwnedBytes
 		s.Rate += r.Vitals.Rate
 		working = working || reached && !r.Report.Idle && r.Vitals.Trouble == "" && (r.Report.Queued > 0 || len(away) == 0)
@@ -63,7 +64,7 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 	if state.Done && state.Outcomes != nil {
 		outcomes = state.Outcomes
 	}
-	s.Tally, s.Notes = api.TallyOf(outcomes), append(s.Notes, retrying...)
+	s.Counts, s.Tally, s.Notes = api.Counts(counts), TallyOf(outcomes), append(s.Notes, retrying...)
 	s.Notes = append(s.Notes, advice(state, readings)...)
 	return s
 }
@@ -127,7 +128,7 @@ func stateOf(state *ledger.State, stuck bool, notes []string) (string, []string)
 func describeMember(state *ledger.State, m gcs.Member, r reading, reached bool) api.Member {
 	v := &r.Vitals
 	member := api.Member{Name: m.Name, Address: m.Address, Version: m.Version, GroupVersion: m.Versions.Max, State: string(m.State), Reason: cmp.Or(m.Reason, v.Trouble),
-		Coordinator: m.ID == state.View.Coordinator(), Voter: m.Voter, Copies: state.Table.Held(m.ID), Counts: r.Report.Counts,
+		Coordinator: m.ID == state.View.Coordinator(), Voter: m.Voter, Copies: state.Table.Held(m.ID), Counts: api.Counts(r.Report.Counts),
 		Bytes: r.Report.HeldBytes, DiskFree: v.DiskFree, Rate: v.Rate, CPU: v.CPU, Open: v.Open, Fetched: v.Fetched,
 		Received: v.Received, LinksSent: v.LinksSent, LinkBytes: v.LinkBytes, ClockSkew: r.Skew.Seconds()}
 	switch standing := state.Members[m.ID]; {

@@ -37,7 +37,7 @@ func (c *Controls) currentMember(ctx context.Context, name string) (*ledger.Stat
 }
 
 func (c *Controls) Leave(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
-	if err := r.CheckLeave(); err != nil {
+	if err := checkLeave(r); err != nil {
 		return none, err
 	}
 	state, m, err := c.currentMember(ctx, r.Name)
@@ -109,7 +109,7 @@ func (c *Controls) awaitLeave(ctx context.Context, m gcs.Member) error {
 }
 
 func (c *Controls) Remove(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
-	if err := r.CheckRemove(); err != nil {
+	if err := checkRemove(r); err != nil {
 		return none, err
 	}
 	if err := c.excuse(ctx, r); err != nil {

@@ -10,8 +10,8 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/cluster/owner"
-	"crawler/crawler/internal/cluster/peer"
 	"crawler/crawler/internal/host/health"
+	"crawler/crawler/internal/peer"
 	"crawler/gcs"
 )
 
@@ -29,6 +29,7 @@ type reading struct {
 
 // ServePeers adds what other members call.
 func (c *Controls) ServePeers(mux *http.ServeMux) {
+	c.Node.ServePeers(mux)
 	mux.Handle("POST "+readingPath, peer.Handler(func(_ context.Context, detail bool) (reading, error) { return c.read(detail), nil }))
 }
 

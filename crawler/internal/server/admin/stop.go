@@ -14,7 +14,7 @@ import (
 const stopWait = time.Second
 
 func (c *Controls) Stop(ctx context.Context, r api.MemberRequest) (none api.None, err error) {
-	if err := r.CheckStop(); err != nil {
+	if err := checkStop(r); err != nil {
 		return none, err
 	}
 	state := c.Ledger.State()

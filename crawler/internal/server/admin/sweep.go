@@ -7,11 +7,10 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/cluster/ledger"
-	"crawler/crawler/internal/pages/query"
 )
 
 func (c *Controls) Recrawl(ctx context.Context, r api.SweepRequest) (api.None, error) {
-	if err := r.CheckRecrawl(); err != nil {
+	if err := checkRecrawl(r); err != nil {
 		return api.None{}, err
 	}
 	if _, err := c.current(ctx); err != nil { // a node that has yet to reach its group does not know the time there
@@ -21,7 +20,7 @@ func (c *Controls) Recrawl(ctx context.Context, r api.SweepRequest) (api.None, e
 }
 
 func (c *Controls) Delete(ctx context.Context, r api.SweepRequest) (swept api.Swept, err error) {
-	if err := r.CheckDelete(); err != nil {
+	if err := checkDelete(r); err != nil {
 		return swept, err
 	}
 	r.Filter, err = r.Filter.Normal()
@@ -29,7 +28,7 @@ func (c *Controls) Delete(ctx context.Context, r api.SweepRequest) (swept api.Sw
 		return swept, err
 	}
 	// Counting first also makes sure that every slot concerned can be reached.
-	err = c.Scan(ctx, query.Request{Kind: query.List, Filter: r.Filter}, query.Results(func([]byte) error { swept.Deleted++; return nil }))
+	err = c.Scan(ctx, api.ScanRequest{Kind: api.List, Filter: r.Filter}, api.Results(func([]byte) error { swept.Deleted++; return nil }))
 	if err != nil || swept.Deleted == 0 {
 		return swept, err
 	}

@@ -12,8 +12,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 
-	"crawler/crawler/api"
-	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/peer"
 	"crawler/crawler/internal/server/admin"
 )
 
@@ -34,7 +33,7 @@ type Options struct {
 // New returns the handler. Work that several requests share ends with ctx.
 func New(ctx context.Context, o Options) http.Handler {
 	private := http.NewServeMux()
-	api.Serve(private, o.Controls)
+	o.Controls.Serve(private)
 	reads{o.Controls}.serve(private)
 	private.Handle("GET /api/hosts/top", &ranker{ctx: ctx, source: o.Controls})
 	private.Handle("GET /metrics", metrics(o.Controls))

@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"strings"
 
-	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/internal/peer"
 )
 
 const (

@@ -13,15 +13,15 @@ import (
 	"strings"
 	"time"
 
+	"crawler/crawler/api"
 	"crawler/crawler/config"
-	"crawler/crawler/internal/pages/filter"
-	"crawler/crawler/internal/pages/grep"
+	"crawler/crawler/internal/content/filter"
 	"crawler/crawler/internal/pages/query"
 )
 
 // call is a read, as a URL's query describes it.
 type call struct {
-	query.Request
+	api.ScanRequest
 	limit  uint64 // of rows; 0 is none
 	paged  bool   // a list that is cut at the limit ends with a cursor
 	detail bool
@@ -29,16 +29,16 @@ type call struct {
 }
 
 // cursorOf says how far a list has come. It is short, as each node is inside only one slot at a time.
-func cursorOf(r query.Request) string {
-	text, _ := json.Marshal(query.Request{After: r.After, Done: r.Done}) // only numbers and strings
+func cursorOf(r api.ScanRequest) string {
+	text, _ := json.Marshal(api.ScanRequest{After: r.After, Done: r.Done}) // only numbers and strings
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
 // parseCall reads a query that may have the named parameters, and no others: a misspelt filter must not pick everything.
-func parseCall(kind query.Kind, rawQuery string, names []string) (*call, error) {
-	c := &call{Request: query.Request{Kind: kind}}
-	if kind == query.Grep {
-		c.Grep = new(grep.Options)
+func parseCall(kind api.Kind, rawQuery string, names []string) (*call, error) {
+	c := &call{ScanRequest: api.ScanRequest{Kind: kind}}
+	if kind == api.Grep {
+		c.Grep = new(api.GrepOptions)
 	}
 	err := c.setAll(rawQuery, names)
 	if err == nil && slices.Contains(names, "url") && c.URLs == nil {
@@ -48,7 +48,7 @@ func parseCall(kind query.Kind, rawQuery string, names []string) (*call, error) 
 		c.Filter, err = c.Filter.Normal()
 	}
 	if err == nil && kind != "" {
-		err = c.Validate()
+		err = query.Validate(c.ScanRequest)
 	}
 	if err != nil {
 		return nil, refusal(http.StatusBadRequest, strings.TrimPrefix(err.Error(), "--"))
@@ -131,7 +131,7 @@ func (c *call) resume(text string) error {
 	if text == "" {
 		return nil
 	}
-	var from query.Request
+	var from api.ScanRequest
 	if plain, err := base64.RawURLEncoding.DecodeString(text); err != nil || json.Unmarshal(plain, &from) != nil {
 		return errors.New("give the one that ended the last answer, or an empty one to begin")
 	}

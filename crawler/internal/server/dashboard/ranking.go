@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"crawler/crawler/internal/cluster/peer"
-	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/api"
+	"crawler/crawler/internal/peer"
 )
 
 const (
@@ -21,19 +21,19 @@ const (
 
 // ranking is the hosts that stand out.
 type ranking struct {
-	At      time.Time    `json:"at"`
-	Hosts   int64        `json:"hosts"` // how many were compared
-	Busiest []query.Host `json:"busiest"`
-	Failing []query.Host `json:"failing"`
+	At      time.Time  `json:"at"`
+	Hosts   int64      `json:"hosts"` // how many were compared
+	Busiest []api.Host `json:"busiest"`
+	Failing []api.Host `json:"failing"`
 }
 
-func workOf(h *query.Host) int64    { return h.Pages + h.Queued }
-func troubleOf(h *query.Host) int64 { return h.Failed + int64(h.Failures) }
+func workOf(h *api.Host) int64    { return h.Pages + h.Queued }
+func troubleOf(h *api.Host) int64 { return h.Failed + int64(h.Failures) }
 
 // rank reads all hosts, in memory that does not grow with them.
-func rank(ctx context.Context, source query.Source) (ranking, error) {
-	r := ranking{At: time.Now(), Busiest: []query.Host{}, Failing: []query.Host{}}
-	err := source.Scan(ctx, query.Request{Kind: query.Hosts, Partial: true}, query.Decoded(func(host *query.Host) error {
+func rank(ctx context.Context, source api.Source) (ranking, error) {
+	r := ranking{At: time.Now(), Busiest: []api.Host{}, Failing: []api.Host{}}
+	err := source.Scan(ctx, api.ScanRequest{Kind: api.Hosts, Partial: true}, api.Decoded(func(host *api.Host) error {
 		r.Hosts++
 		r.Busiest, r.Failing = place(r.Busiest, host, workOf), place(r.Failing, host, troubleOf)
 		return nil
@@ -42,8 +42,8 @@ func rank(ctx context.Context, source query.Source) (ranking, error) {
 }
 
 // place puts a host in a list that is sorted by score, if it has one that is high enough.
-func place(top []query.Host, host *query.Host, score func(*query.Host) int64) []query.Host {
-	order := func(a, b *query.Host) int {
+func place(top []api.Host, host *api.Host, score func(*api.Host) int64) []api.Host {
+	order := func(a, b *api.Host) int {
 		return cmp.Or(cmp.Compare(score(b), score(a)), cmp.Compare(a.Host, b.Host))
 	}
 	at := len(top)
@@ -59,7 +59,7 @@ func place(top []query.Host, host *query.Host, score func(*query.Host) int64) []
 // ranker shares one ranking among all who watch.
 type ranker struct {
 	ctx    context.Context // not a request's, or a reload would throw away a long scan
-	source query.Source
+	source api.Source
 
 	mu   sync.Mutex
 	last ranking

@@ -11,35 +11,34 @@ import (
 	"testing/synctest"
 	"time"
 
-	"crawler/crawler/internal/pages/query"
-	"crawler/storage"
+	"crawler/crawler/api"
 )
 
 // hostSource is a group that has these hosts, and takes this long to list them.
 type hostSource struct {
-	hosts []query.Host
+	hosts []api.Host
 	takes time.Duration
 	scans int
 }
 
-func (s *hostSource) Scan(_ context.Context, _ query.Request, emit query.Emit) error {
+func (s *hostSource) Scan(_ context.Context, _ api.ScanRequest, emit api.Emit) error {
 	s.scans++
 	time.Sleep(s.takes)
 	var row []byte
 	for _, h := range s.hosts {
 		row = fmt.Appendf(row[:0], `{"host":%q,"pages":%d,"queued":%d,"failed":%d,"failures":%d}`, h.Host, h.Pages, h.Queued, h.Failed, h.Failures)
-		if err := emit(query.Row{Data: row}); err != nil {
+		if err := emit(api.Row{Data: row}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func randomHosts(n int) (hosts []query.Host) {
+func randomHosts(n int) (hosts []api.Host) {
 	random := rand.New(rand.NewPCG(1, uint64(n)))
 	for _, i := range random.Perm(n) {
-		counts := storage.Counts{Pages: random.Int64N(30), Queued: random.Int64N(30), Failed: random.Int64N(50) / 48}
-		hosts = append(hosts, query.Host{Host: fmt.Sprintf("site-%d.test", i), Counts: counts, Failures: random.IntN(50) / 49})
+		counts := api.Counts{Pages: random.Int64N(30), Queued: random.Int64N(30), Failed: random.Int64N(50) / 48}
+		hosts = append(hosts, api.Host{Host: fmt.Sprintf("site-%d.test", i), Counts: counts, Failures: random.IntN(50) / 49})
 	}
 	return hosts
 }
@@ -47,9 +46,9 @@ func randomHosts(n int) (hosts []query.Host) {
 func TestRankAgreesWithSorting(t *testing.T) {
 	for _, n := range []int{0, 1, ranked, ranked + 1, 5000} {
 		hosts := randomHosts(n)
-		best := func(score func(*query.Host) int64) []query.Host {
-			all := slices.DeleteFunc(slices.Clone(hosts), func(h query.Host) bool { return score(&h) == 0 })
-			slices.SortFunc(all, func(a, b query.Host) int { return cmp.Or(int(score(&b)-score(&a)), cmp.Compare(a.Host, b.Host)) })
+		best := func(score func(*api.Host) int64) []api.Host {
+			all := slices.DeleteFunc(slices.Clone(hosts), func(h api.Host) bool { return score(&h) == 0 })
+			slices.SortFunc(all, func(a, b api.Host) int { return cmp.Or(int(score(&b)-score(&a)), cmp.Compare(a.Host, b.Host)) })
 			return all[:min(len(all), ranked)]
 		}
 		got, err := rank(t.Context(), &hostSource{hosts: hosts})

@@ -13,11 +13,11 @@ import (
 	"strings"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/cluster/peer"
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/content/links"
 	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/peer"
 	"crawler/crawler/internal/server/admin"
 	"crawler/storage"
 )
@@ -28,7 +28,7 @@ type reads struct{ *admin.Controls }
 // serve adds the reads, each with the parameters that it takes.
 func (s reads) serve(mux *http.ServeMux) {
 	const filters, paging = "host prefix status type since changed_since ", "limit cursor partial"
-	add := func(path string, kind query.Kind, names string, answer func(context.Context, http.ResponseWriter, *call) error) {
+	add := func(path string, kind api.Kind, names string, answer func(context.Context, http.ResponseWriter, *call) error) {
 		mux.HandleFunc("GET /api/"+path, func(w http.ResponseWriter, r *http.Request) {
 			c, err := parseCall(kind, r.URL.RawQuery, strings.Fields(names))
 			if err == nil {
@@ -40,16 +40,16 @@ func (s reads) serve(mux *http.ServeMux) {
 		})
 	}
 	add("status", "", "detail", s.status)
-	add("pages", query.List, filters+paging, s.list)
-	add("grep", query.Grep, "pattern ignore_case "+filters+paging, s.list)
-	add("follow", query.Follow, filters+"from_start limit partial", s.list)
-	add("hosts", query.Hosts, "host "+paging, s.list)
-	add("errors", query.Errors, "cause host prefix "+paging, s.list)
-	add("history", query.History, "url "+paging, s.list)
-	add("why", query.Why, "url partial", s.object)
-	add("page", query.Show, "url at partial", s.object)
-	add("headers", query.Get, "url at partial", s.headers)
-	add("body", query.Get, "url at text partial", s.body)
+	add("pages", api.List, filters+paging, s.list)
+	add("grep", api.Grep, "pattern ignore_case "+filters+paging, s.list)
+	add("follow", api.Follow, filters+"from_start limit partial", s.list)
+	add("hosts", api.Hosts, "host "+paging, s.list)
+	add("errors", api.Errors, "cause host prefix "+paging, s.list)
+	add("history", api.History, "url "+paging, s.list)
+	add("why", api.Why, "url partial", s.object)
+	add("page", api.Show, "url at partial", s.object)
+	add("headers", api.Get, "url at partial", s.headers)
+	add("body", api.Get, "url at text partial", s.body)
 }
 
 func writeJSON(w http.ResponseWriter, v any) error {
@@ -71,13 +71,13 @@ func (s reads) status(ctx context.Context, w http.ResponseWriter, c *call) error
 // list streams rows as JSON lines.
 func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	out := query.NewBuffer(w, http.NewResponseController(w).Flush)
+	out := peer.NewBuffer(w, http.NewResponseController(w).Flush)
 	defer out.Close()
 	c.SkipDamaged = c.Partial
 	rest := c.Clone()
 	var rows uint64
 	begun := false
-	err := s.Scan(ctx, c.Request, func(row query.Row) error {
+	err := s.Scan(ctx, c.ScanRequest, func(row api.Row) error {
 		rest.Pass(row)
 		if row.Damaged {
 			begun = true
@@ -89,14 +89,14 @@ func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 		_, err := out.Write(row.Data)
 		rows++
 		if err == nil && rows == c.limit {
-			return query.ErrEnough
+			return api.ErrEnough
 		}
 		return err
 	})
 	switch {
-	case errors.Is(err, query.ErrEnough) && c.paged:
+	case errors.Is(err, api.ErrEnough) && c.paged:
 		_ = json.NewEncoder(out).Encode(map[string]string{"cursor": cursorOf(rest)})
-	case err == nil || errors.Is(err, query.ErrEnough):
+	case err == nil || errors.Is(err, api.ErrEnough):
 	case rows == 0 && !begun:
 		return err
 	default:
@@ -108,8 +108,8 @@ func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 }
 
 // one reads the only row of a call about a URL.
-func one[Result any](ctx context.Context, source query.Source, c *call) (*Result, error) {
-	result, err := query.One[Result](ctx, source, c.Request)
+func one[Result any](ctx context.Context, source api.Source, c *call) (*Result, error) {
+	result, err := api.One[Result](ctx, source, c.ScanRequest)
 	if err == nil && result == nil {
 		err = refusal(http.StatusNotFound, fmt.Sprintf("no such version of %s is stored: /api/why and /api/history say more", c.URLs[0]))
 	}

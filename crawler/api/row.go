@@ -1,10 +1,11 @@
-package query
+package api
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
 
+	"crawler/crawler/internal/peer"
 	"crawler/scheduler/weburl"
 )
 
@@ -28,9 +29,12 @@ type Emit func(Row) error
 // ErrEnough is for an Emit that has all the rows it wants.
 var ErrEnough = errors.New("enough rows")
 
+// ErrCutShort means that the node which was answering went away.
+var ErrCutShort = peer.ErrCutShort
+
 // Source answers for the whole group.
 type Source interface {
-	Scan(ctx context.Context, r Request, emit Emit) error
+	Scan(ctx context.Context, r ScanRequest, emit Emit) error
 }
 
 // Results passes on only the data of the rows that have results.
@@ -55,7 +59,7 @@ func Decoded[Result any](take func(*Result) error) Emit {
 }
 
 // One returns the only result of a request about a URL, or nil if there is none.
-func One[Result any](ctx context.Context, source Source, r Request) (only *Result, err error) {
+func One[Result any](ctx context.Context, source Source, r ScanRequest) (only *Result, err error) {
 	err = source.Scan(ctx, r, Decoded(func(result *Result) error { only = result; return nil }))
 	return only, err
 }

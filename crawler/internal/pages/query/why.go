@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"crawler/crawler/api"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
 	"crawler/scheduler/weburl"
@@ -26,8 +27,8 @@ func Chosen(cause string) bool {
 	return false
 }
 
-func (s *scan) fateOf(e *storage.Entry) URLState {
-	return URLState{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: s.date(e.VisitedAt)}
+func (s *scan) fateOf(e *storage.Entry) api.URLState {
+	return api.URLState{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: s.date(e.VisitedAt)}
 }
 
 func (s *scan) why() error {
@@ -116,10 +117,10 @@ func (s *scan) errors() error {
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(outcomes.Causes())), s.wantsCause) {
 		return nil
 	}
-	within := s.Filter.Range()
+	within := s.filter.Range()
 	within.From = weburl.URL(s.After[s.slot])
 	for e := range s.store.Entries(s.slot, within) {
-		if e.URL != within.From && s.wantsCause(e.Cause) && s.Filter.PicksURL(e.URL) {
+		if e.URL != within.From && s.wantsCause(e.Cause) && s.filter.PicksURL(e.URL) {
 			if err := s.sendJSON(string(e.URL), s.fateOf(&e)); err != nil {
 				return err
 			}

@@ -1,12 +1,9 @@
-package query
+package api
 
 import (
 	"time"
 
-	"crawler/crawler/internal/content/extract"
-	"crawler/crawler/internal/pages/grep"
 	"crawler/scheduler/weburl"
-	"crawler/storage"
 )
 
 // Listed is a stored response.
@@ -25,19 +22,10 @@ type Listed struct {
 	DuplicateOf weburl.URL `json:"duplicate_of,omitempty"`
 }
 
-func listed(p *storage.PageInfo, visited time.Time) Listed {
-	l := Listed{URL: p.URL, Status: p.Status, ContentType: p.ContentType, Size: p.Size, FetchedAt: p.FetchedAt, Depth: p.Depth,
-		Unchanged: p.Original != 0, Truncated: p.Truncated, NoIndex: p.NoIndex, Insecure: p.Insecure, DuplicateOf: p.DuplicateOf}
-	if visited.After(p.FetchedAt) {
-		l.CheckedAt = visited
-	}
-	return l
-}
-
 // Shown is a page in detail.
 type Shown struct {
 	Listed
-	extract.Facts
+	Facts
 	TextCut  bool        `json:"text_cut,omitempty"` // the facts are those of the page's start
 	Referrer weburl.URL  `json:"referrer,omitempty"`
 	Location string      `json:"location,omitempty"`
@@ -46,6 +34,19 @@ type Shown struct {
 	Stored   int         `json:"stored_size"`
 	Slot     weburl.Slot `json:"slot"`
 	KeptOn   []string    `json:"kept_on"` // the owner first
+}
+
+// Facts is what a page says about itself, and what it holds.
+type Facts struct {
+	Title       string       `json:"title"`
+	Description string       `json:"description"`
+	Language    string       `json:"language"`
+	Author      string       `json:"author"`
+	Modified    string       `json:"modified"` // RFC 3339
+	Keywords    []string     `json:"keywords"`
+	Summary     string       `json:"summary"` // the start of the text
+	Text        string       `json:"text"`    // the main content, a line for each block
+	Links       []weburl.URL `json:"links"`   // each once, in the page's order
 }
 
 // URLState is what has become of a URL, and why.
@@ -62,7 +63,7 @@ type URLState struct {
 // Host is a host's counts and pace.
 type Host struct {
 	Host string `json:"host"`
-	storage.Counts
+	Counts
 	Delay    float64   `json:"delay"`   // seconds between requests
 	Backoff  float64   `json:"backoff"` // the part of that which is owed to failures, 429 or 503
 	NextAt   time.Time `json:"next_at,omitzero"`
@@ -72,16 +73,31 @@ type Host struct {
 
 // Match is a page in which a search found something.
 type Match struct {
-	URL   weburl.URL  `json:"url"`
-	Count int         `json:"count"`
-	Lines []grep.Line `json:"lines,omitempty"`
+	URL   weburl.URL `json:"url"`
+	Count int        `json:"count"`
+	Lines []Line     `json:"lines,omitempty"`
+}
+
+// Line is a line that matches.
+type Line struct {
+	Number int `json:"line"` // from 1
+	// Text is valid UTF-8 with no control characters. A long line is cut around its first match.
+	Text string `json:"text"`
+}
+
+// Audit is what a check found in one copy of a slot.
+type Audit struct {
+	Records int    `json:"records"`
+	Healed  int    `json:"healed"`
+	Damaged int    `json:"damaged"` // and not healed
+	Sum     uint64 `json:"sum"`     // equal for copies with the same records
 }
 
 // Checked is the verdict on a slot's copies.
 type Checked struct {
-	Slot      weburl.Slot              `json:"slot"`
-	Copies    map[string]storage.Audit `json:"copies"`              // by member
-	Refetched int                      `json:"refetched,omitempty"` // pages that no copy had whole, and that are queued again
+	Slot      weburl.Slot      `json:"slot"`
+	Copies    map[string]Audit `json:"copies"`              // by member
+	Refetched int              `json:"refetched,omitempty"` // pages that no copy had whole, and that are queued again
 }
 
 // Agree reports whether the sound copies have the same records.

@@ -38,13 +38,18 @@ func Handler[In, Out any](serve func(context.Context, In) (Out, error)) http.Han
 			return
 		}
 		out, err := serve(r.Context(), in)
-		if err != nil {
-			Refuse(w, err)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(out)
+		Answer(w, out, err)
 	}
+}
+
+// Answer writes a call's result as JSON, or refuses the call if it has failed.
+func Answer(w http.ResponseWriter, result any, err error) {
+	if err != nil {
+		Refuse(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(result)
 }
 
 // Decode reads a request's JSON body, if it has one.

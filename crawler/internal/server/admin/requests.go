@@ -1,9 +1,10 @@
-package api
+package admin
 
 import (
 	"net/http"
 
-	"crawler/crawler/internal/cluster/peer"
+	"crawler/crawler/api"
+	"crawler/crawler/internal/peer"
 )
 
 // Several calls share a type of request. Each refuses the fields that it would otherwise ignore.
@@ -12,8 +13,8 @@ func wrong(message string) error {
 	return &peer.Refusal{Status: http.StatusBadRequest, Message: message}
 }
 
-// CheckRecrawl reports what keeps the request from being a recrawl.
-func (r SweepRequest) CheckRecrawl() error {
+// checkRecrawl reports what keeps the request from being a recrawl.
+func checkRecrawl(r api.SweepRequest) error {
 	switch _, err := r.Filter.Normal(); {
 	case err != nil:
 		return wrong(err.Error())
@@ -25,35 +26,35 @@ func (r SweepRequest) CheckRecrawl() error {
 	return nil
 }
 
-// CheckDelete reports what keeps the request from being a deletion.
-func (r SweepRequest) CheckDelete() error {
+// checkDelete reports what keeps the request from being a deletion.
+func checkDelete(r api.SweepRequest) error {
 	switch {
 	case r.OlderThan != 0:
 		return wrong(`a deletion takes no "older_than": pick its pages with a filter`)
 	case r.Filter.Empty() && !r.All:
 		return wrong("give a filter, or say that all pages are to be deleted")
 	}
-	return r.CheckRecrawl()
+	return checkRecrawl(r)
 }
 
-// CheckLeave reports what keeps the request from being a leave.
-func (r MemberRequest) CheckLeave() error {
+// checkLeave reports what keeps the request from being a leave.
+func checkLeave(r api.MemberRequest) error {
 	if r.All || r.Force {
 		return wrong(`a leave takes only a "name"`)
 	}
 	return nil
 }
 
-// CheckStop reports what keeps the request from being a stop.
-func (r MemberRequest) CheckStop() error {
+// checkStop reports what keeps the request from being a stop.
+func checkStop(r api.MemberRequest) error {
 	if r.Force || r.All && r.Name != "" {
 		return wrong(`a stop takes a "name" or "all", and nothing else`)
 	}
 	return nil
 }
 
-// CheckRemove reports what keeps the request from being a removal.
-func (r MemberRequest) CheckRemove() error {
+// checkRemove reports what keeps the request from being a removal.
+func checkRemove(r api.MemberRequest) error {
 	if r.All || r.Name == "" {
 		return wrong("name the one member to remove")
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"crawler/crawler/internal/cluster/ledger"
-	"crawler/crawler/internal/pages/filter"
+	"crawler/crawler/internal/content/filter"
 	"crawler/scheduler"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -29,9 +29,10 @@ func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.
 		b.apply = scheduler.Editor.Retry
 	}
 	// The slot of an order that has finished is a lost one begun anew, with nothing to sweep.
-	if !order.Finished && order.Filter.Slots().Has(slot) {
-		for e := range r.Store.Entries(slot, order.Filter.Range()) {
-			if r.picks(order, &e) && !b.add(ctx, e.URL) {
+	// A filter that is wrong picks nothing, though none is proposed unchecked.
+	if f, err := filter.New(order.Filter); err == nil && !order.Finished {
+		for e := range r.Store.Entries(slot, f.Range()) {
+			if r.picks(order, f, &e) && !b.add(ctx, e.URL) {
 				return
 			}
 		}
@@ -39,16 +40,16 @@ func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.
 	b.flush(ctx, func(p *storage.Progress) { p.Swept = order.Number })
 }
 
-func (r *Runner) picks(order *ledger.Sweep, e *storage.Entry) bool {
+func (r *Runner) picks(order *ledger.Sweep, f filter.Filter, e *storage.Entry) bool {
 	if order.Retry != 0 {
 		return scheduler.Refused(e, order.Retry == ledger.RetryLogin)
 	}
 	if order.Delete {
-		return r.lists(order.Filter, e.URL)
+		return r.lists(f, e.URL)
 	}
 	due := e.State != storage.Queued && r.Frontier.VisitedBefore(e, order.Before, time.Now())
 	// A URL that has failed has no page, so only conditions on the URL can pick it.
-	return due && order.Filter.PicksURL(e.URL) && (!order.Filter.NeedsPage() || r.lists(order.Filter, e.URL))
+	return due && f.PicksURL(e.URL) && (!f.NeedsPage() || r.lists(f, e.URL))
 }
 
 // lists reports whether `pages list` with this filter shows a URL.

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"crawler/gcs"
+	"crawler/gcs/transport"
 )
 
 // Service is the name under which members and commands reach a node's HTTP server.
@@ -26,7 +26,7 @@ const Service = "http"
 type Client struct{ transport *http.Transport }
 
 // NewClient returns a client that connects with dial.
-func NewClient(dial func(ctx context.Context, to gcs.NodeID) (net.Conn, error)) *Client {
+func NewClient(dial func(ctx context.Context, to transport.NodeID) (net.Conn, error)) *Client {
 	return &Client{&http.Transport{
 		DisableCompression:  true,
 		IdleConnTimeout:     time.Minute,
@@ -47,12 +47,12 @@ func NewClient(dial func(ctx context.Context, to gcs.NodeID) (net.Conn, error)) 
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Stream posts a body, and returns the answer to read and close.
-func (c *Client) Stream(ctx context.Context, to gcs.NodeID, path string, body io.Reader) (io.ReadCloser, error) {
+func (c *Client) Stream(ctx context.Context, to transport.NodeID, path string, body io.Reader) (io.ReadCloser, error) {
 	return c.Post(ctx, to, path, nil, body)
 }
 
 // Post is Stream with request headers.
-func (c *Client) Post(ctx context.Context, to gcs.NodeID, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
+func (c *Client) Post(ctx context.Context, to transport.NodeID, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("http://node-%d%s", to, path), body)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (c *Client) Post(ctx context.Context, to gcs.NodeID, path string, header ht
 }
 
 // Bytes posts bytes, and returns the answer.
-func (c *Client) Bytes(ctx context.Context, to gcs.NodeID, path string, in []byte) ([]byte, error) {
+func (c *Client) Bytes(ctx context.Context, to transport.NodeID, path string, in []byte) ([]byte, error) {
 	answer, err := c.Stream(ctx, to, path, bytes.NewReader(in))
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func (c *Client) Bytes(ctx context.Context, to gcs.NodeID, path string, in []byt
 }
 
 // Call posts in as JSON, and reads the answer into out.
-func (c *Client) Call(ctx context.Context, to gcs.NodeID, path string, in, out any) error {
+func (c *Client) Call(ctx context.Context, to transport.NodeID, path string, in, out any) error {
 	request, err := json.Marshal(in)
 	if err != nil {
 		return err

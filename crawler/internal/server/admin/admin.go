@@ -72,9 +72,9 @@ func (c *Controls) current(ctx context.Context) (*ledger.State, error) {
 }
 
 // Prepare stores a seed file on this node, and returns the order that adds it.
-func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Command, lists.Summary, error) {
+func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Command, api.ListSummary, error) {
 	var area *scope.Area
-	if policy := c.Frontier.Policy(); policy != nil {
+	if policy := c.Policy(); policy != nil {
 		area = policy.Area
 	}
 	list, widens, summary, err := c.Lists.PutSeedFile(ctx, file, area)
@@ -82,16 +82,16 @@ func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Command,
 }
 
 // Add implements api.Controls, as do the methods that follow.
-func (c *Controls) Add(ctx context.Context, file io.Reader) (lists.Summary, error) {
+func (c *Controls) Add(ctx context.Context, file io.Reader) (api.ListSummary, error) {
 	return c.AddWith(ctx, file, config.Credentials{})
 }
 
-func (c *Controls) AddWith(ctx context.Context, file io.Reader, credentials config.Credentials) (lists.Summary, error) {
+func (c *Controls) AddWith(ctx context.Context, file io.Reader, credentials config.Credentials) (api.ListSummary, error) {
 	if err := credentials.Check(); err != nil {
-		return lists.Summary{}, err
+		return api.ListSummary{}, err
 	}
 	if _, err := c.current(ctx); err != nil { // spreading would wait for a majority without end
-		return lists.Summary{}, err
+		return api.ListSummary{}, err
 	}
 	order, summary, err := c.Prepare(ctx, file)
 	if err != nil || summary.Entries == 0 {
@@ -104,9 +104,9 @@ func (c *Controls) AddWith(ctx context.Context, file io.Reader, credentials conf
 	return summary, c.propose(ctx, order)
 }
 
-func (c *Controls) Block(ctx context.Context, file io.Reader) (lists.Summary, error) {
+func (c *Controls) Block(ctx context.Context, file io.Reader) (api.ListSummary, error) {
 	if _, err := c.current(ctx); err != nil {
-		return lists.Summary{}, err
+		return api.ListSummary{}, err
 	}
 	list, summary, err := c.Lists.PutBlocklist(file)
 	if err != nil {

@@ -1,15 +1,4 @@
-// Package api is how commands, the dashboard and scripts talk to a node: the
-// JSON types, the server and the client. Any member answers for the whole group.
 package api
-
-import (
-	"time"
-
-	"crawler/crawler/config"
-	"crawler/crawler/internal/cluster/ledger"
-	"crawler/crawler/internal/pages/filter"
-	"crawler/storage"
-)
 
 // The states of a crawl.
 const (
@@ -27,7 +16,7 @@ type Status struct {
 	Node         string `json:"node"` // the member that answered
 	View         uint64 `json:"view"`
 	GroupVersion int    `json:"group_version"` // the highest that all members know
-	storage.Counts
+	Counts
 	Tally           Tally             `json:"tally"`
 	Bytes           int64             `json:"bytes"` // of one copy
 	Rate            float64           `json:"rate"`  // answers a second
@@ -40,10 +29,10 @@ type Status struct {
 	Settings        map[string]string `json:"settings"`
 
 	// The rest is given only when detail is asked for.
-	Causes  map[string]int64    `json:"causes,omitempty"`
-	Rates   []int64             `json:"rates,omitempty"`  // answers in each of the last seconds, oldest first
-	Owners  []int               `json:"owners,omitempty"` // by slot, an index into Members
-	History []ledger.ViewChange `json:"history,omitempty"`
+	Causes  map[string]int64 `json:"causes,omitempty"`
+	Rates   []int64          `json:"rates,omitempty"`  // answers in each of the last seconds, oldest first
+	Owners  []int            `json:"owners,omitempty"` // by slot, an index into Members
+	History []ViewChange     `json:"history,omitempty"`
 }
 
 // Member is the state of one node.
@@ -59,7 +48,7 @@ type Member struct {
 	Voter        bool    `json:"voter"`
 	Slots        int     `json:"slots"`  // that it owns
 	Copies       int     `json:"copies"` // slots of which it has an in-sync copy
-	storage.Counts
+	Counts
 	Bytes     int64   `json:"bytes"` // of all its copies
 	DiskFree  int64   `json:"disk_free"`
 	Rate      float64 `json:"rate"`
@@ -71,36 +60,28 @@ type Member struct {
 	LinkBytes int64   `json:"link_bytes"`
 }
 
-// StatusRequest asks for the status.
-type StatusRequest struct {
-	Detail bool `json:"detail"`
+// Counts are the numbers of URLs in each state.
+type Counts struct {
+	Pages   int64 `json:"pages"`
+	Queued  int64 `json:"queued"`
+	Failed  int64 `json:"failed"`
+	Skipped int64 `json:"skipped"`
 }
 
-// SetRequest changes settings, named as their flags.
-type SetRequest struct {
-	Changes config.Changes `json:"changes"`
+// Tally says what has come of the URLs that are no longer queued. Its maps count them by cause.
+type Tally struct {
+	OK        int64            `json:"ok"` // pages that answered with 2xx
+	Redirects int64            `json:"redirects"`
+	Errors    map[string]int64 `json:"errors"` // answers with 4xx or 5xx
+	Flawed    map[string]int64 `json:"flawed"` // among the others, such as pages that are cut short
+	Failed    map[string]int64 `json:"failed"`
+	Skipped   map[string]int64 `json:"skipped"`
+	// Reached says that a seed has led to a 2xx answer, even if that is not kept as a page.
+	Reached bool `json:"reached"`
 }
 
-// MemberRequest names a member. For leave and stop, no name means the node that is asked.
-type MemberRequest struct {
-	Name  string `json:"name"`
-	Force bool   `json:"force"` // remove: even if it has the only copy of some slots
-	All   bool   `json:"all"`   // stop: every member
+// ViewChange says how a view differs from the one before.
+type ViewChange struct {
+	View   uint64   `json:"view"`
+	Events []string `json:"events"`
 }
-
-// SweepRequest picks what to recrawl or delete.
-type SweepRequest struct {
-	Filter filter.Filter `json:"filter"`
-	// OlderThan, for a recrawl, spares what was visited more recently. It is in nanoseconds.
-	OlderThan time.Duration `json:"older_than"`
-	// All must be set to delete with an empty filter.
-	All bool `json:"all"`
-}
-
-// Swept says how many pages a deletion removed.
-type Swept struct {
-	Deleted int64 `json:"deleted"`
-}
-
-// None is the empty request or answer.
-type None struct{}

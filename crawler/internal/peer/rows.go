@@ -1,4 +1,4 @@
-package query
+package peer
 
 import (
 	"bufio"
@@ -11,11 +11,18 @@ import (
 	"net/http"
 	"slices"
 
-	"crawler/crawler/internal/cluster/peer"
-	"crawler/gcs"
-	"crawler/storage"
+	"crawler/gcs/transport"
+	"crawler/scheduler/weburl"
 	"crawler/storage/codec"
 )
+
+// Row is one result of a call that streams them. It converts to api.Row, which explains the fields.
+type Row struct {
+	Slot         weburl.Slot
+	Key          string
+	Data         []byte
+	End, Damaged bool
+}
 
 // A stream is rows, each after its length, and then an outcome: without one, it was cut short.
 const (
@@ -28,12 +35,12 @@ const (
 	maxRow = 1 << 31
 )
 
-// serve answers a request with the rows of run.
-func serve[In any](run func(context.Context, In, Emit) error) http.HandlerFunc {
+// RowHandler serves a function that [Client.Rows] reaches.
+func RowHandler[In any](run func(context.Context, In, func(Row) error) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var in In
-		if err := peer.Decode(w, r, &in); err != nil {
-			peer.Refuse(w, err)
+		if err := Decode(w, r, &in); err != nil {
+			Refuse(w, err)
 			return
 		}
 		w.Header().Set("Content-Type", "application/octet-stream")
@@ -70,16 +77,13 @@ func serve[In any](run func(context.Context, In, Emit) error) http.HandlerFunc {
 	}
 }
 
-// Handler serves a source to Remote.
-func Handler(source Source) http.HandlerFunc { return serve(source.Scan) }
-
-// call reads the rows that another node serves.
-func call(ctx context.Context, client *peer.Client, to gcs.NodeID, path string, in any, emit Emit) error {
+// Rows posts in as JSON, and emits the rows of the answer.
+func (c *Client) Rows(ctx context.Context, to transport.NodeID, path string, in any, emit func(Row) error) error {
 	request, err := json.Marshal(in)
 	if err != nil {
 		return err
 	}
-	body, err := client.Stream(ctx, to, path, bytes.NewReader(request))
+	body, err := c.Stream(ctx, to, path, bytes.NewReader(request))
 	if err != nil {
 		return err
 	}
@@ -96,13 +100,13 @@ func call(ctx context.Context, client *peer.Client, to gcs.NodeID, path string, 
 		}
 		fields := codec.Reader{B: buffer}
 		kind := fields.Below(wireKinds)
-		row := Row{Slot: storage.ReadSlot(&fields), Key: fields.String(), End: kind == wireEnd, Damaged: kind == wireDamaged}
+		row := Row{Slot: weburl.Slot(fields.Below(weburl.Slots)), Key: fields.String(), End: kind == wireEnd, Damaged: kind == wireDamaged}
 		row.Data = fields.B
 		switch {
 		case fields.Err != nil:
 			return fields.Err
 		case kind == wireOutcome && row.Key != "":
-			return &peer.Refusal{Status: http.StatusConflict, Message: row.Key}
+			return &Refusal{Status: http.StatusConflict, Message: row.Key}
 		case kind == wireOutcome:
 			_, _ = rows.Peek(1) // reaching the end lets the connection be used again
 			return nil

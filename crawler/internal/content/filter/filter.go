@@ -1,0 +1,61 @@
+// Package filter picks stored pages. Listing, export, search, following and
+// deletion all pick by the same Filter, so they agree on what it means.
+package filter
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"crawler/crawler/api"
+	"crawler/crawler/internal/content/links"
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Filter applies an api.Filter.
+type Filter struct{ api.Filter }
+
+// New checks a filter as a user typed it.
+func New(typed api.Filter) (Filter, error) {
+	normal, err := typed.Normal()
+	return Filter{normal}, err
+}
+
+// Range is the part of a slot in which the filter can pick anything.
+func (f Filter) Range() storage.Range {
+	if f.Prefix != "" {
+		return storage.Range{Host: weburl.URL(f.Prefix).Host(), Prefix: f.Prefix}
+	}
+	return storage.Range{Host: f.Host}
+}
+
+// PicksURL applies the conditions on the URL.
+func (f Filter) PicksURL(u weburl.URL) bool {
+	return (f.Host == "" || u.Host() == f.Host) && strings.HasPrefix(string(u), f.Prefix)
+}
+
+// Picks applies the filter to a version of a page that was last confirmed at visited.
+func (f Filter) Picks(p *storage.PageInfo, visited time.Time) bool {
+	if !f.PicksURL(p.URL) || visited.Before(f.Since) || p.FetchedAt.Before(f.ChangedSince) {
+		return false
+	}
+	if len(f.Types) > 0 && !TypeAmong(p.ContentType, f.Types) {
+		return false
+	}
+	return len(f.Status) == 0 || slices.ContainsFunc(f.Status, func(status string) bool {
+		return strings.HasPrefix(strconv.Itoa(p.Status), strings.TrimRight(status, "xX"))
+	})
+}
+
+// TypeAmong matches a Content-Type against media types, in which "image/*",
+// "image" and "pdf" stand for all that have that half.
+func TypeAmong(contentType string, types []string) bool {
+	media := links.MediaType(contentType)
+	major, minor, _ := strings.Cut(media, "/")
+	return slices.ContainsFunc(types, func(t string) bool {
+		t = strings.TrimSuffix(strings.ToLower(t), "/*")
+		return t == media || t == major || t == minor || t == "*"
+	})
+}
