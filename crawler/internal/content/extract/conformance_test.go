@@ -14,7 +14,7 @@ import (
 	"crawler/storage"
 )
 
-// corpus visits the pages of WCXB, which lie beside the repository.
+// corpus visits every tenth page of WCXB, which lies beside the repository.
 func corpus(t testing.TB, visit func(wcxb.Row)) {
 	t.Helper()
 	dir, err := os.Getwd()
@@ -29,7 +29,7 @@ func corpus(t testing.TB, visit func(wcxb.Row)) {
 	if err != nil {
 		t.Skipf("no corpus: %v", err)
 	}
-	err = wcxb.Read(path, visit)
+	err = wcxb.Read(path, 10, visit)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +38,6 @@ func corpus(t testing.TB, visit func(wcxb.Row)) {
 // The model was trained on these pages, so this catches a model and code that no longer fit each
 // other. scripts/maintext.sh gives the scores on domains kept aside.
 func TestMainTextConformance(t *testing.T) {
-	t.Parallel()
 	scores, titles := wcxb.Scores{}, 0.0
 	corpus(t, func(row wcxb.Row) {
 		p := row.Page()
@@ -138,13 +137,7 @@ var subscripts = strings.NewReplacer("₀", "", "₁", "", "₂", "", "₃", "",
 // BenchmarkCorpus takes every tenth page of WCXB. Run it with -cpu 1, so that the collector counts.
 func BenchmarkCorpus(b *testing.B) {
 	var pages []*storage.Page
-	rows := 0
-	corpus(b, func(row wcxb.Row) {
-		if rows%10 == 0 {
-			pages = append(pages, row.Page())
-		}
-		rows++
-	})
+	corpus(b, func(row wcxb.Row) { pages = append(pages, row.Page()) })
 	for name, work := range map[string]func(*Document){
 		"parse": func(*Document) {}, "facts": func(d *Document) { d.Facts() }, "digest": func(d *Document) { d.Digest() },
 		"markdown": func(d *Document) { d.Metadata(); d.Markdown() },

@@ -43,7 +43,7 @@ func main() {
 		log.Fatal("usage: maintext [-o MODEL] [-folds N] [-seed N] CORPUS")
 	}
 	var all []*example
-	err := wcxb.Read(flag.Arg(0), func(row wcxb.Row) { all = append(all, newExample(row)) })
+	err := wcxb.Read(flag.Arg(0), 1, func(row wcxb.Row) { all = append(all, newExample(row)) })
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -97,22 +97,16 @@ func (p *Page) choose(m *Model) []bool {
 	plain := func(i int) bool { return framed[i] && !p.within(i, clutter&^(hidden|inByline|inForm)) }
 	_, words = p.where(plain)
 	if words > 0 && words <= fewWords && len(p.words) < 5*fewWords {
-		kept, _ = p.where(func(i int) bool { return plain(i) || chances[i] > 0.5 && framed[i] || chances[i] > 0.9 })
+		kept, _ = p.where(func(i int) bool {
+			return plain(i) || chances[i] > 0.5 && framed[i] && !p.within(i, inSidebar|inRelated|inPopup) || chances[i] > 0.9
+		})
 		return kept
 	}
-	if V&1 == 0 {
-		p.fillCore(kept, chances)
-	}
-	if V&2 == 0 {
-		p.fillGaps(kept, chances)
-	}
-	if V&4 == 0 {
-		p.dropRepeats(kept)
-	}
+	p.fillCore(kept, chances)
+	p.fillGaps(kept, chances)
+	p.dropRepeats(kept)
 	return kept
 }
-
-var V int
 
 // keptBefore returns for each block how many words are kept before it, and then all that are.
 func (p *Page) keptBefore(kept []bool) []int32 {
@@ -146,7 +140,7 @@ func (p *Page) fillCore(kept []bool, chances []float32) {
 		switch {
 		case isManual:
 			kept[i] = kept[i] || !p.isFrame(i) && (foreign&clutter == 0 || chances[i] > 0.1)
-		case before[i] > before[core.from] && before[i+1] < before[core.to] && V&8 == 0:
+		case before[i] > before[core.from] && before[i+1] < before[core.to]:
 			kept[i] = kept[i] || foreign&clutter == 0 && chances[i] > 0.25
 		}
 	}

@@ -22,8 +22,8 @@ import (
 // Row is a page with its right title and main text.
 type Row struct{ ID, URL, Type, HTML, Title, Text string }
 
-// Read calls visit for each row of a file of JSON lines, which may be compressed as .zst.
-func Read(path string, visit func(Row)) error {
+// Read calls visit for one in every so many rows of a file of JSON lines, which may be compressed as .zst.
+func Read(path string, every int, visit func(Row)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -40,7 +40,10 @@ func Read(path string, visit func(Row)) error {
 	}
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, 1<<28)
-	for lines.Scan() {
+	for i := 0; lines.Scan(); i++ {
+		if i%every != 0 {
+			continue
+		}
 		var row Row
 		err := json.Unmarshal(lines.Bytes(), &row)
 		if err != nil {
