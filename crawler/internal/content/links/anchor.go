@@ -3,10 +3,15 @@ package links
 import (
 	"bytes"
 	"strings"
+
+	"golang.org/x/net/html"
 )
 
-// maxLabel is how much markup is read for a link's label. It has room for an inline icon.
-const maxLabel = 2048
+const (
+	// maxLabelMarkup is how much markup is read for a link's label. It has room for an inline icon.
+	maxLabelMarkup = 4096
+	maxLabel       = 200
+)
 
 // addAnchor takes the link of an a or area element.
 func (s *Scanner) addAnchor(t *tokenizer) {
@@ -21,7 +26,18 @@ func (s *Scanner) addAnchor(t *tokenizer) {
 	}
 	if s.options.Labels {
 		ref.Label = s.label(t)
+		ref.NoFollow = disowns(t.value(attrRel))
 	}
+}
+
+// disowns reports whether a link's relations say that the page does not vouch for it.
+func disowns(rel []byte) bool {
+	for word, rest := cutWord(rel, &spaces); len(word) > 0; word, rest = cutWord(rest, &spaces) {
+		if is(word, "nofollow", "ugc", "sponsored") {
+			return true
+		}
+	}
+	return false
 }
 
 // acts reports whether a click on the link would ask first, or post a form.
@@ -36,25 +52,48 @@ func acts(t *tokenizer) bool {
 	return bytes.Contains(script, []byte("confirm")) || bytes.Contains(script, []byte("submit("))
 }
 
-// label is the text up to the link's end tag, or else its title.
+// label is what a visitor reads on a link: its text, or else the alt of its image, or else its title.
 func (s *Scanner) label(t *tokenizer) string {
-	markup := t.body[t.pos:min(t.pos+maxLabel, len(t.body))]
-	var text []byte
-	for i := 0; i < len(markup); {
-		tag := find(markup, i, '<')
-		text = append(text, markup[i:tag]...)
-		if at(markup, tag+1) == '/' && isTagName(markup[tag+2:], "a") {
+	text, alt := s.labelText[:0], t.value(attrAlt)
+	inner := tokenizer{body: t.body[:min(t.pos+maxLabelMarkup, len(t.body))], xml: t.xml, pos: t.pos}
+	for b := inner.body; is(t.name(), "a") && inner.pos < len(b); {
+		i := find(b, inner.pos, '<')
+		text = append(text, b[inner.pos:i]...)
+		if i+2 >= len(b) || isTagName(b[i+1:], "a") || b[i+1] == '/' && isTagName(b[i+2:], "a") {
 			break
 		}
-		i = find(markup, tag, '>') + 1
+		inner.nameLength = 0
+		if inner.markup(i) && len(trimSpace(alt)) == 0 {
+			alt = inner.value(attrAlt)
+		}
+		if inner.pos == i+1 {
+			text = append(text, '<')
+		} else if breaksLine(inner.name()) {
+			text = append(text, ' ')
+		}
 	}
-	text = trimSpace(text)
-	if len(text) == 0 {
-		text = t.value(attrLabel)
+	s.labelText = text
+	for _, candidate := range [...][]byte{text, alt, t.value(attrLabel)} {
+		if label := tidyLabel(s.inUTF8(candidate)); label != "" {
+			return label
+		}
 	}
-	const longest = 80
-	if len(text) > longest {
-		return ""
+	return ""
+}
+
+func breaksLine(element []byte) bool {
+	switch string(element) {
+	case "br", "p", "div", "li", "dt", "dd", "td", "th", "h1", "h2", "h3", "h4", "h5", "h6", "img", "header", "footer", "section", "figcaption":
+		return true
 	}
-	return strings.TrimSpace(string(s.text(text)))
+	return false
+}
+
+// tidyLabel decodes character references, leaves one space between words, and cuts the text at maxLabel.
+func tidyLabel(text []byte) string {
+	label := strings.Join(strings.Fields(html.UnescapeString(string(text))), " ")
+	if len(label) > maxLabel {
+		label = label[:maxLabel]
+	}
+	return strings.ToValidUTF8(label, "")
 }

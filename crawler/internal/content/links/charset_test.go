@@ -73,7 +73,7 @@ func TestUndeclaredCharsets(t *testing.T) {
 				t.Errorf("the page reads %q", got[4*prescanLength:])
 			}
 			if refs := new(Scanner).Scan(d, Options{}).Refs; len(refs) != 1 || string(refs[0].Text) != c[1] {
-				t.Errorf("the links are %q", refs)
+				t.Errorf("the links are %v", refs)
 			}
 		})
 	}

@@ -9,12 +9,24 @@ func (s *Scanner) scanHTML(xml bool) {
 	if !keepsASCII(s.charset) {
 		s.body, s.isUTF8 = decode(s.body, s.charset), true
 	}
-	t := tokenizer{body: s.body, xml: xml, everyTag: s.options.Assets}
+	t := tokenizer{body: s.body, xml: xml, everyTag: s.options.Assets || s.options.Anchors}
 	for t.next() {
 		s.readLinks(&t)
 		if s.options.Assets {
 			s.readAssets(&t)
 		}
+		if s.options.Anchors {
+			s.readAnchors(&t)
+		}
+	}
+}
+
+func (s *Scanner) readAnchors(t *tokenizer) {
+	if t.has(attrID) {
+		s.result.Anchors = append(s.result.Anchors, s.text(t.value(attrID)))
+	}
+	if t.has(attrName) && is(t.name(), "a") {
+		s.result.Anchors = append(s.result.Anchors, s.text(t.value(attrName)))
 	}
 }
 

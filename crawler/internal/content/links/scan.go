@@ -25,9 +25,11 @@ const (
 
 // Ref is a reference as the document spells it, with entities decoded and in UTF-8.
 type Ref struct {
-	Text  []byte
-	Kind  Kind
-	Label string // under Options.Labels: what a visitor reads on the link, if that is short
+	Text []byte
+	Kind Kind
+	// These are set under Options.Labels.
+	NoFollow bool   // its rel says nofollow, ugc or sponsored
+	Label    string // the start of what a visitor reads on the link
 }
 
 // Document is a response to be read.
@@ -43,6 +45,7 @@ type Document struct {
 type Options struct {
 	Assets   bool // without it, no Ref has the Asset bit
 	Labels   bool
+	Anchors  bool   // also the places that a fragment can name, and the links to them from the page itself
 	Agent    string // the product token by which robots directives address this crawler
 	MaxLinks int    // zero means no limit
 }
@@ -53,6 +56,8 @@ type Result struct {
 	Base        *weburl.Base // resolves Refs
 	Refs        []Ref        // in document order, with repeats, less those to the document itself
 	Redirect    []byte       // the Ref to which the document sends its visitor within seconds, or nil
+	Anchors     [][]byte     // under Options.Anchors: the ids, and the names of a elements
+	IsHTML      bool
 	NoFollow    bool
 	NoIndex     bool
 	DefaultIcon bool // under Assets: it is a page that names no icon, so a browser asks for /favicon.ico
@@ -61,15 +66,16 @@ type Result struct {
 
 // Scanner reads documents one after another, reusing its memory. The zero value is ready.
 type Scanner struct {
-	options  Options
-	result   Result
-	base     weburl.Base
-	body     []byte
-	charset  string // of the document; empty until declared or needed
-	isUTF8   bool   // body has been converted from charset
-	baseHref []byte // nil until a base element has been seen
-	selfLink bool   // a link is empty or only a fragment
-	decoded  []byte // backs the texts that are not slices of the body
+	options   Options
+	result    Result
+	base      weburl.Base
+	body      []byte
+	charset   string // of the document; empty until declared or needed
+	isUTF8    bool   // body has been converted from charset
+	baseHref  []byte // nil until a base element has been seen
+	selfLink  bool   // a link is empty or only a fragment
+	decoded   []byte // backs the texts that are not slices of the body
+	labelText []byte
 }
 
 // A scanner gives up buffers that one huge page has grown beyond these sizes.
@@ -93,7 +99,7 @@ func (s *Scanner) Scan(d Document, o Options) Result {
 		s.scanCSS(styleSheetText(d.Body, d.ContentType))
 	case format == formatHTML, format == formatXHTML, format == formatUnknown && looksLikeMarkup(d.Body):
 		s.body, s.charset = sentCharset(d.Body, d.ContentType)
-		s.result.DefaultIcon = o.Assets
+		s.result.IsHTML, s.result.DefaultIcon = true, o.Assets
 		s.scanHTML(format == formatXHTML)
 		queryCharset = s.charset
 	}
@@ -120,6 +126,8 @@ func (s *Scanner) reset(d Document, o Options) {
 func (s *Scanner) add(text []byte, kind Kind) {
 	text = trimSpace(text)
 	switch {
+	case s.options.Anchors && kind == Page && len(text) > 1 && text[0] == '#':
+		s.keep(text, kind)
 	case len(text) == 0 || text[0] == '#':
 		s.selfLink = s.selfLink || kind == Page
 	case !bytes.HasPrefix(text, []byte("data:")):

@@ -105,7 +105,7 @@ func TestStyleSheets(t *testing.T) {
 			t.Errorf("%q loads %q, want %q", css, got, want)
 		}
 		if refs := s.Scan(d, Options{}).Refs; len(refs) > 0 {
-			t.Errorf("%q gives %q though assets are off", css, refs)
+			t.Errorf("%q gives %v though assets are off", css, refs)
 		}
 	}
 }

@@ -8,12 +8,14 @@ type attribute uint8
 const (
 	attrOther attribute = iota
 	attrActs            // a script makes the link ask first, or send another method than GET
+	attrAlt
 	attrBackground
 	attrCharset
 	attrContent
 	attrData
 	attrHref
 	attrHTTPEquiv
+	attrID
 	attrLabel
 	attrMethod
 	attrName
@@ -38,6 +40,10 @@ func attributeNamed(name []byte) attribute {
 		return attrMethod
 	case "onclick":
 		return attrOnClick
+	case "alt":
+		return attrAlt
+	case "id", "xml:id":
+		return attrID
 	case "background":
 		return attrBackground
 	case "charset":
@@ -115,24 +121,34 @@ func (t *tokenizer) next() bool {
 		if i+2 >= len(b) {
 			return false
 		}
-		switch c := b[i+1]; {
-		case isLetter(c):
+		if isLetter(b[i+1]) {
 			return t.startTag(i + 1)
-		case c == '/' && isLetter(b[i+2]):
-			t.tag(i + 2)
-			if t.foreign > 0 && is(t.name(), "svg", "math") {
-				t.foreign--
-			}
-		case c == '!' && b[i+2] == '-' && at(b, i+3) == '-':
-			t.pos = commentEnd(b, i+4)
-		case c == '!' && (t.xml || t.foreign > 0) && bytes.HasPrefix(b[i:], []byte("<![CDATA[")):
-			t.pos = after(b, i, "]]>")
-		case c == '!', c == '/', c == '?':
-			t.pos = min(find(b, i, '>')+1, len(b))
-		default:
-			t.pos = i + 1
 		}
+		t.markup(i)
 	}
+}
+
+// markup passes what starts with the "<" at i, which two more bytes follow, and reports whether it is a whole start tag.
+func (t *tokenizer) markup(i int) bool {
+	b := t.body
+	switch c := b[i+1]; {
+	case isLetter(c):
+		return t.startTag(i + 1)
+	case c == '/' && isLetter(b[i+2]):
+		t.tag(i + 2)
+		if t.foreign > 0 && is(t.name(), "svg", "math") {
+			t.foreign--
+		}
+	case c == '!' && b[i+2] == '-' && at(b, i+3) == '-':
+		t.pos = commentEnd(b, i+4)
+	case c == '!' && (t.xml || t.foreign > 0) && bytes.HasPrefix(b[i:], []byte("<![CDATA[")):
+		t.pos = after(b, i, "]]>")
+	case c == '!', c == '/', c == '?':
+		t.pos = min(find(b, i, '>')+1, len(b))
+	default:
+		t.pos = i + 1
+	}
+	return false
 }
 
 // startTag reads the tag whose name is at i, and the element's content if that is not markup.

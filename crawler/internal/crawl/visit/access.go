@@ -19,10 +19,16 @@ const CauseScripts = "scripts"
 var loginHeadings = []string{"log in", "login", "log on", "logon", "sign in", "sign-in", "signin", "anmeld", "connexion", "iniciar sesi", "accedi",
 	"inloggen", "вход", "войти", "登录", "登入", "ログイン", "로그인"}
 
+// longestActionLabel tells a button from a sentence, which may only speak of an action.
+const longestActionLabel = 80
+
 // readLabels marks the links whose text says that they act, and notes whether one logs out.
 func (h *harvest) readLabels(found *links.Result) {
 	acting := map[string]bool{}
 	for _, ref := range found.Refs {
+		if len(ref.Label) > longestActionLabel {
+			ref.Label = ""
+		}
 		if u, err := found.Base.Resolve(ref.Text); err == nil && ref.Kind&links.Page != 0 {
 			h.logsOut = h.logsOut || action.LogsOut(u, ref.Label)
 			if action.TextActs(u, ref.Label) {
