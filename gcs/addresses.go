@@ -17,7 +17,7 @@ type addressBook struct {
 	guessing bool // own is loopback for want of anything better
 	hints    []string
 	contacts map[NodeID]contact
-	rumours  map[NodeID]string
+	gossip   map[NodeID]string
 }
 
 type contact struct {
@@ -28,7 +28,7 @@ type contact struct {
 }
 
 func newAddressBook(listener net.Addr, advertise string, hints []string) *addressBook {
-	b := &addressBook{hints: hints, contacts: map[NodeID]contact{}, rumours: map[NodeID]string{}}
+	b := &addressBook{hints: hints, contacts: map[NodeID]contact{}, gossip: map[NodeID]string{}}
 	host, port, _ := net.SplitHostPort(listener.String())
 	if h, p, err := net.SplitHostPort(advertise); err == nil {
 		host, port = h, p
@@ -49,7 +49,7 @@ func (b *addressBook) ownAddress() (address string, guessed bool) {
 }
 
 // ownAddressOver returns this node's address. A node that listens on all
-// interfaces settles on the first one by which it talks to another machine.
+// interfaces keeps the first one by which it talks to another machine.
 func (b *addressBook) ownAddressOver(conn net.Conn) string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -93,10 +93,10 @@ func (b *addressBook) share(seats []Member) map[NodeID]string {
 	return known
 }
 
-func (b *addressBook) hear(rumours map[NodeID]string) {
+func (b *addressBook) hear(gossip map[NodeID]string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.Copy(b.rumours, rumours)
+	maps.Copy(b.gossip, gossip)
 }
 
 // everywhere lists, in order, all addresses at which a peer might be.
@@ -107,7 +107,7 @@ func (b *addressBook) everywhere(seats []Member) []string {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	all = slices.AppendSeq(append(all, b.hints...), maps.Values(b.rumours))
+	all = slices.AppendSeq(append(all, b.hints...), maps.Values(b.gossip))
 	slices.Sort(all)
 	return slices.DeleteFunc(slices.Compact(all), func(a string) bool { return a == b.own })
 }
@@ -118,6 +118,6 @@ func (b *addressBook) forget(ids []NodeID) {
 	defer b.mu.Unlock()
 	for _, id := range ids {
 		delete(b.contacts, id)
-		delete(b.rumours, id)
+		delete(b.gossip, id)
 	}
 }

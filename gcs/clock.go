@@ -126,9 +126,9 @@ func (c *Clock) hear(peer NodeID, ahead time.Duration, set bool) {
 	}
 }
 
-// settle sets the clock of the first coordinator after all were stopped. It goes by the
+// setByMedian sets the clock of the first coordinator after all were stopped. It goes by the
 // median, so that one wall clock that was changed meanwhile does not count.
-func (c *Clock) settle() {
+func (c *Clock) setByMedian() {
 	if c.set {
 		return
 	}
@@ -161,12 +161,12 @@ func (c *Clock) unsaved() bool {
 }
 
 func (n *node) saveClock() {
-	c := &n.g.clock
+	c := n.clock
 	if !c.set {
 		return
 	}
 	c.used.Store(false)
 	c.saved = savedClock{c.offset(), c.Lead(), c.now()}
-	n.g.papers.Clock = c.saved
-	n.disk.add(change{papers: new(n.g.papers)}, func() error { return nil })
+	n.identity.Clock = c.saved
+	n.disk.add(change{identity: new(n.identity)}, func() error { return nil })
 }

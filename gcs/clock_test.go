@@ -28,7 +28,7 @@ func TestTheGroupsTimeIgnoresWallClocks(t *testing.T) {
 		setFirst, setSecond, setThird := nodes[0].wallClock(off), nodes[1].wallClock(0), nodes[2].wallClock(0)
 		check := func(when string, skews ...time.Duration) {
 			t.Helper()
-			c.settle(nodes...)
+			c.awaitView(nodes...)
 			for i, n := range nodes {
 				clock, now := n.group().Clock(), time.Now()
 				c.wantNear(when+", the stamp of "+n.name, clock.Stamp(now).Sub(now), off)

@@ -72,7 +72,7 @@ func (c *cluster) newNode() *testNode {
 	return n
 }
 
-// form starts a group and waits until it has settled.
+// form starts a group and waits for its view.
 func (c *cluster) form(size int) []*testNode {
 	nodes := []*testNode{c.newNode()}
 	c.must(nodes[0].create())
@@ -81,7 +81,7 @@ func (c *cluster) form(size int) []*testNode {
 		c.must(n.join(c.t.Context(), nodes[0]))
 		nodes = append(nodes, n)
 	}
-	c.settle(nodes...)
+	c.awaitView(nodes...)
 	return nodes
 }
 
@@ -125,8 +125,8 @@ func agreed(nodes ...*testNode) bool {
 	return len(view.Members) == len(nodes)
 }
 
-// settle waits for an agreed view that lasts.
-func (c *cluster) settle(nodes ...*testNode) {
+// awaitView waits for an agreed view that lasts.
+func (c *cluster) awaitView(nodes ...*testNode) {
 	c.t.Helper()
 	c.within(5*time.Minute, "a lasting view", func() bool {
 		before := nodes[0].group().View()

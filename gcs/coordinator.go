@@ -21,12 +21,12 @@ type coordinator struct {
 	ready   bool // everything from earlier terms has been applied
 	due     bool // something has happened that act should look at
 
-	batch      []promise // wait for the next round
+	batch      []pendingGrant // wait for the next round
 	ticks      int
 	startRound bool
 	lastRound  uint64
-	rounds     map[uint64][]promise // wait for a majority to confirm the leadership
-	quietUntil time.Time            // no leases before this
+	rounds     map[uint64][]pendingGrant // wait for a majority to confirm the leadership
+	quietUntil time.Time                 // no leases before this
 
 	reconfiguring bool
 	nextHandover  time.Time
@@ -46,17 +46,17 @@ type watch struct {
 
 func (w *watch) fresh() bool { return time.Since(w.heard) < freshness }
 
-type promise struct {
+type pendingGrant struct {
 	to    NodeID
 	grant grant
 }
 
 func newCoordinator(n *node) *coordinator {
-	c := &coordinator{n: n, watches: map[NodeID]*watch{}, rounds: map[uint64][]promise{}}
+	c := &coordinator{n: n, watches: map[NodeID]*watch{}, rounds: map[uint64][]pendingGrant{}}
 	for _, s := range n.Seats {
 		c.watch(s.ID)
 	}
-	n.g.clock.settle()
+	n.clock.setByMedian()
 	c.propose(command{Kind: cmdLead, Member: Member{ID: n.id, Boot: n.boot}})
 	return c
 }
@@ -170,7 +170,7 @@ func (c *coordinator) review(m Member, w *watch) {
 	}
 	if deservesLease && !w.answered && time.Now().After(c.quietUntil) {
 		w.answered, w.expires = true, later(w.expires, w.heard.Add(leaseTime+driftMargin))
-		c.batch = append(c.batch, promise{m.ID, grant{Boot: m.Boot, Seq: w.report.Seq, Heard: c.n.g.clock.at(w.heard)}})
+		c.batch = append(c.batch, pendingGrant{m.ID, grant{Boot: m.Boot, Seq: w.report.Seq, Heard: c.n.clock.at(w.heard)}})
 		c.startRound = c.startRound || w.report.Urgent
 	}
 }
@@ -197,7 +197,7 @@ func (c *coordinator) confirmed(read raft.ReadState) {
 	round := binary.BigEndian.Uint64(read.RequestCtx)
 	usual := c.usualOffset()
 	for _, p := range c.rounds[round] {
-		p.grant.Index, p.grant.Sent, p.grant.UsualOffset = read.Index, c.n.g.clock.now(), usual
+		p.grant.Index, p.grant.Sent, p.grant.UsualOffset = read.Index, c.n.clock.now(), usual
 		c.n.send(p.to, packet{grant: &p.grant})
 	}
 	delete(c.rounds, round)
@@ -205,7 +205,7 @@ func (c *coordinator) confirmed(read raft.ReadState) {
 
 // usualOffset is how far the group's time is ahead of most members' wall clocks.
 func (c *coordinator) usualOffset() time.Duration {
-	offsets := []time.Duration{c.n.g.clock.offset()}
+	offsets := []time.Duration{c.n.clock.offset()}
 	for id, w := range c.watches {
 		if id != c.n.id && w.fresh() {
 			offsets = append(offsets, w.report.Offset)

@@ -17,13 +17,13 @@ const lingerTime = 3 * tickInterval
 // only closes. It closes when the context ends too, and then returns its error.
 func (g *Group) Stop(ctx context.Context) error {
 	defer g.Close()
-	err := g.do(ctx, func(n *node) { n.depart(true) })
+	err := g.loop.do(ctx, func(n *node) { n.depart(true) })
 	if err == nil {
-		err = g.await(ctx, func(n *node) bool {
+		err = g.loop.await(ctx, func(n *node) bool {
 			return n.relieved() || n.lastToStop() || n.stranded()
 		})
 	}
-	if g.ctx.Err() != nil {
+	if g.loop.ctx.Err() != nil {
 		return nil
 	}
 	return err
@@ -33,34 +33,34 @@ func (g *Group) Stop(ctx context.Context) error {
 // an error the node goes on as a member, unless Done says otherwise.
 func (g *Group) Leave(ctx context.Context) error {
 	err := g.leave(ctx)
-	if errors.Is(context.Cause(g.ctx), ErrLeft) {
+	if errors.Is(context.Cause(g.loop.ctx), ErrLeft) {
 		return g.Close()
 	}
-	g.leaving.Store(false)
-	_ = g.do(g.ctx, func(n *node) { n.depart(false) }) // fails only if the node has halted
+	g.loop.leaving.Store(false)
+	_ = g.loop.do(g.loop.ctx, func(n *node) { n.depart(false) }) // fails only if the node has halted
 	return err
 }
 
 func (g *Group) leave(ctx context.Context) error {
-	if err := g.awaitQuorum(ctx); err != nil {
+	if err := g.quorum.await(ctx); err != nil {
 		return err
 	}
 	self := g.Self().ID
 	if !slices.ContainsFunc(g.View().Members, func(m Member) bool { return m.ID != self }) {
 		return ErrLastMember
 	}
-	g.leaving.Store(true)
-	if err := g.do(ctx, func(n *node) { n.depart(true) }); err != nil {
+	g.loop.leaving.Store(true)
+	if err := g.loop.do(ctx, func(n *node) { n.depart(true) }); err != nil {
 		return err
 	}
 	var obstacle error
-	err := g.await(ctx, func(n *node) bool {
+	err := g.loop.await(ctx, func(n *node) bool {
 		switch {
 		case n.relieved():
 		case n.lastToStop():
 			obstacle = ErrLastMember
 		case !g.HasQuorum():
-			obstacle = g.noQuorum()
+			obstacle = g.quorum.missing()
 		default:
 			return false
 		}
@@ -73,7 +73,7 @@ func (g *Group) leave(ctx context.Context) error {
 		return obstacle
 	}
 	// Once this is applied, the node finds itself dismissed and halts.
-	if err := g.request(ctx, command{Kind: cmdUnseat, Member: Member{ID: self}}); err != nil {
+	if err := g.loop.request(ctx, command{Kind: cmdUnseat, Member: Member{ID: self}}); err != nil {
 		return err
 	}
 	return errors.New("the group changed while this node was leaving; try again")
@@ -103,7 +103,7 @@ func (n *node) stranded() bool {
 	if n.soleVoter(n.id) {
 		return n.disk.trouble() != ""
 	}
-	return !n.g.HasQuorum() || n.disk.trouble() != "" && n.leader != n.id
+	return !n.quorum.present() || n.disk.trouble() != "" && n.leader != n.id
 }
 
 // lastToStop reports whether this node is left with the only vote and nobody
@@ -123,16 +123,16 @@ func (g *Group) Remove(ctx context.Context, id NodeID) error {
 	if err := g.Excuse(ctx, id); err != nil {
 		return err
 	}
-	if err := g.awaitQuorum(ctx); err != nil {
+	if err := g.quorum.await(ctx); err != nil {
 		return err
 	}
 	if awaited { // it is in the view until any lease that it has must have run out
 		limit := leaseHorizon().Add(freshness)
-		if err := g.await(ctx, func(*node) bool { return !g.View().Has(id) || time.Now().After(limit) }); err != nil {
+		if err := g.loop.await(ctx, func(*node) bool { return !g.View().Has(id) || time.Now().After(limit) }); err != nil {
 			return err
 		}
 	}
-	if err := g.request(ctx, command{Kind: cmdUnseat, Member: Member{ID: id}}); err != nil {
+	if err := g.loop.request(ctx, command{Kind: cmdUnseat, Member: Member{ID: id}}); err != nil {
 		return err
 	}
 	if m, seated := g.View().Find(id); seated {

@@ -4,13 +4,14 @@ import (
 	"errors"
 
 	"crawler/gcs/transport"
+	"crawler/internal/boltfile"
 )
 
 // Errors about a node's folder.
 var (
 	ErrNoGroup = errors.New("the folder belongs to no group")
 	ErrInUse   = errors.New("the folder is in use by a running node")
-	ErrDamaged = errors.New("the group file is damaged or belongs to another program")
+	ErrDamaged = boltfile.ErrDamaged
 	// ErrOldCopy halts a node, but is not kept in its folder: the user may yet put back all the others.
 	ErrOldCopy = errors.New("is from a history that its group has left")
 )

@@ -22,7 +22,7 @@ func (n *node) publish() {
 	}
 	n.changed = false
 	f := &facts{
-		group: n.g.papers.Group, incarnation: n.Incarnation, view: n.view(), dismissed: n.dismissed(),
+		group: n.identity.Group, incarnation: n.Incarnation, view: n.view(), dismissed: n.dismissed(),
 		recovering: n.frozen(), diskTrouble: n.disk.trouble(), history: n.history(),
 	}
 	for _, s := range n.Seats {
@@ -31,27 +31,27 @@ func (n *node) publish() {
 			f.voters = append(f.voters, s.Member)
 		}
 	}
-	earlier := n.g.facts.Load()
+	earlier := n.loop.facts()
 	var seated bool
 	f.self, seated = findMember(f.seats, n.id)
 	if !seated {
 		f.self.Name = earlier.self.Name
 	}
-	f.self.ID, f.self.Boot, f.self.Version, f.self.Versions = n.id, n.boot, n.g.options.Version, n.g.options.Versions
-	n.g.facts.Store(f)
-	n.g.health.dropExplained(earlier.view, f.view)
-	n.g.book.forget(f.dismissed)
+	f.self.ID, f.self.Boot, f.self.Version, f.self.Versions = n.id, n.boot, n.options.Version, n.options.Versions
+	n.loop.published.Store(f)
+	n.health.dropExplained(earlier.view, f.view)
+	n.dialer.book.forget(f.dismissed)
 	if slices.Contains(f.dismissed, n.id) {
-		n.g.halt(ErrRemoved)
-	} else if err := n.fits(); err != nil {
-		n.g.halt(err)
+		n.loop.halt(ErrRemoved)
+	} else if err := n.checkRoster(); err != nil {
+		n.loop.halt(err)
 	}
 }
 
-// fits says why this program or this folder cannot go on from the present roster.
-func (n *node) fits() error {
-	if self := n.find(n.id); self != nil && n.g.papers.Runs.lack(self.Boot) {
-		return n.g.oldCopy("the group's log")
+// checkRoster says why this program or this folder cannot go on from the present roster.
+func (n *node) checkRoster() error {
+	if self := n.find(n.id); self != nil && n.identity.Runs.lack(self.Boot) {
+		return n.options.oldCopy("the group's log")
 	}
-	return n.g.options.Versions.Check(n.Version)
+	return n.options.Versions.Check(n.Version)
 }

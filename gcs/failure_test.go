@@ -66,11 +66,11 @@ func TestFrozenSoleVoterBlamesNobody(t *testing.T) {
 		nodes := c.form(2)
 		g := nodes[0].group()
 		before, lease := g.View(), g.Lease()
-		c.must(g.do(c.t.Context(), func(*node) { time.Sleep(10 * time.Second) }))
+		c.must(g.loop.do(c.t.Context(), func(*node) { time.Sleep(10 * time.Second) }))
 		if lease.Err() == nil {
 			c.t.Error("the lease outlived the freeze")
 		}
-		c.settle(nodes...)
+		c.awaitView(nodes...)
 		if !g.View().equal(before) {
 			c.t.Errorf("the view changed to %+v", g.View())
 		}
@@ -112,7 +112,7 @@ func TestResetOfAPair(t *testing.T) {
 		c.wantError(b.group().Remove(c.t.Context(), a.id()), ErrNoQuorum)
 		position := b.app.read().Position
 		c.must(b.group().Reset(c.t.Context()))
-		c.settle(b)
+		c.awaitView(b)
 		if v := b.group().View(); v.Incarnation != 2 || len(v.Absent) > 0 || b.app.read().Position != position+1 {
 			c.t.Errorf("%d events led to %+v", b.app.read().Position-position, v)
 		}
@@ -125,7 +125,7 @@ func TestResetOfAPair(t *testing.T) {
 			c.t.Error("the old coordinator had a lease")
 		}
 		c.wantError(a.resume(), ErrSuperseded)
-		c.settle(b)
+		c.awaitView(b)
 	})
 }
 
@@ -142,7 +142,7 @@ func TestResetKeepsSurvivorsAndTheBestLog(t *testing.T) {
 		c.net.Heal()
 		c.must(behind.group().Reset(c.t.Context()))
 		c.within(2*time.Second, "the survivors' view", func() bool { return agreed(survivors...) })
-		c.settle(survivors...)
+		c.awaitView(survivors...)
 		for _, n := range survivors {
 			if v := n.group().View(); !n.app.has("missed") || v.Incarnation != 2 || len(v.Absent) > 0 || len(voters(v)) != 3 {
 				c.t.Errorf("%s has %v in %+v", n.name, n.app.read().Messages, v)
@@ -164,7 +164,7 @@ func TestTwoResetsAtOnceMakeOneGroup(t *testing.T) {
 		if first, second := <-results, <-results; first != nil && second != nil {
 			c.t.Fatal(first, second)
 		}
-		c.settle(nodes[3:]...)
+		c.awaitView(nodes[3:]...)
 	})
 }
 
@@ -210,11 +210,11 @@ func TestUnfitMemberIsPutOutWithBackOff(t *testing.T) {
 			check()
 
 			coordinator.group().SetUnfit("disk full")
-			c.settle(others...)
+			c.awaitView(others...)
 			for _, n := range others {
 				c.must(n.group().Stop(c.t.Context()))
 			}
-			c.settle(coordinator) // nobody else is up
+			c.awaitView(coordinator) // nobody else is up
 		})
 	}
 }
@@ -235,7 +235,7 @@ func TestOneOfAPairThatCannotTalkIsPutOut(t *testing.T) {
 		if m := nodes[0].group().View().Absent[0]; !strings.Contains(m.Reason, "n2") {
 			c.t.Errorf("the reason is %q", m.Reason)
 		}
-		c.settle(nodes...)
+		c.awaitView(nodes...)
 		check()
 	})
 }
@@ -246,16 +246,16 @@ func TestFailingWritesAreRetried(t *testing.T) {
 		g := nodes[0].group()
 		// The writer is idle, and hears of its next job from the loop.
 		limitFile := func(size int) {
-			c.must(g.do(c.t.Context(), func(*node) { g.store.db.MaxSize = size }))
+			c.must(g.loop.do(c.t.Context(), func(*node) { g.node.store.db.MaxSize = size }))
 		}
 		limitFile(1)
 		c.must(nodes[1].group().Multicast(c.t.Context(), append([]byte("too large for the file"), make([]byte, 400<<10)...)))
 		c.within(5*time.Second, "a view without it", func() bool { return agreed(nodes[1:]...) })
 		c.wantTrouble(nodes[0], "writing", FileName)
-		tx, err := g.store.db.Begin(true) // keeps the writer out
+		tx, err := g.node.store.db.Begin(true) // keeps the writer out
 		c.must(err)
-		g.store.db.MaxSize = 0
+		g.node.store.db.MaxSize = 0
 		c.must(tx.Rollback())
-		c.settle(nodes...)
+		c.awaitView(nodes...)
 	})
 }

@@ -98,11 +98,11 @@ func (s *storm) restore() {
 		return
 	}
 	s.t.Logf("%s restore %s", time.Now().Format("04:05.000"), victim.name)
-	fate := s.random.IntN(3)
+	ending := s.random.IntN(3)
 	for _, i := range s.random.Perm(len(members)) {
-		if n := members[i]; fate == 0 {
+		if n := members[i]; ending == 0 {
 			s.must(n.group().Stop(s.t.Context()))
-		} else if fate == 1 || n == victim {
+		} else if ending == 1 || n == victim {
 			n.crash()
 		}
 	}
@@ -118,7 +118,7 @@ func (s *storm) restore() {
 	victim.putBack(current)
 }
 
-func (n *testNode) alive() bool { return n.group() != nil && n.group().ctx.Err() == nil }
+func (n *testNode) alive() bool { return n.group() != nil && n.group().loop.ctx.Err() == nil }
 
 func (s *storm) pick() *testNode {
 	nodes := s.all()
@@ -177,7 +177,7 @@ func (s *storm) strike() {
 		s.background(n, patience, func(ctx context.Context) { _ = n.group().Remove(ctx, other.id()) })
 	case fault == 13:
 		log("freeze")
-		s.background(n, patience, func(ctx context.Context) { _ = n.group().do(ctx, func(*node) { <-ctx.Done() }) })
+		s.background(n, patience, func(ctx context.Context) { _ = n.group().loop.do(ctx, func(*node) { <-ctx.Done() }) })
 	case fault <= 15 && len(s.all()) < 8:
 		n, other = s.newNode(), n
 		log("join")

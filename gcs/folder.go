@@ -26,13 +26,13 @@ func (id Identity) OldCopyIn(v View) bool {
 
 // folder is the content of a stopped node's group file.
 type folder struct {
-	papers papers
-	image  image
-	state  machine
+	identity identity
+	image    image
+	state    machine
 }
 
 func loadFolder(dir string, app Application) (f folder, err error) {
-	f.papers, f.image, err = readFolder(dir)
+	f.identity, f.image, err = readFolder(dir)
 	if err != nil {
 		return folder{}, err
 	}
@@ -46,21 +46,23 @@ func loadFolder(dir string, app Application) (f folder, err error) {
 	return f, err
 }
 
+func (f *folder) isMember() bool { return f.identity.Node != 0 && f.identity.Ended == nil }
+
 // unfinished reports whether the folder's node has never seen itself in a view.
 func (f *folder) unfinished() bool {
-	s := f.state.find(f.papers.Node)
+	s := f.state.find(f.identity.Node)
 	return s != nil && s.State == joining
 }
 
-// runs also serves for a folder from before papers listed them.
+// runs also serves for a folder of format 1, which does not list them.
 func (f *folder) runs() runs {
-	if len(f.papers.Runs) > 0 {
-		return f.papers.Runs
+	if len(f.identity.Runs) > 0 {
+		return f.identity.Runs
 	}
-	if s := f.state.find(f.papers.Node); s != nil && s.Boot != 0 && s.Boot < f.papers.Boot {
-		return runs{s.Boot, f.papers.Boot}
+	if s := f.state.find(f.identity.Node); s != nil && s.Boot != 0 && s.Boot < f.identity.Boot {
+		return runs{s.Boot, f.identity.Boot}
 	}
-	return runs{f.papers.Boot}
+	return runs{f.identity.Boot}
 }
 
 // Inspect replays the folder of a stopped node into the application, which may
@@ -73,8 +75,8 @@ func Inspect(dir string, app Application) (Identity, View, error) {
 	if f.unfinished() {
 		return Identity{}, View{}, fmt.Errorf("%s: %w", dir, ErrNoGroup)
 	}
-	id := Identity{Group: f.papers.Group, Node: f.papers.Node, Boot: f.papers.Boot, Applied: f.state.index, ClockLead: f.papers.Clock.Lead, runs: f.runs()}
-	id.Left = f.papers.Ended != nil && errors.Is(f.papers.Ended, ErrLeft)
+	id := Identity{Group: f.identity.Group, Node: f.identity.Node, Boot: f.identity.Boot, Applied: f.state.index, ClockLead: f.identity.Clock.Lead, runs: f.runs()}
+	id.Left = f.identity.Ended != nil && errors.Is(f.identity.Ended, ErrLeft)
 	if s := f.state.find(id.Node); s != nil {
 		id.Name = s.Name
 	}

@@ -89,7 +89,7 @@ func TestOldCopyOfAFolderHalts(t *testing.T) {
 		backup, err := os.ReadFile(path)
 		c.must(err)
 		c.must(nodes[1].group().Multicast(c.t.Context(), []byte("after the backup")))
-		c.settle(nodes...) // the acknowledgement has arrived
+		c.awaitView(nodes...) // the acknowledgement has arrived
 		nodes[1].crash()
 		c.must(os.WriteFile(path, backup, 0o600))
 		c.must(nodes[1].resume())

@@ -35,30 +35,30 @@ type greeting struct {
 	To          NodeID    `json:",omitzero"` // zero for whoever is there
 }
 
-func (g *Group) greeting(f *facts, conn net.Conn) greeting {
+func (d *dialer) greeting(f *facts, conn net.Conn) *greeting {
 	hello := f.greeting()
-	hello.Wire, hello.Versions, hello.Protocol = transport.WireVersion, g.options.Versions, g.options.Protocol
-	hello.Address, hello.Time = g.book.ownAddressOver(conn), g.clock.now()
-	return *hello
+	hello.Wire, hello.Versions, hello.Protocol = transport.WireVersion, d.options.Versions, d.options.Protocol
+	hello.Address, hello.Time = d.book.ownAddressOver(conn), d.clock.now()
+	return hello
 }
 
 func (f *facts) greeting() *greeting {
 	return &greeting{Group: f.group, Incarnation: f.incarnation, Node: f.self.ID, Recovering: f.recovering, History: f.history}
 }
 
-// vet returns the reason to turn a caller away. It is worded for the caller.
-func (g *Group) vet(f *facts, hello *greeting) error {
+// check returns the reason to turn a caller away. It is worded for the caller.
+func (d *dialer) check(f *facts, hello *greeting) error {
 	switch {
 	case hello.Wire != transport.WireVersion:
 		return fmt.Errorf("%w: the group speaks wire version %d and this program %d; run the same version everywhere",
 			ErrProtocol, transport.WireVersion, hello.Wire)
-	case !hello.Versions.Overlap(g.options.Versions):
-		return fmt.Errorf("%w: that node runs release %s, with which this program cannot work; upgrade the older of the two", ErrVersion, g.options.Version)
+	case !hello.Versions.Overlap(d.options.Versions):
+		return fmt.Errorf("%w: that node runs release %s, with which this program cannot work; upgrade the older of the two", ErrVersion, d.options.Version)
 	case hello.Node == 0 && strings.HasPrefix(hello.Service, transport.ServicePrefix):
 		return nil
-	case hello.Protocol != g.options.Protocol:
+	case hello.Protocol != d.options.Protocol:
 		return fmt.Errorf("%w: the group speaks %q and this node %q; run the same version everywhere",
-			ErrProtocol, g.options.Protocol, hello.Protocol)
+			ErrProtocol, d.options.Protocol, hello.Protocol)
 	case hello.Node == 0 || hello.To != 0 && hello.To != f.self.ID:
 		return errors.New("another node has that address now")
 	case hello.Service == serviceEcho:
@@ -80,49 +80,49 @@ func (g *Group) vet(f *facts, hello *greeting) error {
 		return errors.New("the node has yet to follow the group's recovery")
 	case slices.Contains(f.dismissed, hello.Node):
 		return ErrRemoved
-	case clash(hello, f.greeting()):
+	case conflict(hello, f.greeting()):
 		return errors.New("the two nodes have different histories, as one's folder is an old copy")
 	}
 	return nil
 }
 
-// met draws the conclusions from a greeting of the peer that has the address.
-func (g *Group) met(f *facts, peer *greeting, address string) {
+// learn acts on the greeting of the peer at an address. It may halt this node.
+func (d *dialer) learn(f *facts, peer *greeting, address string) {
 	if peer.Group != f.group || f.group == "" || peer.Node == 0 || peer.Node == f.self.ID {
 		return
 	}
-	if peer.History.Version > g.options.Versions.Max {
-		g.halt(g.options.Versions.Check(peer.History.Version))
+	if peer.History.Version > d.options.Versions.Max {
+		d.loop.halt(d.options.Versions.Check(peer.History.Version))
 		return
 	}
-	if peer.Wire != transport.WireVersion || peer.Protocol != g.options.Protocol || !peer.Versions.Overlap(g.options.Versions) {
-		g.book.note(peer, address, false)
+	if peer.Wire != transport.WireVersion || peer.Protocol != d.options.Protocol || !peer.Versions.Overlap(d.options.Versions) {
+		d.book.note(peer, address, false)
 		return
 	}
 	own := f.greeting()
-	atOdds := clash(own, peer)
+	inConflict := conflict(own, peer)
 	dismissed := peer.Refusal != nil && (errors.Is(peer.Refusal, ErrRemoved) || errors.Is(peer.Refusal, ErrSuperseded))
 	switch {
 	case dismissed && (!own.History.Leased || !isOldCopy(peer, own)): // an old copy cannot end a member that is at work
-		g.halt(peer.Refusal)
+		d.loop.halt(peer.Refusal)
 		return
-	case atOdds && !peer.History.Leased && slices.Contains(f.dismissed, peer.Node): // the user has given up what it knows
+	case inConflict && !peer.History.Leased && slices.Contains(f.dismissed, peer.Node): // the user has given up what it knows
 		return
-	case atOdds && yields(own, peer):
-		g.halt(g.oldCopy("the member at " + address))
+	case inConflict && mustHalt(own, peer):
+		d.loop.halt(d.options.oldCopy("the member at " + address))
 		return
-	case atOdds:
-		g.warnOfClash.Do(func() {
-			g.log.Warn("ignoring a node whose folder is from another history of this group, as after a restore", "address", address)
+	case inConflict:
+		d.warnOfConflict.Do(func() {
+			d.options.Logger.Warn("ignoring a node whose folder is from another history of this group, as after a restore", "address", address)
 		})
 		return
 	}
-	g.book.note(peer, address, true)
+	d.book.note(peer, address, true)
 	switch age := peer.Incarnation.compare(f.incarnation); {
 	case age > 0:
-		offer(g.newer, address)
+		offer(d.newer, address)
 	case age == 0 && !peer.Recovering:
 		heard := time.Now()
-		offer(g.inbox, func(n *node) { n.answered(peer, heard) })
+		offer(d.loop.inbox, func(n *node) { n.answered(peer, heard) })
 	}
 }

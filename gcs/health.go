@@ -31,7 +31,7 @@ func (g *Group) SetUnfit(reason string) {
 // view. If it keeps saying so for some seconds, one of the two is put out of the
 // view for a time that grows with each occasion.
 func (g *Group) ReportUnreachable(peer NodeID) {
-	if f := g.facts.Load(); peer != f.self.ID && f.view.Has(peer) && g.Leased() {
+	if f := g.loop.facts(); peer != f.self.ID && f.view.Has(peer) && g.Leased() {
 		g.health.complain(peer)
 	}
 }

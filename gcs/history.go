@@ -9,7 +9,7 @@ import (
 // Raft trusts each node to remember what it has done, which a folder that was put
 // back from a backup does not. Such a folder cannot tell by itself, but the others
 // can: the roster names a run of its node that the folder never had. So nodes compare
-// histories in their greetings, and exchange nothing more if those clash.
+// histories in their greetings, and exchange nothing more if those conflict.
 
 const (
 	maxRuns  = 100
@@ -54,7 +54,7 @@ type history struct {
 
 func (n *node) history() history {
 	h := history{
-		Runs: n.g.papers.Runs, Boots: map[NodeID]uint64{}, Leads: n.Leads, Applied: n.index, Version: n.Version,
+		Runs: n.identity.Runs, Boots: map[NodeID]uint64{}, Leads: n.Leads, Applied: n.index, Version: n.Version,
 		Leased: n.leased, Awaited: slices.Clone(n.awaited), Excused: n.excused,
 	}
 	for _, s := range n.Seats {
@@ -92,11 +92,11 @@ func forked(a, b *greeting) bool {
 	return a.Incarnation == b.Incarnation && knownToA && knownToB && ofA != ofB
 }
 
-func clash(a, b *greeting) bool { return isOldCopy(a, b) || isOldCopy(b, a) || forked(a, b) }
+func conflict(a, b *greeting) bool { return isOldCopy(a, b) || isOldCopy(b, a) || forked(a, b) }
 
-// yields reports whether a node must halt, of two whose histories clash. That is the
+// mustHalt reports whether a node must halt, of two whose histories conflict. That is the
 // old copy, or if it is not plain which that is, the one that has not been at work.
-func yields(node, other *greeting) bool {
+func mustHalt(node, other *greeting) bool {
 	if old := isOldCopy(node, other); old != isOldCopy(other, node) {
 		return old
 	}
@@ -104,6 +104,6 @@ func yields(node, other *greeting) bool {
 }
 
 // oldCopy is the error of a node whose folder is at odds with what the witness has seen.
-func (g *Group) oldCopy(witness string) error {
-	return fmt.Errorf("%s %w, as %s shows", g.options.Dir, ErrOldCopy, witness)
+func (o *Options) oldCopy(witness string) error {
+	return fmt.Errorf("%s %w, as %s shows", o.Dir, ErrOldCopy, witness)
 }

@@ -32,8 +32,8 @@ func (im image) last() (index, term uint64) {
 	return im.snapshot.GetMetadata().GetIndex(), im.snapshot.GetMetadata().GetTerm()
 }
 
-// concluded appends a command in a new term and declares the whole log committed.
-func (im image) concluded(c command) image {
+// commitWith appends a command in a new term and declares the whole log committed.
+func (im image) commitWith(c command) image {
 	index, term := im.last()
 	entry := &pb.Entry{Index: new(index + 1), Term: new(term + 1), Data: c.encode()}
 	im.entries = append(im.entries[:len(im.entries):len(im.entries)], entry)
@@ -71,18 +71,10 @@ func (n *node) image() image {
 	return im
 }
 
-func (g *Group) serveImage(w io.Writer) error {
-	var im image
-	if err := g.do(g.ctx, func(n *node) { im = n.image() }); err != nil {
-		return err
-	}
-	return writeImage(w, im)
-}
-
-func (g *Group) fetchImage(ctx context.Context, address string) (image, greeting, error) {
+func (d *dialer) fetchImage(ctx context.Context, address string) (image, greeting, error) {
 	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
 	defer cancel()
-	conn, peer, err := g.dialAddress(ctx, address, 0, serviceImage)
+	conn, peer, err := d.dialAddress(ctx, address, 0, serviceImage)
 	if err != nil {
 		return image{}, peer, err
 	}

@@ -37,13 +37,14 @@ type joinReply struct{ Refusal *transport.Refusal }
 // this node is in the view and the application has the group's state. If it is
 // interrupted, it can be called again for the same folder.
 func Join(ctx context.Context, o Options, peers []string, app Application) (*Group, error) {
-	return open(o, peers, func(g *Group, f folder) error {
-		if err := g.enter(ctx, f, peers, app); err != nil {
+	return open(o, peers, app, func(s startup) error {
+		g := s.group
+		if err := s.join(ctx, joiner{&g.options, g.loop, g.dialer, peers}); err != nil {
 			return err
 		}
 		limited, cancel := context.WithTimeout(ctx, admissionTime)
 		defer cancel()
-		err := g.await(limited, func(n *node) bool { s := n.ownSeat(); return s != nil && s.State != joining })
+		err := g.loop.await(limited, func(n *node) bool { self := n.ownSeat(); return self != nil && self.State != joining })
 		switch {
 		case errors.Is(err, ErrRemoved) && o.Name != "":
 			return nameTaken(o.Name) // by a node that joined at the same moment
@@ -54,57 +55,66 @@ func Join(ctx context.Context, o Options, peers []string, app Application) (*Gro
 	})
 }
 
-// enter obtains a seat and starts the node.
-func (g *Group) enter(ctx context.Context, f folder, peers []string, app Application) error {
+// join obtains a seat and starts the node.
+func (s startup) join(ctx context.Context, j joiner) error {
+	f := s.folder
 	// The group may count on what an earlier attempt has acknowledged, so its
 	// ID and its log are kept or dropped together.
-	if f.papers.Node != 0 && f.papers.Ended == nil {
-		_, group, err := g.seek(ctx, peers, f.papers.Node, joinRequest{Returning: true, Unfinished: f.unfinished()})
+	if f.isMember() {
+		_, group, err := j.seek(ctx, f.identity.Node, joinRequest{Returning: true, Unfinished: f.unfinished()})
 		switch {
-		case err == nil, errors.Is(err, ErrNoQuorum) && !f.unfinished() && group == f.papers.Group: // it may be waiting for this very node
-			return g.resume(f, app)
+		case err == nil, errors.Is(err, ErrNoQuorum) && !f.unfinished() && group == f.identity.Group: // it may be waiting for this very node
+			return s.resume()
 		case !errors.Is(err, ErrRemoved):
 			return err
-		case !f.unfinished() && group != f.papers.Group:
-			return fmt.Errorf("%s belongs to another group; join from an empty folder", g.options.Dir)
+		case !f.unfinished() && group != f.identity.Group:
+			return fmt.Errorf("%s belongs to another group; join from an empty folder", j.options.Dir)
 		case !f.unfinished():
 			return err
 		}
 	}
 	id := randomID()
-	im, group, err := g.seek(ctx, peers, id, joinRequest{})
+	im, group, err := j.seek(ctx, id, joinRequest{})
 	if err != nil {
 		return err
 	}
-	g.papers = papers{Group: group, Node: id}.forNextRun(nil)
-	return g.start(f.papers, imageAt(im.snapshot), true, app)
+	return s.start(identity{Group: group, Node: id}.forNextRun(nil), imageAt(im.snapshot))
+}
+
+// joiner is a new node's side of a join.
+type joiner struct {
+	options *Options
+	loop    *loop
+	dialer  *dialer
+	peers   []string
 }
 
 // seek asks the peers for a seat until one gives an answer that is final.
-func (g *Group) seek(ctx context.Context, peers []string, id NodeID, request joinRequest) (image, string, error) {
+func (j joiner) seek(ctx context.Context, id NodeID, request joinRequest) (image, string, error) {
+	peers := j.peers
 	if len(peers) == 0 {
 		return image{}, "", errors.New("joining needs the address of a member")
 	}
-	g.facts.Store(&facts{self: Member{ID: id}})
-	request.Name, request.ExactName = cmp.Or(g.options.Name, hostName()), g.options.Name != ""
-	request.Version, request.Request = g.options.Version, g.options.Request
-	var setback error // from a peer that answered but could not help
+	j.loop.published.Store(&facts{self: Member{ID: id}})
+	request.Name, request.ExactName = cmp.Or(j.options.Name, hostName()), j.options.Name != ""
+	request.Version, request.Request = j.options.Version, j.options.Request
+	var lastErr error // from a peer that answered but could not help
 	for deadline := time.Now().Add(searchTime); ; {
-		contact := g.firstToAnswer(ctx, peers)
+		contact := j.firstToAnswer(ctx, peers)
 		if contact.err != nil {
 			if !errors.Is(contact.err, ErrNobodyThere) || time.Now().After(deadline) || !sleep(ctx, 2*tickInterval) {
-				return image{}, "", cmp.Or(setback, contact.err)
+				return image{}, "", cmp.Or(lastErr, contact.err)
 			}
 			continue
 		}
-		g.book.note(&contact.peer, contact.address, true)
+		j.dialer.book.note(&contact.peer, contact.address, true)
 		im, err := askForSeat(ctx, contact, request)
 		final := errors.As(err, new(*transport.Refusal)) && !errors.Is(err, ErrNoQuorum) && !errors.Is(err, ErrClosed)
 		peers = slices.DeleteFunc(slices.Clone(peers), func(address string) bool { return address == contact.address })
 		if err == nil || final || len(peers) == 0 {
 			return im, contact.peer.Group, err
 		}
-		setback = err
+		lastErr = err
 	}
 }
 
@@ -118,13 +128,13 @@ type call struct {
 
 // firstToAnswer dials all peers at once, so that dead ones cost no time. If none
 // lets it in, it returns the most telling failure.
-func (g *Group) firstToAnswer(ctx context.Context, peers []string) (best call) {
+func (j joiner) firstToAnswer(ctx context.Context, peers []string) (best call) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	calls := make(chan call)
 	for _, address := range peers {
 		go func() {
-			conn, peer, err := g.dialAddress(ctx, address, 0, serviceJoin)
+			conn, peer, err := j.dialer.dialAddress(ctx, address, 0, serviceJoin)
 			calls <- call{address, conn, peer, err}
 		}()
 	}
@@ -158,7 +168,7 @@ func askForSeat(ctx context.Context, contact call, request joinRequest) (im imag
 		im, err = readImage(contact.conn)
 	}
 	if err != nil {
-		err = fmt.Errorf("the join through %s broke off (%w); try again", contact.address, cmp.Or(ctx.Err(), rootCause(err)))
+		err = fmt.Errorf("the join through %s broke off (%w); try again", contact.address, cmp.Or(ctx.Err(), err))
 	}
 	return im, err
 }

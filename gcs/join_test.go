@@ -85,7 +85,7 @@ func TestAbandonedJoinLeavesNoTrace(t *testing.T) {
 	inBubble(t, 1, func(c *cluster) {
 		a, b := c.form(1)[0], c.newNode()
 		ctx, cancel := context.WithCancel(c.t.Context())
-		seats := func() int { return len(a.group().facts.Load().seats) }
+		seats := func() int { return len(a.group().loop.facts().seats) }
 		go func() {
 			defer cancel()
 			for seats() < 2 {

@@ -9,14 +9,14 @@ import (
 
 // Lease returns a context that ends when the present lease does. Renewals extend
 // a lease without replacing it. With no lease, the context has ended already.
-func (g *Group) Lease() context.Context { return g.lease.context() }
+func (g *Group) Lease() context.Context { return g.loop.lease.context() }
 
 // Leased reports whether this node holds a lease at this instant. It reads the
 // clock, so it is right even in a process that has just been thawed.
-func (g *Group) Leased() bool { return g.lease.remaining() > 0 }
+func (g *Group) Leased() bool { return g.loop.lease.held() }
 
 // Changed signals that the lease was gained or lost. It is for one receiver.
-func (g *Group) Changed() <-chan struct{} { return g.lease.changed }
+func (g *Group) Changed() <-chan struct{} { return g.loop.lease.changed }
 
 // lease expires by its own timer, whatever the node's loop is doing.
 type lease struct {
@@ -36,6 +36,8 @@ func newLease() *lease {
 	l.cancel()
 	return l
 }
+
+func (l *lease) held() bool { return l.remaining() > 0 }
 
 func (l *lease) remaining() time.Duration {
 	if until := l.until.Load(); until != nil {

@@ -4,12 +4,9 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"crawler/gcs/internal/frame"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 )
@@ -46,16 +43,16 @@ type link struct {
 	close     context.CancelFunc
 }
 
-func (g *Group) openLink(to NodeID) *link {
-	ctx, cancel := context.WithCancel(g.ctx)
+func (d *dialer) openLink(to NodeID) *link {
+	ctx, cancel := context.WithCancel(d.loop.ctx)
 	l := &link{queue: make(chan packet, linkQueueLength), wake: make(chan struct{}, 1), close: cancel}
-	g.workers.Go(func() {
+	d.loop.workers.Go(func() {
 		for pause := minRedial; ; {
 			first, ok := receive(ctx, l.queue)
 			if !ok {
 				return
 			}
-			if conn, err := g.dialMember(ctx, to, serviceLink); err == nil {
+			if conn, err := d.dialMember(ctx, to, serviceLink); err == nil {
 				l.pump(ctx, conn, first)
 				pause = minRedial
 				continue
@@ -101,7 +98,7 @@ func (l *link) pump(ctx context.Context, conn *tls.Conn, next packet) {
 		if time.Since(pinged) >= pingInterval && pongDue.CompareAndSwap(false, true) {
 			pinged = time.Now()
 			// Errors stick to the connection and the writer, and show below.
-			_ = conn.SetReadDeadline(pinged.Add(patienceFor(meter.written)))
+			_ = conn.SetReadDeadline(pinged.Add(timeoutFor(meter.written)))
 			_ = writePacket(out, packet{})
 			meter.written = 0
 		}
@@ -111,8 +108,8 @@ func (l *link) pump(ctx context.Context, conn *tls.Conn, next packet) {
 	}
 }
 
-// patienceFor returns how long a peer may take to get through so many bytes.
-func patienceFor(bytes int) time.Duration {
+// timeoutFor returns how long a peer may take to get through so many bytes.
+func timeoutFor(bytes int) time.Duration {
 	return pongTimeout + time.Duration(bytes/slowestLink)*time.Second
 }
 
@@ -125,25 +122,8 @@ type meteredWriter struct {
 func (w *meteredWriter) Write(data []byte) (int, error) {
 	w.written += len(data)
 	if len(data) >= slowestLink {
-		_ = w.conn.SetWriteDeadline(time.Now().Add(patienceFor(w.written)))
+		_ = w.conn.SetWriteDeadline(time.Now().Add(timeoutFor(w.written)))
 		defer w.conn.SetWriteDeadline(time.Time{}) //nolint:errcheck // a broken connection fails the next write
 	}
 	return w.conn.Write(data)
-}
-
-// receivePackets is the far end of a link.
-func (g *Group) receivePackets(conn io.ReadWriter, peer greeting) {
-	for in := bufio.NewReader(conn); ; {
-		p, err := readPacket(in)
-		if err != nil || g.facts.Load().incarnation != peer.Incarnation {
-			return
-		}
-		if p == (packet{}) {
-			if _, err := conn.Write([]byte{byte(frame.Ping)}); err != nil {
-				return
-			}
-		} else if !send(g.ctx, g.inbox, func(n *node) { n.receive(peer.Node, peer.Incarnation, p) }) {
-			return
-		}
-	}
 }

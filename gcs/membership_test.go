@@ -81,7 +81,7 @@ func TestVotersFollowTheSizeWithoutBreakingLeases(t *testing.T) {
 		want := []int{0, 1, 1, 3, 3, 5, 5, 5}
 		nodes := c.form(1)
 		expect := func(check func()) {
-			c.settle(nodes...)
+			c.awaitView(nodes...)
 			check()
 			if got := voters(nodes[0].group().View()); len(got) != want[len(nodes)] {
 				c.t.Errorf("%d members have the voters %v", len(nodes), got)
@@ -172,7 +172,7 @@ func TestOneOfTwoLeaversStays(t *testing.T) {
 		if len(left) != 1 {
 			c.t.Fatalf("%d nodes remain", len(left))
 		}
-		c.settle(left...)
+		c.awaitView(left...)
 	})
 }
 
@@ -184,7 +184,7 @@ func TestRemove(t *testing.T) {
 			c.t.Error("a running member was removed")
 		}
 		victim.crash()
-		c.settle(nodes[:2]...)
+		c.awaitView(nodes[:2]...)
 		c.must(nodes[1].group().Remove(c.t.Context(), victim.id()))
 		c.must(victim.resume())
 		c.wantHalt(victim, ErrRemoved)
@@ -269,7 +269,7 @@ func TestLaggardCatchesUpBySnapshot(t *testing.T) {
 			c.must(nodes[i%2].group().Multicast(c.t.Context(), message))
 		}
 		c.must(nodes[2].resume())
-		c.settle(nodes...)
+		c.awaitView(nodes...)
 		for _, n := range nodes {
 			n.crash()
 			replayed := &recorder{c: c}

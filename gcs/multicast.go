@@ -19,16 +19,7 @@ func (g *Group) Multicast(ctx context.Context, message []byte) error {
 	if len(message) > MaxMessageSize {
 		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(message), MaxMessageSize)
 	}
-	return g.request(ctx, command{Kind: cmdMessage, payload: bytes.Clone(message)})
-}
-
-// request returns once a command has been applied here.
-func (g *Group) request(ctx context.Context, c command) error {
-	r := &request{ctx: ctx, command: c, done: make(chan struct{})}
-	if err := g.do(ctx, func(n *node) { n.requests.add(r) }); err != nil {
-		return err
-	}
-	return g.wait(ctx, r.done)
+	return g.loop.request(ctx, command{Kind: cmdMessage, payload: bytes.Clone(message)})
 }
 
 type request struct {

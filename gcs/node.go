@@ -2,9 +2,12 @@ package gcs
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"crawler/gcs/transport"
 
 	"go.etcd.io/raft/v3"
 )
@@ -12,8 +15,16 @@ import (
 // node is the state that belongs to the loop: one goroutine that never waits
 // for the disk or the network.
 type node struct {
-	g        *Group
-	id, boot uint64
+	options *Options
+	loop    *loop
+	dialer  *dialer
+	quorum  *quorum
+	health  *health
+	clock   *Clock
+
+	identity identity
+	id, boot uint64 // as in identity
+	store    *store // written through disk while the loop runs
 	machine
 
 	raft         *raft.RawNode
@@ -45,9 +56,10 @@ type waiter struct {
 	done      chan struct{}
 }
 
-func newNode(g *Group, app Application) *node {
+func newNode(g *Group, id identity, app Application) *node {
 	return &node{
-		g: g, id: g.papers.Node, boot: g.papers.Boot, machine: machine{app: app},
+		options: &g.options, loop: g.loop, dialer: g.dialer, quorum: g.quorum, health: &g.health, clock: &g.clock,
+		identity: id, id: id.Node, boot: id.Boot, machine: machine{app: app},
 		disk: newDiskQueue(), links: map[route]*link{}, awake: time.Now(),
 	}
 }
@@ -56,20 +68,31 @@ func (n *node) run() {
 	// Nodes that start together should not time out together.
 	timer := time.NewTimer(rand.N(tickInterval))
 	defer timer.Stop()
-	for n.g.ctx.Err() == nil {
-		n.settle()
+	for n.loop.ctx.Err() == nil {
+		n.process()
 		select {
 		case <-timer.C:
 			timer.Reset(tickInterval)
 			n.tick()
-		case work := <-n.g.inbox:
+		case work := <-n.loop.inbox:
 			work(n)
-			for range len(n.g.inbox) {
-				(<-n.g.inbox)(n)
+			for range len(n.loop.inbox) {
+				(<-n.loop.inbox)(n)
 			}
 		case result := <-n.disk.results:
 			n.written(result)
-		case <-n.g.ctx.Done():
+		case <-n.loop.ctx.Done():
+		}
+	}
+}
+
+// close frees the folder once the loop has ended. If the membership has ended too, it records that first.
+func (n *node) close(cause error) {
+	defer n.store.db.Close()
+	if errors.Is(cause, ErrLeft) || errors.Is(cause, ErrRemoved) || errors.Is(cause, ErrSuperseded) {
+		n.identity.Ended = transport.Refuse(cause)
+		if err := n.store.write(change{identity: &n.identity}); err != nil {
+			n.options.Logger.Warn("cannot record the end of the membership", "error", err)
 		}
 	}
 }
@@ -79,8 +102,8 @@ func (n *node) frozen() bool { return n.recovering || n.installing }
 
 func (n *node) inRaft() bool { return !n.frozen() && len(n.awaited) == 0 }
 
-// settle draws all consequences of the last event.
-func (n *node) settle() {
+// process does all that follows from the last event.
+func (n *node) process() {
 	n.allowForStall()
 	for again := n.inRaft(); again; again = n.raft.HasReady() {
 		for n.raft.HasReady() {
@@ -94,7 +117,7 @@ func (n *node) settle() {
 	}
 	n.disk.flush()
 	n.publish()
-	n.takeUpGrants()
+	n.applyGrants()
 	n.waiters = slices.DeleteFunc(n.waiters, func(w waiter) bool {
 		if w.ctx.Err() == nil && !w.condition(n) {
 			return false
@@ -123,11 +146,11 @@ func (n *node) allowForStall() {
 
 func (n *node) tick() {
 	n.ticks++
-	if n.disk.trouble() != n.g.facts.Load().diskTrouble {
+	if n.disk.trouble() != n.loop.facts().diskTrouble {
 		n.changed = true
 	}
-	n.g.clock.tick()
-	if n.g.clock.unsaved() {
+	n.clock.tick()
+	if n.clock.unsaved() {
 		n.saveClock()
 	}
 	if !n.inRaft() {
@@ -135,25 +158,25 @@ func (n *node) tick() {
 	}
 	n.raft.Tick()
 	n.renewals.age++
-	if n.renewals.age >= renewalTicks || !n.g.Leased() {
+	if n.renewals.age >= renewalTicks || !n.loop.lease.held() {
 		n.renewals.due = true
 	}
 	if n.coordinating != nil {
-		n.g.leaderHeard.Store(new(time.Now()))
+		n.quorum.hearLeader()
 		n.coordinating.tick()
 	}
 	if n.ticks%linkTicks == 0 {
-		n.tendLinks()
+		n.maintainLinks()
 	}
 }
 
 func (n *node) written(result error) {
 	if result != nil && n.disk.failure == nil {
-		n.g.log.Error("cannot write the group's log; trying again until it works", "error", result)
+		n.options.Logger.Error("cannot write the group's log; trying again until it works", "error", result)
 	}
 	for _, j := range n.disk.finish(result) {
 		if err := j.then(); err != nil {
-			n.g.halt(err)
+			n.loop.halt(err)
 			return
 		}
 	}

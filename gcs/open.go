@@ -14,20 +14,18 @@ import (
 // Create founds a group of one. The application's present state becomes the
 // group's first snapshot.
 func Create(o Options, app Application) (*Group, error) {
-	return open(o, nil, func(g *Group, f folder) error {
-		if f.papers.Node != 0 && f.papers.Ended == nil && !f.unfinished() {
+	return open(o, nil, app, func(s startup) error {
+		if s.folder.isMember() && !s.folder.unfinished() {
 			return fmt.Errorf("%s belongs to a group already; resume it or use another folder", o.Dir)
 		}
-		g.papers = papers{Group: rand.Text(), Node: randomID()}.forNextRun(nil)
-		address, _ := g.book.ownAddress()
+		id := identity{Group: rand.Text(), Node: randomID()}.forNextRun(nil)
 		founder := Member{
-			ID: g.papers.Node, Name: cmp.Or(o.Name, hostName()), Address: address, Version: o.Version,
-			Versions: o.Versions, Boot: g.papers.Boot, State: Up,
+			ID: id.Node, Name: cmp.Or(o.Name, hostName()), Address: s.group.Self().Address, Version: o.Version,
+			Versions: o.Versions, Boot: id.Boot, State: Up,
 		}
 		first := incarnation{Number: 1}
 		empty := machine{roster: roster{Incarnation: first}, app: app, conf: &pb.ConfState{}, index: 1, term: 1}
-		im := imageAt(empty.snapshot()).concluded(command{Kind: cmdReform, Incarnation: first, Member: founder})
-		return g.start(f.papers, im, true, app)
+		return s.start(id, imageAt(empty.snapshot()).commitWith(command{Kind: cmdReform, Incarnation: first, Member: founder}))
 	})
 }
 
@@ -35,28 +33,35 @@ func Create(o Options, app Application) (*Group, error) {
 // the local replay, without waiting for the others. Hints are further addresses
 // at which to look for them.
 func Resume(o Options, hints []string, app Application) (*Group, error) {
-	return open(o, hints, func(g *Group, f folder) error {
-		switch holder := f.state.named(o.Name); {
-		case f.papers.Node == 0 || f.unfinished():
+	return open(o, hints, app, func(s startup) error {
+		switch id, holder := s.folder.identity, s.folder.state.named(o.Name); {
+		case id.Node == 0 || s.folder.unfinished():
 			return fmt.Errorf("%s: %w", o.Dir, ErrNoGroup)
-		case f.papers.Ended != nil:
-			return f.papers.Ended
-		case holder != nil && holder.ID != f.papers.Node:
+		case id.Ended != nil:
+			return id.Ended
+		case holder != nil && holder.ID != id.Node:
 			return nameTaken(o.Name)
 		}
-		return g.resume(f, app)
+		return s.resume()
 	})
 }
 
-// open reads the folder, which may be empty, and leaves it to begin to start the node.
-func open(o Options, hints []string, begin func(*Group, folder) error) (*Group, error) {
+// startup is a group whose port is open, and whose node is yet to run.
+type startup struct {
+	group  *Group
+	folder *folder // as it was found; it may be empty
+	app    Application
+}
+
+// open reads the folder, and calls begin to start the node.
+func open(o Options, hints []string, app Application, begin func(startup) error) (*Group, error) {
 	g, err := newGroup(o, hints)
 	if err != nil {
 		return nil, err
 	}
 	f, err := loadFolder(o.Dir, nil)
 	if err == nil || errors.Is(err, ErrNoGroup) {
-		err = begin(g, f)
+		err = begin(startup{g, &f, app})
 	}
 	if err != nil {
 		g.Close()
@@ -65,48 +70,48 @@ func open(o Options, hints []string, begin func(*Group, folder) error) (*Group, 
 	return g, nil
 }
 
-func (g *Group) resume(f folder, app Application) error {
-	if f.papers.Protocol != g.options.Protocol && f.papers.Format != unversionedFormat {
-		return fmt.Errorf("%w: %s was written with %q and this program speaks %q; use the version that wrote it",
-			ErrProtocol, g.options.Dir, f.papers.Protocol, g.options.Protocol)
+func (s startup) resume() error {
+	id, o := s.folder.identity, &s.group.options
+	if id.Protocol != o.Protocol && id.Format != unversionedFormat {
+		return fmt.Errorf("%w: %s was written with %q and this program speaks %q; use the version that wrote it", ErrProtocol, o.Dir, id.Protocol, o.Protocol)
 	}
-	g.papers = f.papers.forNextRun(f.runs())
-	g.clock.start(f.papers.Clock)
-	return g.start(f.papers, f.image, false, app)
+	s.group.clock.start(id.Clock)
+	return s.start(id.forNextRun(s.folder.runs()), s.folder.image)
 }
 
-// start takes over a folder that had the papers seen, and runs the node from an
-// image. One that is new to the folder replaces its content.
-func (g *Group) start(seen papers, im image, isNew bool, app Application) (err error) {
-	n := newNode(g, app)
+// start runs the node from an image. If the identity is new to the folder, the image replaces the folder's content.
+func (s startup) start(id identity, im image) (err error) {
+	g := s.group
+	id.Format, id.Protocol = fileFormat, g.options.Protocol
+	n := newNode(g, id, s.app)
 	if err := n.replay(im); err != nil {
 		return err
 	}
-	if err := n.fits(); err != nil {
+	if err := n.checkRoster(); err != nil {
 		return err
 	}
-	g.store, err = openStore(g.options.Dir, seen, g.options.NoSync)
+	n.store, err = openStore(g.options.Dir, s.folder.identity, g.options.NoSync)
 	if err != nil {
 		return err
 	}
+	g.node = n
 	var first change
-	if isNew {
+	if id.Node != s.folder.identity.Node {
 		first = im.asChange()
 	}
-	g.papers.Format, g.papers.Protocol = fileFormat, g.options.Protocol
-	first.papers = &g.papers
-	if err := g.store.write(first); err != nil {
+	first.identity = &id
+	if err := n.store.write(first); err != nil {
 		return err
 	}
 	n.awaitWitnesses(im)
 	if err := n.startRaft(im); err != nil {
 		return err
 	}
-	g.workers.Go(func() { n.disk.serve(g.ctx, g.store.write) })
-	g.workers.Go(g.keepProbing)
-	g.workers.Go(g.followRecoveries)
-	g.workers.Go(n.run)
-	close(g.started)
+	g.loop.workers.Go(func() { n.disk.serve(g.loop.ctx, n.store.write) })
+	g.loop.workers.Go(g.prober.run)
+	g.loop.workers.Go(g.recovery.follow)
+	g.loop.workers.Go(n.run)
+	close(g.server.started)
 	return nil
 }
 

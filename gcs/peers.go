@@ -27,14 +27,14 @@ func (n *node) send(to NodeID, p packet) {
 
 func (n *node) link(r route) *link {
 	if n.links[r] == nil {
-		n.links[r] = n.g.openLink(r.to)
+		n.links[r] = n.dialer.openLink(r.to)
 	}
 	return n.links[r]
 }
 
-// tendLinks keeps every voter connected to every member, so that an election
+// maintainLinks keeps every voter connected to every member, so that an election
 // and the first leases after it need no handshakes.
-func (n *node) tendLinks() {
+func (n *node) maintainLinks() {
 	for r, l := range n.links {
 		if n.find(r.to) == nil && !n.votes(r.to) && r.to != n.leader {
 			l.close()
@@ -55,7 +55,7 @@ func (n *node) tendLinks() {
 
 // answered notes that a member of this incarnation has exchanged greetings.
 func (n *node) answered(peer *greeting, heard time.Time) {
-	n.g.clock.hear(peer.Node, peer.Time.Sub(n.g.clock.at(heard)), peer.History.Leased)
+	n.clock.hear(peer.Node, peer.Time.Sub(n.clock.at(heard)), peer.History.Leased)
 	n.stopAwaiting(peer.Node)
 	n.stopAwaiting(peer.History.Excused...)
 	for _, r := range []route{{peer.Node, false}, {peer.Node, true}} {

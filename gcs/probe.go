@@ -3,7 +3,6 @@ package gcs
 import (
 	"context"
 	"errors"
-	"io"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -25,86 +24,84 @@ type status struct {
 	Addresses           map[NodeID]string
 }
 
-// sighting is a peer that answered a probe.
-type sighting struct {
+// probeResult is a peer that answered a probe.
+type probeResult struct {
 	status
 	peer    greeting
 	address string
 }
 
 func (n *node) status() status {
-	s := status{Quorum: n.g.heardLeaderWithin(freshness), Addresses: n.g.book.share(n.g.facts.Load().seats)}
+	s := status{Quorum: n.quorum.heardLeaderWithin(freshness), Addresses: n.dialer.book.share(n.loop.facts().seats)}
 	s.LastIndex, _ = n.log.LastIndex()
 	s.LastTerm, _ = n.log.Term(s.LastIndex)
 	return s
 }
 
-func (g *Group) serveProbe(w io.Writer) error {
-	var s status
-	if err := g.do(g.ctx, func(n *node) { s = n.status() }); err != nil {
-		return err
-	}
-	return frame.WriteJSON(w, s)
+// prober calls the nodes that raft is not in touch with. Their greetings reveal
+// new addresses, this node's removal, and later incarnations.
+type prober struct {
+	loop   *loop
+	dialer *dialer
+	quorum *quorum
 }
 
-// keepProbing calls on the nodes that raft is not in touch with. The greetings
-// reveal new addresses, this node's removal, and later incarnations.
-func (g *Group) keepProbing() {
+func (p *prober) run() {
 	for next := rand.IntN(1 << 16); ; next += probesPerRound {
-		targets, pause := g.probeTargets()
+		addresses, pause := p.targets()
 		var round []string
-		for i := range min(len(targets), probesPerRound) {
-			round = append(round, targets[(next+i)%len(targets)])
+		for i := range min(len(addresses), probesPerRound) {
+			round = append(round, addresses[(next+i)%len(addresses)])
 		}
-		g.probeAll(g.ctx, round)
-		if !sleep(g.ctx, pause) {
+		p.probeAll(p.loop.ctx, round)
+		if !sleep(p.loop.ctx, pause) {
 			return
 		}
 	}
 }
 
-func (g *Group) probeTargets() (addresses []string, pause time.Duration) {
-	f := g.facts.Load()
-	if !g.HasQuorum() {
-		return g.book.everywhere(f.seats), urgentProbeInterval
+func (p *prober) targets() (addresses []string, pause time.Duration) {
+	f := p.loop.facts()
+	if !p.quorum.present() {
+		return p.dialer.book.everywhere(f.seats), urgentProbeInterval
 	}
-	_, guessed := g.book.ownAddress()
+	_, guessed := p.dialer.book.ownAddress()
 	for _, m := range f.seats {
 		// A call to another machine shows which of its addresses this node should give.
 		if m.ID != f.self.ID && (m.State != Up || guessed && !isLoopback(m.Address)) {
-			addresses = append(addresses, g.book.addressesOf(m.ID, m.Address)...)
+			addresses = append(addresses, p.dialer.book.addressesOf(m.ID, m.Address)...)
 		}
 	}
 	// An absent member may have moved, and not know where this node is either.
 	if len(f.view.Absent) > 0 {
-		addresses = append(addresses, g.book.hints...)
+		addresses = append(addresses, p.dialer.book.hints...)
 	}
 	return addresses, probeInterval
 }
 
 // probeAll returns the members that answer at the addresses. Those of a later
 // incarnation give no status.
-func (g *Group) probeAll(ctx context.Context, addresses []string) (found []sighting) {
+func (p *prober) probeAll(ctx context.Context, addresses []string) (found []probeResult) {
 	var probes sync.WaitGroup
-	sightings := make([]sighting, len(addresses))
+	results := make([]probeResult, len(addresses))
 	failures := make([]error, len(addresses))
 	for i, address := range addresses {
-		probes.Go(func() { sightings[i], failures[i] = g.probe(ctx, address) })
+		probes.Go(func() { results[i], failures[i] = p.probe(ctx, address) })
 	}
 	probes.Wait()
-	for i, s := range sightings {
-		if (failures[i] == nil || errors.Is(failures[i], errOutdated)) && s.peer.Node != g.Self().ID {
+	for i, s := range results {
+		if (failures[i] == nil || errors.Is(failures[i], errOutdated)) && s.peer.Node != p.dialer.self().ID {
 			found = append(found, s)
 		}
 	}
 	return found
 }
 
-func (g *Group) probe(ctx context.Context, address string) (sighting, error) {
+func (p *prober) probe(ctx context.Context, address string) (probeResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, transport.DialTimeout)
 	defer cancel()
-	conn, peer, err := g.dialAddress(ctx, address, 0, serviceProbe)
-	s := sighting{peer: peer, address: address}
+	conn, peer, err := p.dialer.dialAddress(ctx, address, 0, serviceProbe)
+	s := probeResult{peer: peer, address: address}
 	if err != nil {
 		return s, err
 	}
@@ -112,6 +109,6 @@ func (g *Group) probe(ctx context.Context, address string) (sighting, error) {
 	if err := frame.ReadJSON(conn, &s.status); err != nil {
 		return s, err
 	}
-	g.book.hear(s.Addresses)
+	p.dialer.book.hear(s.Addresses)
 	return s, nil
 }

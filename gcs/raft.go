@@ -3,7 +3,6 @@ package gcs
 import (
 	"errors"
 	"log/slog"
-	"time"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -62,7 +61,7 @@ func (n *node) startRaft(im image) (err error) {
 		ElectionTick: electionTicks, HeartbeatTick: heartbeatTicks,
 		MaxSizePerMsg: 1 << 20, MaxInflightMsgs: 64, MaxInflightBytes: 8 << 20,
 		AsyncStorageWrites: true, PreVote: true, CheckQuorum: true, StepDownOnRemoval: true,
-		Logger: &raft.DefaultLogger{Logger: slog.NewLogLogger(n.g.log.Handler(), slog.LevelDebug)},
+		Logger: &raft.DefaultLogger{Logger: slog.NewLogLogger(n.options.Logger.Handler(), slog.LevelDebug)},
 	})
 	if err != nil {
 		return err
@@ -79,12 +78,12 @@ func (n *node) step(m *pb.Message) {
 	kind := m.GetType()
 	if kind == pb.MsgHeartbeat || kind == pb.MsgApp || kind == pb.MsgSnap {
 		if m.GetTerm() >= n.raftTerm {
-			n.g.leaderHeard.Store(new(time.Now()))
+			n.quorum.hearLeader()
 			// Sent together with the answer, a renewal wakes the leader no further time.
 			n.renewals.due = n.renewals.due || kind == pb.MsgHeartbeat && n.renewals.age > 0
 		}
 		if last, _ := n.log.LastIndex(); kind == pb.MsgHeartbeat && m.GetCommit() > last {
-			n.g.halt(n.g.oldCopy("the coordinator's count of the entries that it once had"))
+			n.loop.halt(n.options.oldCopy("the coordinator's count of the entries that it once had"))
 			return
 		}
 		if kind != pb.MsgHeartbeat && len(n.disk.waiting) > maxDiskBacklog {
@@ -100,7 +99,7 @@ func (n *node) handle(ready raft.Ready) {
 		n.renewals.due = true
 		n.requests.retryAll()
 		if n.leader == n.id {
-			n.g.leaderHeard.Store(new(time.Now()))
+			n.quorum.hearLeader()
 			n.coordinating = newCoordinator(n)
 		}
 	}

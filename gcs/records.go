@@ -20,12 +20,12 @@ const unversionedFormat, fileFormat = 1, 2
 
 // The snapshot has a bucket of its own so that other writes do not copy it.
 var (
-	nodeBucket, snapshotBucket, logBucket = []byte("node"), []byte("snapshot"), []byte("log")
-	papersKey, hardStateKey, snapshotKey  = []byte("papers"), []byte("raft"), []byte("latest")
+	nodeBucket, snapshotBucket, logBucket  = []byte("node"), []byte("snapshot"), []byte("log")
+	identityKey, hardStateKey, snapshotKey = []byte("papers"), []byte("raft"), []byte("latest")
 )
 
-// papers say whose folder this is.
-type papers struct {
+// identity says whose folder this is.
+type identity struct {
 	Format   int
 	Protocol string
 	Group    string
@@ -36,7 +36,7 @@ type papers struct {
 	Ended    *transport.Refusal `json:",omitzero"` // why the node is no longer a member
 }
 
-func (p papers) forNextRun(earlier runs) papers {
+func (p identity) forNextRun(earlier runs) identity {
 	p.Runs = earlier.next()
 	p.Boot = p.Runs.last()
 	return p
@@ -44,7 +44,7 @@ func (p papers) forNextRun(earlier runs) papers {
 
 // change is a write to the group file. Any part may be missing.
 type change struct {
-	papers   *papers
+	identity *identity
 	snapshot *pb.Snapshot // replaces the entries up to its index
 	clearLog bool         // and those after it too
 	entries  []*pb.Entry  // replace those from the first one's index on
@@ -56,7 +56,7 @@ func (im image) asChange() change {
 }
 
 func (c change) empty() bool {
-	return c.papers == nil && c.snapshot == nil && len(c.entries) == 0 && c.hard == nil
+	return c.identity == nil && c.snapshot == nil && len(c.entries) == 0 && c.hard == nil
 }
 
 func (c change) writeTo(tx *bolt.Tx) error {
@@ -67,8 +67,8 @@ func (c change) writeTo(tx *bolt.Tx) error {
 	if err != nil {
 		return err
 	}
-	if c.papers != nil {
-		err = errors.Join(err, node.Put(papersKey, seal(mustJSON(c.papers))))
+	if c.identity != nil {
+		err = errors.Join(err, node.Put(identityKey, addChecksum(mustJSON(c.identity))))
 	}
 	if c.hard != nil {
 		err = errors.Join(err, putMessage(node, hardStateKey, c.hard))
@@ -105,14 +105,14 @@ func deleteEntries(log *bolt.Bucket, from, through uint64) error {
 	return nil
 }
 
-func readPapers(tx *bolt.Tx) (p papers, err error) {
+func readIdentity(tx *bolt.Tx) (p identity, err error) {
 	if first, _ := tx.Cursor().First(); first == nil {
 		return p, ErrNoGroup
 	}
 	if tx.Bucket(nodeBucket) == nil || tx.Bucket(snapshotBucket) == nil || tx.Bucket(logBucket) == nil {
 		return p, errors.New("it holds other data")
 	}
-	data, err := unseal(tx.Bucket(nodeBucket).Get(papersKey))
+	data, err := stripChecksum(tx.Bucket(nodeBucket).Get(identityKey))
 	if err == nil {
 		err = json.Unmarshal(data, &p)
 	}
@@ -123,9 +123,9 @@ func readPapers(tx *bolt.Tx) (p papers, err error) {
 	return p, err
 }
 
-func readRecords(tx *bolt.Tx) (papers, image, error) {
+func readRecords(tx *bolt.Tx) (identity, image, error) {
 	im := image{snapshot: &pb.Snapshot{}, hard: &pb.HardState{}}
-	p, err := readPapers(tx)
+	p, err := readIdentity(tx)
 	if err != nil {
 		return p, im, err
 	}
@@ -158,21 +158,23 @@ func putMessage(b *bolt.Bucket, key []byte, m proto.Message) error {
 	if err != nil {
 		return err
 	}
-	return b.Put(key, seal(data))
+	return b.Put(key, addChecksum(data))
 }
 
 func getMessage(value []byte, m proto.Message) error {
-	data, err := unseal(value)
+	data, err := stripChecksum(value)
 	if err != nil {
 		return err
 	}
 	return proto.Unmarshal(data, m)
 }
 
-// seal appends a checksum, as bbolt has none for values.
-func seal(data []byte) []byte { return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)) }
+// addChecksum appends a checksum, as bbolt has none for values.
+func addChecksum(data []byte) []byte {
+	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+}
 
-func unseal(value []byte) ([]byte, error) {
+func stripChecksum(value []byte) ([]byte, error) {
 	end := len(value) - crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(value[end:]) != crc32.ChecksumIEEE(value[:end]) {
 		return nil, errors.New("a record fails its checksum")

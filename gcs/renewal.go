@@ -53,7 +53,7 @@ type openRenewal struct {
 func (n *node) renewIfDue() {
 	r := &n.renewals
 	// A member that the leader cannot reach keeps quiet, so that it is put out.
-	if !r.due || n.leader == 0 || n.leader != n.id && !n.g.heardLeaderWithin(freshness) {
+	if !r.due || n.leader == 0 || n.leader != n.id && !n.quorum.heardLeaderWithin(freshness) {
 		return
 	}
 	r.due, r.age = false, 0
@@ -61,16 +61,16 @@ func (n *node) renewIfDue() {
 	if !n.departing {
 		r.open = append(r.open, openRenewal{seq: r.lastSeq, until: time.Now().Add(leaseTime)})
 	}
-	address, _ := n.g.book.ownAddress()
-	unfit, unreachable := n.g.health.report()
+	address, _ := n.dialer.book.ownAddress()
+	unfit, unreachable := n.health.report()
 	var earlier runs
 	if n.ownSeat() == nil {
-		earlier = n.g.papers.Runs
+		earlier = n.identity.Runs
 	}
 	n.send(n.leader, packet{renewal: &renewal{
-		Term: n.raftTerm, Boot: n.boot, Seq: r.lastSeq, Applied: n.index, Runs: earlier, Offset: n.g.clock.offset(),
-		Address: address, Version: n.g.options.Version, Versions: n.g.options.Versions, Name: n.g.options.Name,
-		Urgent: n.g.lease.remaining() < leaseTime*3/4, Departing: n.departing,
+		Term: n.raftTerm, Boot: n.boot, Seq: r.lastSeq, Applied: n.index, Runs: earlier, Offset: n.clock.offset(),
+		Address: address, Version: n.options.Version, Versions: n.options.Versions, Name: n.options.Name,
+		Urgent: n.loop.lease.remaining() < leaseTime*3/4, Departing: n.departing,
 		Unfit: cmp.Or(unfit, n.disk.trouble()), Unreachable: unreachable,
 	}})
 }
@@ -79,23 +79,23 @@ func (n *node) granted(g grant) {
 	for i, r := range n.renewals.open {
 		if r.seq == g.Seq && g.Boot == n.boot {
 			n.renewals.open[i].index = g.Index
-			n.g.clock.follow(g, r.until.Add(-leaseTime))
+			n.clock.follow(g, r.until.Add(-leaseTime))
 		}
 	}
 }
 
-// takeUpGrants turns grants into the lease as soon as the log allows.
-func (n *node) takeUpGrants() {
+// applyGrants turns grants into the lease as soon as the log allows.
+func (n *node) applyGrants() {
 	self := n.ownSeat()
 	up := self != nil && self.State == Up
 	if !up {
-		n.g.lease.end()
+		n.loop.lease.end()
 	}
 	now := time.Now()
 	n.renewals.open = slices.DeleteFunc(n.renewals.open, func(r openRenewal) bool {
 		ripe := r.index != 0 && r.index <= n.index
 		if ripe && up {
-			n.g.lease.extend(r.until)
+			n.loop.lease.extend(r.until)
 			n.changed = n.changed || !n.leased || n.excused != nil
 			n.leased, n.excused = true, nil
 		}
@@ -106,5 +106,5 @@ func (n *node) takeUpGrants() {
 // giveUpLease also voids the grants that are on their way.
 func (n *node) giveUpLease() {
 	n.renewals.open, n.renewals.due = nil, true
-	n.g.lease.end()
+	n.loop.lease.end()
 }

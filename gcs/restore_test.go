@@ -41,7 +41,7 @@ func (c *cluster) wantRefused(n *testNode) {
 	c.within(time.Minute, "the halt of "+n.name, func() bool { return !n.alive() })
 	<-g.Done()
 	c.wantError(g.Err(), ErrOldCopy)
-	if m, _ := g.View().Find(n.id()); g.facts.Load().history.Leased || m.Boot == g.Self().Boot {
+	if m, _ := g.View().Find(n.id()); g.loop.facts().history.Leased || m.Boot == g.Self().Boot {
 		c.t.Errorf("the old copy of %s was taken into a view", n.name)
 	}
 }
@@ -77,9 +77,11 @@ func TestAnOldCopyIsRefused(t *testing.T) {
 						victim, ended := end(c, nodes)
 						backup := victim.backUp()
 						c.resumeAll(ended...)
-						c.settle(nodes...)
+						c.awaitView(nodes...)
 						c.must(victim.group().Multicast(c.t.Context(), []byte("after the backup")))
 						others := slices.DeleteFunc(slices.Clone(nodes), func(n *testNode) bool { return n == victim })
+						// A sole voter commits before the others have the message.
+						c.within(time.Second, "the message", func() bool { return others[0].app.has("after the backup") })
 						start(c, victim, others, func() { victim.putBack(backup); c.must(victim.resume()) })
 						c.wantRefused(victim)
 						c.must(victim.resume()) // as a supervisor would
@@ -91,7 +93,7 @@ func TestAnOldCopyIsRefused(t *testing.T) {
 						} else {
 							c.must(err)
 						}
-						c.settle(others...)
+						c.awaitView(others...)
 						if !others[0].app.has("after the backup") {
 							t.Error("the group has gone back to the backup")
 						}
@@ -108,7 +110,7 @@ func TestAllFoldersCanBePutBack(t *testing.T) {
 		c.stopAll(nodes...)
 		backups := [][]byte{nodes[0].backUp(), nodes[1].backUp(), nodes[2].backUp()}
 		c.resumeAll(nodes...)
-		c.settle(nodes...)
+		c.awaitView(nodes...)
 		c.must(nodes[0].group().Multicast(c.t.Context(), []byte("after the backup")))
 		c.stopAll(nodes...)
 
@@ -126,7 +128,7 @@ func TestAllFoldersCanBePutBack(t *testing.T) {
 		nodes[0].putBack(backups[0])
 		c.parted = true
 		c.resumeAll(nodes...)
-		c.settle(nodes...)
+		c.awaitView(nodes...)
 		if nodes[0].app.has("after the backup") {
 			t.Error("the group has not gone back to the backup")
 		}
@@ -141,7 +143,7 @@ func TestAnOldCopyBesideItsOriginalDoesNoHarm(t *testing.T) {
 		twin.name = nodes[2].name
 		twin.putBack(nodes[2].backUp())
 		c.resumeAll(nodes[2])
-		c.settle(nodes...)
+		c.awaitView(nodes...)
 		defer c.keepLeases(nodes...)()
 		c.must(twin.resume())
 		c.wantRefused(twin)
@@ -169,13 +171,13 @@ func TestHistoriesThatHavePartedDoNotMix(t *testing.T) {
 		nodes[1].crash()
 		backup := nodes[0].backUp()
 		c.resumeAll(nodes[0])
-		c.settle(nodes[0], nodes[2])
+		c.awaitView(nodes[0], nodes[2])
 		nodes[0].crash()
 		nodes[2].crash()
 		c.parted = true
 		nodes[0].putBack(backup)
 		c.resumeAll(nodes[:2]...)
-		c.settle(nodes[:2]...)
+		c.awaitView(nodes[:2]...)
 		nodes[0].crash()
 		c.resumeAll(nodes[2])
 		c.wantHalt(nodes[2], ErrOldCopy)
@@ -192,6 +194,6 @@ func TestAStoppedGroupGoesOnWithoutMembersThatAreRemoved(t *testing.T) {
 		c.wantTrouble(nodes[2], "waiting for n1, n2")
 		c.wantError(g.Remove(c.t.Context(), nodes[0].id()), ErrNoQuorum)
 		c.must(g.Remove(c.t.Context(), nodes[1].id()))
-		c.settle(nodes[2:]...)
+		c.awaitView(nodes[2:]...)
 	})
 }

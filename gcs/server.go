@@ -1,9 +1,11 @@
 package gcs
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -22,17 +24,27 @@ const (
 	exchangeTimeout = time.Minute
 )
 
-func (g *Group) acceptConnections() {
+// server answers the node's port. It serves the group's own requests, and passes the application's streams on.
+type server struct {
+	options   *Options
+	loop      *loop
+	dialer    *dialer
+	services  *services
+	admission admission
+	started   chan struct{} // closed once the loop runs
+}
+
+func (s *server) accept() {
 	type handshake struct {
 		ctx    context.Context
 		cancel context.CancelFunc
 	}
 	var unfinished []handshake
 	for {
-		raw, err := g.options.Listener.Accept()
+		raw, err := s.options.Listener.Accept()
 		if err != nil {
 			// Most likely descriptors ran out, which passes.
-			if errors.Is(err, net.ErrClosed) || !sleep(g.ctx, tickInterval) {
+			if errors.Is(err, net.ErrClosed) || !sleep(s.loop.ctx, tickInterval) {
 				return
 			}
 			continue
@@ -41,67 +53,92 @@ func (g *Group) acceptConnections() {
 		if len(unfinished) >= maxHandshakes {
 			unfinished[0].cancel()
 		}
-		ctx, cancel := context.WithTimeout(g.ctx, greetingTimeout)
+		ctx, cancel := context.WithTimeout(s.loop.ctx, greetingTimeout)
 		unfinished = append(unfinished, handshake{ctx, cancel})
-		g.workers.Go(func() {
-			conn, keep := g.endpoint.Accept(raw), closeOn(ctx, raw)
-			hello, err := g.welcome(ctx, conn)
+		s.loop.workers.Go(func() {
+			conn, keep := s.dialer.endpoint.Accept(raw), context.AfterFunc(ctx, func() { raw.Close() })
+			hello, err := s.welcome(ctx, conn)
 			inTime := keep()
 			cancel()
 			if err != nil || !inTime {
 				raw.Close()
 				return
 			}
-			g.serve(conn, hello)
+			s.serve(conn, hello)
 		})
 	}
 }
 
 // welcome reads and answers a caller's greeting.
-func (g *Group) welcome(ctx context.Context, conn *tls.Conn) (hello greeting, err error) {
+func (s *server) welcome(ctx context.Context, conn *tls.Conn) (hello greeting, err error) {
 	if err := frame.ReadJSON(conn, &hello); err != nil {
 		return hello, err
 	}
 	if hello.Service != serviceEcho {
-		if _, ok := receive(ctx, g.started); !ok {
+		if _, ok := receive(ctx, s.started); !ok {
 			return hello, ctx.Err()
 		}
 	}
-	f := g.facts.Load()
-	err = g.vet(f, &hello)
+	f := s.loop.facts()
+	err = s.dialer.check(f, &hello)
 	if err == nil {
 		if name, ok := strings.CutPrefix(hello.Service, transport.ServicePrefix); ok {
-			err = g.services.await(ctx, name)
+			err = s.services.await(ctx, name)
 		}
 	}
-	reply := g.greeting(f, conn)
+	reply := s.dialer.greeting(f, conn)
 	reply.Refusal, hello.Refusal = transport.Refuse(err), nil
-	g.met(f, new(hello), hello.Address)
+	s.dialer.learn(f, &hello, hello.Address)
 	return hello, errors.Join(err, frame.WriteJSON(conn, reply))
 }
 
-func (g *Group) serve(conn *tls.Conn, hello greeting) {
+func (s *server) serve(conn *tls.Conn, hello greeting) {
 	if name, ok := strings.CutPrefix(hello.Service, transport.ServicePrefix); ok {
-		if !g.services.hand(name, conn) {
+		if !s.services.hand(name, conn) {
 			conn.NetConn().Close()
 		}
 		return
 	}
-	defer hold(g.ctx, conn)()
+	defer hold(s.loop.ctx, conn)()
 	if hello.Service == serviceLink {
-		g.receivePackets(conn, hello)
+		s.receivePackets(conn, hello)
 		return
 	}
 	err := conn.SetDeadline(time.Now().Add(exchangeTimeout))
 	switch hello.Service {
 	case serviceProbe:
-		err = g.serveProbe(conn)
+		var answer status
+		err = s.loop.do(s.loop.ctx, func(n *node) { answer = n.status() })
+		if err == nil {
+			err = frame.WriteJSON(conn, answer)
+		}
 	case serviceImage:
-		err = g.serveImage(conn)
+		var im image
+		err = s.loop.do(s.loop.ctx, func(n *node) { im = n.image() })
+		if err == nil {
+			err = writeImage(conn, im)
+		}
 	case serviceJoin:
-		err = g.serveJoin(conn, hello)
+		err = s.admission.serve(conn, hello)
 	}
 	if err != nil {
-		g.log.Debug("request failed", "service", hello.Service, "from", hello.Address, "error", err)
+		s.options.Logger.Debug("request failed", "service", hello.Service, "from", hello.Address, "error", err)
+	}
+}
+
+// receivePackets is the far end of a link.
+func (s *server) receivePackets(conn io.ReadWriter, peer greeting) {
+	for in := bufio.NewReader(conn); ; {
+		p, err := readPacket(in)
+		if err != nil || s.loop.facts().incarnation != peer.Incarnation {
+			return
+		}
+		if p == (packet{}) {
+			if _, err := conn.Write([]byte{byte(frame.Ping)}); err != nil {
+				return
+			}
+		} else if !send(s.loop.ctx, s.loop.inbox, func(n *node) { n.receive(peer.Node, peer.Incarnation, p) }) {
+			return
+		}
 	}
 }

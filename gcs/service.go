@@ -16,8 +16,8 @@ const servicePatience = 2 * time.Second
 // closes the listener, but not the streams it has returned.
 func (g *Group) Listen(service string) net.Listener {
 	l := &serviceListener{address: g.options.Listener.Addr(), streams: make(chan net.Conn)}
-	l.ctx, l.cancel = context.WithCancel(g.ctx)
-	g.services.add(service, l)
+	l.ctx, l.cancel = context.WithCancel(g.loop.ctx)
+	g.server.services.add(service, l)
 	return l
 }
 

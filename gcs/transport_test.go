@@ -106,7 +106,7 @@ func TestWildcardListenerFindsItsAddress(t *testing.T) {
 		b.adjust = a.adjust
 		c.must(a.create())
 		c.must(b.join(c.t.Context(), a))
-		c.settle(a, b)
+		c.awaitView(a, b)
 		if m := a.group().View().Members; m[0].Address != a.address() || m[1].Address != b.address() {
 			c.t.Errorf("the members are %+v", m)
 		}

@@ -40,7 +40,7 @@ func Precheck(ctx context.Context, o Options, hints []string) error {
 	if err != nil {
 		return err
 	}
-	if f.papers.Format != unversionedFormat {
+	if f.identity.Format != unversionedFormat {
 		return o.Versions.Check(f.state.Version)
 	}
 	endpoint, err := transport.NewEndpoint(o.Network, o.Token)
@@ -49,7 +49,7 @@ func Precheck(ctx context.Context, o Options, hints []string) error {
 	}
 	addresses := slices.Clone(hints)
 	for _, s := range f.state.Seats {
-		if s.ID != f.papers.Node {
+		if s.ID != f.identity.Node {
 			addresses = append(addresses, s.Address)
 		}
 	}
@@ -63,7 +63,7 @@ func Precheck(ctx context.Context, o Options, hints []string) error {
 			if conn != nil {
 				conn.NetConn().Close()
 			}
-			if reply.Group == f.papers.Group && errors.Is(err, ErrUnversioned) {
+			if reply.Group == f.identity.Group && errors.Is(err, ErrUnversioned) {
 				return fmt.Errorf("%s is left as it was, because in its group %w", o.Dir, err)
 			}
 			return nil

@@ -22,14 +22,14 @@ func TestTheVersionRisesWithTheLastMember(t *testing.T) {
 		for _, n := range nodes[:2] {
 			c.stopAll(n)
 			c.must(n.knowing(next).resume())
-			c.settle(nodes[:2]...)
+			c.awaitView(nodes[:2]...)
 		}
 		if v := nodes[0].group().View(); v.Version != 2 || len(v.Behind(3)) != 1 || v.Behind(3)[0].Name != "n3" {
 			t.Fatalf("with one member to go, the view is %+v", v)
 		}
 		c.wantError(nodes[2].knowing(Versions{Min: 3, Max: 3}).resume(), ErrVersion)
 		c.must(nodes[2].knowing(next).resume())
-		c.settle(nodes...)
+		c.awaitView(nodes...)
 		if v := nodes[0].group().View(); v.Version != 3 {
 			t.Fatalf("the version is %d", v.Version)
 		}
@@ -54,9 +54,9 @@ func (picky) Check(message []byte) error {
 func TestANodeHaltsOnWhatItDoesNotKnow(t *testing.T) {
 	for name, send := range map[string]func(*cluster, *Group){
 		"a message": func(c *cluster, g *Group) { c.must(g.Multicast(c.t.Context(), []byte("new"))) },
-		"a command": func(c *cluster, g *Group) { _ = g.request(c.t.Context(), command{Kind: "new"}) },
+		"a command": func(c *cluster, g *Group) { _ = g.loop.request(c.t.Context(), command{Kind: "new"}) },
 		"a field": func(c *cluster, g *Group) {
-			c.must(g.do(c.t.Context(), func(n *node) { _ = n.raft.Propose([]byte(`{"Kind":"message","New":1}` + "\n")) }))
+			c.must(g.loop.do(c.t.Context(), func(n *node) { _ = n.raft.Propose([]byte(`{"Kind":"message","New":1}` + "\n")) }))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -37,12 +37,12 @@ func (n *node) stopAwaiting(ids ...NodeID) {
 	n.changed = n.changed || len(n.awaited) < before
 }
 
-// Awaited lists the members that the group waits for, as its only voter has restarted.
-func (g *Group) Awaited() []Member {
-	f := g.facts.Load()
+// awaited is the sole voter's list. Other members have it from that voter's greetings.
+func (q *quorum) awaited() []Member {
+	f := q.loop.facts()
 	awaited := f.history.Awaited
-	if len(f.voters) == 1 && f.voters[0].ID != f.self.ID && !g.HasQuorum() {
-		if c := g.book.lastContact(f.voters[0].ID); time.Since(c.at) < contactMemory {
+	if len(f.voters) == 1 && f.voters[0].ID != f.self.ID && !q.present() {
+		if c := q.book.lastContact(f.voters[0].ID); time.Since(c.at) < contactMemory {
 			awaited = c.awaited
 		}
 	}
@@ -51,19 +51,17 @@ func (g *Group) Awaited() []Member {
 	})
 }
 
-// Excuse lets the group go on without an answer from a member, if that is Awaited.
-// Whatever only that member has seen is given up. It is an error if others are still awaited.
-func (g *Group) Excuse(ctx context.Context, id NodeID) error {
-	if _, awaited := findMember(g.Awaited(), id); !awaited {
+func (q *quorum) excuse(ctx context.Context, id NodeID) error {
+	if _, awaited := findMember(q.awaited(), id); !awaited {
 		return nil
 	}
-	err := g.do(ctx, func(n *node) {
+	err := q.loop.do(ctx, func(n *node) {
 		n.excused, n.changed = append(slices.Clip(n.excused), id), true
 		n.stopAwaiting(id)
 		n.publish()
 	})
-	if others := g.Awaited(); err == nil && len(others) > 0 {
-		return fmt.Errorf("%w: it also waits for %s; start or remove that too, and then try again", ErrNoQuorum, g.list(others))
+	if others := q.awaited(); err == nil && len(others) > 0 {
+		return fmt.Errorf("%w: it also waits for %s; start or remove that too, and then try again", ErrNoQuorum, q.names(others))
 	}
 	return err
 }

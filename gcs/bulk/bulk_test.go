@@ -106,7 +106,7 @@ func (f *fixture) copiesSent(size int) float64 {
 	return float64(f.net.Host(f.members[0].ip).Sent()) / float64(size)
 }
 
-func TestSpreadOfAnySize(t *testing.T) {
+func TestDistributeOfAnySize(t *testing.T) {
 	withGroup(t, 4, func(f *fixture) {
 		for _, size := range []int{0, 1, chunkSize, 2*chunkSize + 1} {
 			h, data := f.put(size)
@@ -180,7 +180,7 @@ func TestGetOfWhatNobodyHas(t *testing.T) {
 	})
 }
 
-func TestSpreadNamesAMemberThatCannotStore(t *testing.T) {
+func TestDistributeNamesAMemberThatCannotStore(t *testing.T) {
 	withGroup(t, 2, func(f *fixture) {
 		h, _ := f.put(10)
 		f.must(os.Remove(f.members[1].dir))
@@ -190,7 +190,7 @@ func TestSpreadNamesAMemberThatCannotStore(t *testing.T) {
 	})
 }
 
-func BenchmarkSpread(b *testing.B) {
+func BenchmarkDistribute(b *testing.B) {
 	const size = 200e6
 	f := newFixture(b, 8)
 	h, _ := f.put(size)

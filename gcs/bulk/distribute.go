@@ -12,7 +12,7 @@ import (
 )
 
 // Distribute returns once every member of the view has a file. Members are told only
-// its hash and their place in a tree with this node at the root, and pass each
+// its hash and their position in a tree with this node at the root, and pass each
 // chunk on as it arrives. Members that leave the view meanwhile are not waited
 // for, and those that enter it are included. A member that cannot store the
 // file is an error.
@@ -30,19 +30,19 @@ func (s *Store) Distribute(ctx context.Context, h Hash) error {
 		err    error
 	}
 	outcomes := make(chan outcome)
-	places := tree{s.group.Self().ID}
-	served := map[gcs.NodeID]bool{places[0]: true}
+	order := tree{s.group.Self().ID}
+	served := map[gcs.NodeID]bool{order[0]: true}
 	ticker := time.NewTicker(retryInterval)
 	defer ticker.Stop()
 	for {
 		complete := true
 		for _, m := range s.group.View().Members {
 			complete = complete && served[m.ID]
-			if slices.Contains(places, m.ID) {
+			if slices.Contains(order, m.ID) {
 				continue
 			}
-			places = append(places, m.ID)
-			r := request{Hash: h, Announce: true, Tree: slices.Clone(places)}
+			order = append(order, m.ID)
+			r := request{Hash: h, Announce: true, Tree: slices.Clone(order)}
 			calls.Go(func() {
 				select {
 				case outcomes <- outcome{m, s.announce(ctx, m.ID, r)}:

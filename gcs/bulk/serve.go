@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"crawler/gcs/internal/frame"
 )
 
 const writeTimeout = time.Minute
@@ -30,14 +32,14 @@ func (s *Store) serve(conn net.Conn) error {
 	defer cancel()
 	defer tie(ctx, conn)()
 	var r request
-	if err := readMessage(conn, &r); err != nil {
+	if err := frame.ReadJSON(conn, &r); err != nil {
 		return err
 	}
 	s.workers.Go(func() {
 		_, _ = conn.Read(make([]byte, 1)) // returns when the caller hangs up
 		cancel()
 	})
-	decline := func(err error) error { return errors.Join(err, writeMessage(conn, reply{Error: err.Error()})) }
+	decline := func(err error) error { return errors.Join(err, frame.WriteJSON(conn, reply{Error: err.Error()})) }
 	if r.Announce {
 		if err := s.obtain(ctx, r.Hash, r.Tree); err != nil {
 			if ctx.Err() != nil {
@@ -45,7 +47,7 @@ func (s *Store) serve(conn net.Conn) error {
 			}
 			return decline(err)
 		}
-		return writeMessage(conn, reply{})
+		return frame.WriteJSON(conn, reply{})
 	}
 
 	// reach waits until so many chunks can be read.
@@ -67,7 +69,7 @@ func (s *Store) serve(conn net.Conn) error {
 	if err != nil {
 		return decline(err)
 	}
-	if err := writeMessage(conn, reply{Manifest: p.manifest}); err != nil {
+	if err := frame.WriteJSON(conn, reply{Manifest: p.manifest}); err != nil {
 		return err
 	}
 	buffer := make([]byte, chunkSize)

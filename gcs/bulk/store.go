@@ -19,7 +19,7 @@ import (
 	"sync"
 
 	"crawler/gcs"
-	"crawler/gcs/internal/durable"
+	"crawler/internal/boltfile"
 )
 
 const (
@@ -118,7 +118,10 @@ func (s *Store) keep(draft *os.File, m manifest) error {
 	if err := errors.Join(os.WriteFile(path+sumsSuffix, m, 0o600), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return durable.Rename(draft.Name(), path)
+	if err := os.Rename(draft.Name(), path); err != nil {
+		return err
+	}
+	return boltfile.SyncFolder(s.dir)
 }
 
 // manifest returns the sums of a file that this node has.

@@ -2,18 +2,14 @@ package bulk
 
 import (
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"io"
 	"net"
 
 	"crawler/gcs"
+	"crawler/gcs/internal/frame"
 )
 
-const (
-	service        = "gcs.bulk"
-	maxMessageSize = 64 << 20 // holds the sums of a file of 380 GB
-)
+const service = "gcs.bulk"
 
 // request opens a stream. A node that lacks the file gets it through the Tree, and
 // declines if there is none.
@@ -30,33 +26,13 @@ type reply struct {
 	Manifest manifest
 }
 
-func writeMessage(w io.Writer, message any) error {
-	data, err := json.Marshal(message)
-	if err == nil {
-		_, err = w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), data...))
-	}
-	return err
-}
-
-func readMessage(r io.Reader, message any) error {
-	var size uint32
-	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
-		return err
-	}
-	data, err := io.ReadAll(io.LimitReader(r, int64(min(size, maxMessageSize))))
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, message)
-}
-
 // declined is a member's own account of why it failed.
 type declined string
 
 func (d declined) Error() string { return string(d) }
 
 func readReply(r io.Reader) (answer reply, err error) {
-	err = readMessage(r, &answer)
+	err = frame.ReadJSON(r, &answer)
 	if err == nil && answer.Error != "" {
 		err = declined(answer.Error)
 	}
@@ -70,7 +46,7 @@ func (s *Store) call(ctx context.Context, to gcs.NodeID, r request) (conn net.Co
 		return nil, nil, err
 	}
 	hangUp = tie(ctx, conn)
-	if err := writeMessage(conn, r); err != nil {
+	if err := frame.WriteJSON(conn, r); err != nil {
 		hangUp()
 		return nil, nil, err
 	}

@@ -13,8 +13,18 @@ import (
 // this node and the members it can reach, and continues the most advanced of
 // their logs. All others lose their seats and halt with ErrSuperseded when they
 // meet it. Until they do, a majority of them that is alive goes on by itself.
-func (g *Group) Reset(ctx context.Context) error {
-	ctx, cancel := g.bind(ctx)
+func (g *Group) Reset(ctx context.Context) error { return g.recovery.reset(ctx) }
+
+// recovery starts a new incarnation of the group, or follows one that another member has started.
+type recovery struct {
+	loop   *loop
+	dialer *dialer
+	quorum *quorum
+	prober *prober
+}
+
+func (r recovery) reset(ctx context.Context) error {
+	ctx, cancel := r.loop.bind(ctx)
 	defer cancel()
 
 	// Leases that the lost majority granted run out during this wait.
@@ -22,29 +32,29 @@ func (g *Group) Reset(ctx context.Context) error {
 	defer stop()
 	// A leader that has just lost its majority takes a while to notice.
 	noticed := time.Now().Add(2*electionTicks*tickInterval + tickInterval)
-	if g.await(patience, func(n *node) bool { return g.HasQuorum() && g.heardLeaderWithin(time.Since(noticed)) }) == nil {
+	if r.loop.await(patience, func(n *node) bool { return r.quorum.present() && r.quorum.heardLeaderWithin(time.Since(noticed)) }) == nil {
 		return ErrHasQuorum
 	}
 	var busy bool
-	if err := g.do(ctx, func(n *node) { busy, n.recovering, n.changed = n.frozen(), true, true }); err != nil {
+	if err := r.loop.do(ctx, func(n *node) { busy, n.recovering, n.changed = n.frozen(), true, true }); err != nil {
 		return err
 	}
 	if busy {
 		return errors.New("the group is being recovered already")
 	}
-	err := g.reform(ctx)
-	_ = g.do(g.ctx, func(n *node) { n.recovering, n.changed = false, true }) // fails only if the node has halted
+	err := r.reform(ctx)
+	_ = r.loop.do(r.loop.ctx, func(n *node) { n.recovering, n.changed = false, true }) // fails only if the node has halted
 	if err != nil {
 		return err
 	}
-	return g.await(ctx, func(n *node) bool { return g.HasQuorum() && !n.installing })
+	return r.loop.await(ctx, func(n *node) bool { return r.quorum.present() && !n.installing })
 }
 
 // reform runs while the node is frozen, so its log stands still.
-func (g *Group) reform(ctx context.Context) error {
-	var best sighting
+func (r recovery) reform(ctx context.Context) error {
+	var best probeResult
 	var im image
-	err := g.await(ctx, func(n *node) bool {
+	err := r.loop.await(ctx, func(n *node) bool {
 		if n.disk.idle() {
 			best.status, im = n.status(), n.image()
 		}
@@ -53,9 +63,9 @@ func (g *Group) reform(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f := g.facts.Load()
+	f := r.loop.facts()
 	var survivors []NodeID
-	for _, s := range g.survey(ctx, f) {
+	for _, s := range r.survey(ctx, f) {
 		switch {
 		case s.peer.Incarnation != f.incarnation:
 			return nil // another member was quicker, and this node will follow it
@@ -69,19 +79,19 @@ func (g *Group) reform(ctx context.Context) error {
 		survivors = append(survivors, s.peer.Node)
 	}
 	if best.address != "" {
-		im, _, err = g.fetchImage(ctx, best.address)
+		im, _, err = r.dialer.fetchImage(ctx, best.address)
 		if err != nil {
 			return fmt.Errorf("fetching the group's log from %s: %w", best.address, err)
 		}
 	}
 	if ctx.Err() != nil { // the probes were cut short
-		return g.whyEnded(ctx)
+		return r.loop.whyEnded(ctx)
 	}
-	founder := g.Self()
+	founder := r.dialer.self()
 	founder.State, founder.Reason = Up, ""
 	next := incarnation{f.incarnation.Number + 1, randomID()}
-	im = im.concluded(command{Kind: cmdReform, Incarnation: next, Member: founder, Survivors: survivors})
-	return g.do(ctx, func(n *node) {
+	im = im.commitWith(command{Kind: cmdReform, Incarnation: next, Member: founder, Survivors: survivors})
+	return r.loop.do(ctx, func(n *node) {
 		switch {
 		case n.installing || n.Incarnation != f.incarnation: // another member was quicker
 		case best.address == "":
@@ -94,10 +104,10 @@ func (g *Group) reform(ctx context.Context) error {
 
 // survey finds the survivors. Of two that recover at once, the one with the lower
 // ID waits until the other has given way or finished.
-func (g *Group) survey(ctx context.Context, f *facts) []sighting {
+func (r recovery) survey(ctx context.Context, f *facts) []probeResult {
 	for {
-		found := g.probeAll(ctx, g.book.everywhere(f.seats))
-		rival := func(s sighting) bool { return s.peer.Recovering && s.peer.Node > f.self.ID }
+		found := r.prober.probeAll(ctx, r.dialer.book.everywhere(f.seats))
+		rival := func(s probeResult) bool { return s.peer.Recovering && s.peer.Node > f.self.ID }
 		if !slices.ContainsFunc(found, rival) || !sleep(ctx, tickInterval) {
 			return found
 		}
@@ -108,7 +118,7 @@ func (g *Group) survey(ctx context.Context, f *facts) []sighting {
 func (n *node) install(im image, load func(image) error) {
 	n.installing, n.changed = true, true
 	n.giveUpLease()
-	n.g.leaderHeard.Store(nil)
+	n.quorum.leaderHeard.Store(nil)
 	for _, l := range n.links {
 		l.close()
 	}
@@ -123,24 +133,24 @@ func (n *node) install(im image, load func(image) error) {
 	})
 }
 
-// followRecoveries asks each later incarnation that turns up for its state. If
+// follow asks each later incarnation that turns up for its state. If
 // this node has no seat in it, the refusal halts the node.
-func (g *Group) followRecoveries() {
+func (r recovery) follow() {
 	for {
-		address, ok := receive(g.ctx, g.newer)
+		address, ok := receive(r.loop.ctx, r.dialer.newer)
 		if !ok {
 			return
 		}
-		im, peer, err := g.fetchImage(g.ctx, address)
+		im, peer, err := r.dialer.fetchImage(r.loop.ctx, address)
 		if err == nil {
-			err = g.do(g.ctx, func(n *node) {
+			err = r.loop.do(r.loop.ctx, func(n *node) {
 				if !n.installing && peer.Incarnation.compare(n.Incarnation) > 0 {
 					n.install(imageAt(im.snapshot), n.replay)
 				}
 			})
 		}
 		if err != nil && !errors.Is(err, ErrClosed) {
-			g.log.Debug("cannot follow the group's recovery", "address", address, "error", err)
+			r.dialer.options.Logger.Debug("cannot follow the group's recovery", "address", address, "error", err)
 		}
 	}
 }

@@ -11,12 +11,20 @@ import (
 	"crawler/gcs/transport"
 )
 
-func (g *Group) serveJoin(conn io.ReadWriter, joiner greeting) error {
+// admission is a member's side of a join.
+type admission struct {
+	approve func(ctx context.Context, request []byte) error // Options.Admit
+	loop    *loop
+	dialer  *dialer
+	quorum  *quorum
+}
+
+func (a admission) serve(conn io.ReadWriter, joiner greeting) error {
 	var request joinRequest
 	if err := frame.ReadJSON(conn, &request); err != nil {
 		return err
 	}
-	im, refused := g.admit(joiner, request)
+	im, refused := a.admit(joiner, request)
 	if err := frame.WriteJSON(conn, joinReply{transport.Refuse(refused)}); err != nil || refused != nil {
 		return errors.Join(err, refused)
 	}
@@ -24,35 +32,35 @@ func (g *Group) serveJoin(conn io.ReadWriter, joiner greeting) error {
 }
 
 // admit checks a joiner, seats it, and returns a state in which it is seated.
-func (g *Group) admit(joiner greeting, request joinRequest) (image, error) {
-	ctx, cancel := context.WithTimeout(g.ctx, admissionTime)
+func (a admission) admit(joiner greeting, request joinRequest) (image, error) {
+	ctx, cancel := context.WithTimeout(a.loop.ctx, admissionTime)
 	defer cancel()
-	if g.options.Admit != nil {
-		if err := g.options.Admit(ctx, request.Request); err != nil {
+	if a.approve != nil {
+		if err := a.approve(ctx, request.Request); err != nil {
 			return image{}, errors.New(err.Error()) // lest the joiner take it for an error of the group
 		}
 	}
-	conn, _, err := g.dialAddress(ctx, joiner.Address, joiner.Node, serviceEcho)
+	conn, _, err := a.dialer.dialAddress(ctx, joiner.Address, joiner.Node, serviceEcho)
 	if err != nil {
 		return image{}, fmt.Errorf("%w at %s; open that port or advertise an address that the members can reach", ErrDialBack, joiner.Address)
 	}
 	conn.NetConn().Close()
 	if request.Unfinished { // it has seen nothing that it could bear witness to
-		_ = g.Excuse(ctx, joiner.Node) // if others are awaited too, the next step says so
+		_ = a.quorum.excuse(ctx, joiner.Node) // if others are awaited too, the next step says so
 	}
-	if err := g.awaitQuorum(ctx); err != nil {
+	if err := a.quorum.await(ctx); err != nil {
 		return image{}, err
 	}
 	c := command{Kind: cmdAdmit, ExactName: request.ExactName, Member: Member{ID: joiner.Node}}
 	if !request.Returning {
 		c.Member = Member{ID: joiner.Node, Name: request.Name, Address: joiner.Address, Version: request.Version, Versions: joiner.Versions}
 	}
-	if err := g.request(ctx, c); err != nil {
-		return image{}, cmp.Or(context.Cause(g.ctx), g.noQuorum())
+	if err := a.loop.request(ctx, c); err != nil {
+		return image{}, cmp.Or(context.Cause(a.loop.ctx), a.quorum.missing())
 	}
 	var im image
 	var refused error
-	err = g.do(ctx, func(n *node) {
+	err = a.loop.do(ctx, func(n *node) {
 		switch {
 		case n.find(joiner.Node) != nil:
 			im = imageAt(n.snapshot())
