@@ -37,7 +37,7 @@ func (a admission) admit(joiner greeting, request joinRequest) (image, error) {
 	defer cancel()
 	if a.approve != nil {
 		if err := a.approve(ctx, request.Request); err != nil {
-			return image{}, errors.New(err.Error()) // lest the joiner take it for an error of the group
+			return image{}, errors.New(err.Error()) // unwrapped, so that the joiner cannot take it for an error of the group
 		}
 	}
 	conn, _, err := a.dialer.dialAddress(ctx, joiner.Address, joiner.Node, serviceEcho)
@@ -45,7 +45,7 @@ func (a admission) admit(joiner greeting, request joinRequest) (image, error) {
 		return image{}, fmt.Errorf("%w at %s; open that port or advertise an address that the members can reach", ErrDialBack, joiner.Address)
 	}
 	conn.NetConn().Close()
-	if request.Unfinished { // it has seen nothing that it could bear witness to
+	if request.Unfinished { // it was never in a view, so a sole voter need not wait for it
 		_ = a.quorum.excuse(ctx, joiner.Node) // if others are awaited too, the next step says so
 	}
 	if err := a.quorum.await(ctx); err != nil {

@@ -13,7 +13,8 @@ const (
 	leastStep = 50 * time.Millisecond
 	// Greetings take a while, so they tell only of differences larger than this.
 	clockTolerance = time.Second
-	// clockSaveGap is how far the group's time may be set back by a crash together with a wall clock that is.
+	// clockSaveGap is how often the time is saved. If a node crashes and its wall clock
+	// is then set back, the group's time goes back by at most this much.
 	clockSaveGap = 10 * time.Second
 )
 
@@ -27,8 +28,8 @@ type Clock struct {
 	used    atomic.Bool // since it was saved
 
 	// The loop owns the rest.
-	set     bool                     // by a member that is at work, or by this node as the first such
-	guesses map[NodeID]time.Duration // how far ahead the others are that are not set either
+	set     bool                     // from a member that holds a lease, or by this node as the first coordinator
+	guesses map[NodeID]time.Duration // how far ahead each peer is whose clock is not set either
 	saved   savedClock
 }
 
@@ -137,8 +138,8 @@ func (c *Clock) setByMedian() {
 	c.set = true
 }
 
-// follow corrects the clock by the least that a grant proves it to be wrong: the
-// renewal was sent before the coordinator heard it, and the grant before now.
+// follow moves the clock just far enough to agree with a grant. The renewal must have been
+// sent before the coordinator heard it, and the grant must have been sent before now.
 func (c *Clock) follow(g grant, sent time.Time) {
 	c.advance(max(0, g.Sent.Sub(c.now())) - max(0, c.at(sent).Sub(g.Heard)))
 	r := *c.reading.Load()
@@ -146,7 +147,7 @@ func (c *Clock) follow(g grant, sent time.Time) {
 	c.reading.Store(&r)
 }
 
-// median takes the lesser in size of two middle values.
+// median takes, of two middle values, the one nearer to zero.
 func median(values []time.Duration) time.Duration {
 	slices.Sort(values)
 	middle := values[(len(values)-1)/2 : len(values)/2+1]

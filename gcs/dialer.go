@@ -47,14 +47,13 @@ func (d *dialer) dialMember(ctx context.Context, to NodeID, service string) (con
 
 // dialAddress also returns the peer's greeting if that was a refusal.
 func (d *dialer) dialAddress(ctx context.Context, address string, to NodeID, service string) (*tls.Conn, greeting, error) {
-	f := d.loop.facts()
 	var reply greeting
 	conn, err := d.endpoint.Connect(ctx, address, func(conn net.Conn) transport.Greeting {
-		hello := d.greeting(f, conn)
+		hello := d.greeting(d.loop.facts(), conn)
 		hello.To, hello.Service = to, service
 		return hello
 	}, &reply)
-	d.learn(f, &reply, address)
+	d.learn(&reply, address)
 	return conn, reply, err
 }
 

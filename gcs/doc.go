@@ -12,5 +12,11 @@
 //
 // All traffic shares one port and is mutual TLS derived from the group's token.
 // Applications open their own streams over it with [Group.Listen] and
-// [Group.Dial].
+// [Group.Dial]. Clients that are not members use package transport.
+//
+// One goroutine, the loop, owns the node: raft, the replicated state and, while it
+// leads, the coordinator. The other parts reach it only through its inbox and the
+// facts that it publishes. The dialer and the server exchange greetings, the prober looks
+// for absent members, joiner and admission are the two sides of a join, and recovery
+// re-forms a group that has lost its majority.
 package gcs

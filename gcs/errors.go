@@ -12,7 +12,7 @@ var (
 	ErrNoGroup = errors.New("the folder belongs to no group")
 	ErrInUse   = errors.New("the folder is in use by a running node")
 	ErrDamaged = boltfile.ErrDamaged
-	// ErrOldCopy halts a node, but is not kept in its folder: the user may yet put back all the others.
+	// ErrOldCopy halts a node. It is not recorded in the folder, as the user may yet restore the other folders too.
 	ErrOldCopy = errors.New("is from a history that its group has left")
 )
 

@@ -87,7 +87,9 @@ func (d *dialer) check(f *facts, hello *greeting) error {
 }
 
 // learn acts on the greeting of the peer at an address. It may halt this node.
-func (d *dialer) learn(f *facts, peer *greeting, address string) {
+func (d *dialer) learn(peer *greeting, address string) {
+	// The facts must be newer than the greeting. Else what this node did during the call would look like a history that it lacks.
+	f := d.loop.facts()
 	if peer.Group != f.group || f.group == "" || peer.Node == 0 || peer.Node == f.self.ID {
 		return
 	}
@@ -106,7 +108,7 @@ func (d *dialer) learn(f *facts, peer *greeting, address string) {
 	case dismissed && (!own.History.Leased || !isOldCopy(peer, own)): // an old copy cannot end a member that is at work
 		d.loop.halt(peer.Refusal)
 		return
-	case inConflict && !peer.History.Leased && slices.Contains(f.dismissed, peer.Node): // the user has given up what it knows
+	case inConflict && !peer.History.Leased && slices.Contains(f.dismissed, peer.Node): // it was removed, so what only it knows has been given up
 		return
 	case inConflict && mustHalt(own, peer):
 		d.loop.halt(d.options.oldCopy("the member at " + address))

@@ -13,9 +13,9 @@ const (
 	complaintCount = 3
 	complaintSpan  = 3 * time.Second
 	complaintPause = 6 * time.Second
-	// hearing is how long a complaint must stand while its peer is heard. One about a
-	// peer that has just died or restarted does not, and must put no healthy member out.
-	hearing = 400 * time.Millisecond
+	// The coordinator acts on a complaint only after it has heard from both nodes for this long. So a
+	// complaint about a peer that has just died or restarted puts no healthy member out of the view.
+	complaintGrace = 400 * time.Millisecond
 )
 
 // SetUnfit declares this node useless for a reason such as a full disk, or

@@ -34,7 +34,7 @@ func (r runs) last() uint64 {
 // lack reports whether a run of the node was made from another copy of the folder.
 func (r runs) lack(boot uint64) bool { return len(r) > 0 && boot > r[0] && !slices.Contains(r, boot) }
 
-// lead is the entry with which a leader began its term. Logs that part ways differ in the next of these.
+// lead is the entry with which a leader began its term. Two logs that have diverged have different leads.
 type lead struct{ Index, Boot uint64 }
 
 // history is what a node's greeting says of its past.
@@ -79,7 +79,8 @@ func (h *history) leadAt(index uint64) (lead, bool) {
 // isOldCopy reports whether the witness knows of something that a node has done and its folder lacks.
 func isOldCopy(node, witness *greeting) bool {
 	own, seen := &node.History, &witness.History
-	// Nothing is committed without a sole voter. This also finds a copy that was made in the middle of a run.
+	// A sole voter's log holds every committed entry, so one that is shorter than the witness's is old.
+	// This also finds a copy that was made in the middle of a run.
 	overtaken := own.LastIndex != 0 && seen.Applied > own.LastIndex && node.Incarnation == witness.Incarnation
 	return overtaken || own.Runs.lack(seen.Boots[node.Node])
 }
@@ -94,8 +95,8 @@ func forked(a, b *greeting) bool {
 
 func conflict(a, b *greeting) bool { return isOldCopy(a, b) || isOldCopy(b, a) || forked(a, b) }
 
-// mustHalt reports whether a node must halt, of two whose histories conflict. That is the
-// old copy, or if it is not plain which that is, the one that has not been at work.
+// mustHalt reports whether node is the one to halt when its history conflicts with the other's. The
+// old copy halts. If neither or both look like one, the node that has held no lease in this run does.
 func mustHalt(node, other *greeting) bool {
 	if old := isOldCopy(node, other); old != isOldCopy(other, node) {
 		return old

@@ -105,7 +105,7 @@ func (c *coordinator) weighComplaints() {
 		accuser := c.watch(s.ID)
 		stands := func(peer *seat) bool {
 			w := c.watch(peer.ID)
-			return min(accuser.heard.Sub(later(accuser.accusing, w.firstHeard)), w.heard.Sub(accuser.accusing)) >= hearing
+			return min(accuser.heard.Sub(later(accuser.accusing, w.firstHeard)), w.heard.Sub(accuser.accusing)) >= complaintGrace
 		}
 		for _, id := range accuser.report.Unreachable {
 			if peer := c.n.find(id); inGoodStanding(s) && inGoodStanding(peer) && stands(peer) && !slices.Contains(failing[id], s.Name) {

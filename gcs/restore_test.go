@@ -1,11 +1,14 @@
 package gcs
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -195,5 +198,35 @@ func TestAStoppedGroupGoesOnWithoutMembersThatAreRemoved(t *testing.T) {
 		c.wantError(g.Remove(c.t.Context(), nodes[0].id()), ErrNoQuorum)
 		c.must(g.Remove(c.t.Context(), nodes[1].id()))
 		c.awaitView(nodes[2:]...)
+	})
+}
+
+// slowDials holds up the connections that a node makes while delay is set.
+type slowDials struct {
+	Network
+	delay atomic.Int64
+}
+
+func (s *slowDials) Dial(ctx context.Context, address string) (net.Conn, error) {
+	sleep(ctx, time.Duration(s.delay.Load()))
+	return s.Network.Dial(ctx, address)
+}
+
+// The voter begins a call while it still waits, and has gone on by the time that the answer comes.
+func TestALateAnswerDoesNotMakeASoleVoterAnOldCopy(t *testing.T) {
+	inBubble(t, 1, func(c *cluster) {
+		nodes := c.form(2)
+		voter, other := nodes[1], nodes[0]
+		c.stopAll(other, voter)
+		network := &slowDials{Network: c.net.Host(voter.ip)}
+		network.delay.Store(int64(2 * time.Second))
+		voter.adjust = func(o *Options) { o.Network = network }
+		c.resumeAll(voter)
+		time.Sleep(tickInterval)
+		network.delay.Store(0)
+		c.resumeAll(other)
+		time.Sleep(5 * time.Second)
+		c.must(voter.group().Err())
+		c.awaitView(nodes...)
 	})
 }

@@ -88,7 +88,7 @@ func (s *server) welcome(ctx context.Context, conn *tls.Conn) (hello greeting, e
 	}
 	reply := s.dialer.greeting(f, conn)
 	reply.Refusal, hello.Refusal = transport.Refuse(err), nil
-	s.dialer.learn(f, &hello, hello.Address)
+	s.dialer.learn(&hello, hello.Address)
 	return hello, errors.Join(err, frame.WriteJSON(conn, reply))
 }
 

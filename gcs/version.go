@@ -7,9 +7,9 @@ import (
 	"net"
 	"slices"
 
-	"crawler/gcs/transport"
-
 	"golang.org/x/sync/errgroup"
+
+	"crawler/gcs/transport"
 )
 
 // raiseVersion follows a change in the seats.
@@ -32,9 +32,9 @@ func (v View) Behind(version int) []Member {
 	return slices.DeleteFunc(slices.Concat(v.Members, v.Absent), func(m Member) bool { return m.Versions.Max >= version })
 }
 
-// Precheck says why Resume would not do for a folder, as far as that has to do with
-// versions. It writes nothing, so an application can call it before it migrates its own
-// files. A folder from before groups had versions is refused while a member of that time runs.
+// Precheck returns an error if this program's version cannot resume a folder. It writes nothing,
+// so an application can call it before it migrates its own files. A folder from before
+// groups had versions is refused while any member still runs that release.
 func Precheck(ctx context.Context, o Options, hints []string) error {
 	f, err := loadFolder(o.Dir, nil)
 	if err != nil {

@@ -16,14 +16,15 @@ func (n *node) awaitWitnesses(im image) {
 		return
 	}
 	others := slices.DeleteFunc(slices.Clone(n.Seats), func(s *seat) bool { return s == self || s.State == joining })
-	// Any later run would have had to wait for a member that was up, so that one speaks for those that had stopped.
+	// If this node crashed while another was up, any later run of it had to wait for that one.
+	// Its answer is then enough, and the members that had stopped need not be waited for.
 	vouched := self.State != Stopped && slices.ContainsFunc(others, func(s *seat) bool { return s.State == Up })
 	for _, s := range others {
 		if s.State != Stopped || !vouched {
 			n.awaited = append(n.awaited, s.ID)
 		}
 	}
-	// A member may have seen its leave committed, and be gone, before this node had noted the commit.
+	// A member that has left will never answer, and this node may have crashed before it noted that the leave was committed.
 	for _, e := range im.entries {
 		if c, err := decodeCommand(e.GetData()); err == nil && e.GetIndex() > n.index && c.Kind == cmdUnseat {
 			n.stopAwaiting(c.Member.ID)

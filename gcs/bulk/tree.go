@@ -14,10 +14,10 @@ type tree []gcs.NodeID
 // earlier in the tree, so nobody waits in a circle. Of two children that lose
 // their parent, the second turns to the first, which keeps the load above as it was.
 func (t tree) sources(id gcs.NodeID) (sources []gcs.NodeID, depth int) {
-	for place := slices.Index(t, id); place > 0; place = (place - 1) / 2 {
-		sources = append(sources, t[(place-1)/2])
-		if place%2 == 0 {
-			sources = append(sources, t[place-1])
+	for i := slices.Index(t, id); i > 0; i = (i - 1) / 2 {
+		sources = append(sources, t[(i-1)/2])
+		if i%2 == 0 {
+			sources = append(sources, t[i-1])
 		}
 		depth++
 	}
