@@ -13,6 +13,9 @@ import (
 // Zone answers a question. Addresses of another type than was asked for are left out.
 type Zone func(name string, kind dnsmessage.Type) (code dnsmessage.RCode, addresses []string)
 
+// NoAnswer is the code by which a Zone leaves a question unanswered.
+const NoAnswer = dnsmessage.RCode(0xffff)
+
 // Serve answers by zone until the test ends, and returns the server's address.
 func Serve(t testing.TB, zone Zone) string {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
@@ -32,6 +35,9 @@ func Serve(t testing.TB, zone Zone) string {
 				return
 			}
 			zone.answer(&m)
+			if m.RCode == NoAnswer {
+				continue
+			}
 			reply, _ := m.Pack() // the client times out if it cannot be sent
 			_, _ = socket.WriteTo(reply, from)
 		}

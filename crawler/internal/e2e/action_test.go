@@ -57,6 +57,20 @@ func TestTheTextOfALinkCountsWhenSignedIn(t *testing.T) {
 	})
 }
 
+// The links are those that DokuWiki and WordPress show to an administrator.
+func TestAnAdministratorsCookieChangesNothing(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		harmless := []string{"/", "/doku.php?id=private:p1", "/doku.php?id=start&do=revisions", "/?p=4"}
+		c.serve("site.test", generated(func(*http.Request) string {
+			return anchors(harmless...) + anchors("/doku.php?id=start&do=logout&sectok=5f", "/doku.php?id=start&do=edit", "/doku.php?id=start&do=admin",
+				"/wp-admin/edit.php", "/wp-admin/post.php?post=4&action=trash&_wpnonce=5f", "/wp-admin/post-new.php", "/wp-login.php?action=logout&_wpnonce=5f")
+		}))
+		c.set(cookieFile("admin"))
+		c.run(site)
+		c.wantAsked(site, harmless...)
+	})
+}
+
 func TestNoFollowSkipsWithACause(t *testing.T) {
 	onOneAndThree(t, func(c *crawl) {
 		const noFollow = `<meta name=robots content=nofollow>`

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -62,6 +63,26 @@ func TestHalfAnswersAndOutagesOfDNS(t *testing.T) {
 		half.Store(false)
 		c.wait()
 		c.expect(c.status().Pages == 16 && len(c.status().Notes) == 0, "the status is %+v with %q", c.status().Counts, c.status().Notes)
+	})
+}
+
+func TestNamesThatAreNeverAnsweredStarveNoOthers(t *testing.T) {
+	withNameServer(t, func(name string, _ dnsmessage.Type) (dnsmessage.RCode, []string) {
+		if strings.HasPrefix(name, "silent") {
+			return dnstest.NoAnswer, nil
+		}
+		return dnsmessage.RCodeSuccess, []string{"192.0.2.7"}
+	}, func(c *crawl) {
+		// Fourteen times as many as there are workers come to wait at once.
+		var seeds []string
+		for i := range 14 * c.workers {
+			seeds = append(seeds, fmt.Sprintf("http://silent%d.test", i))
+		}
+		c.set("timeout=2s")
+		c.add(seeds...)
+		c.until(func() bool { return c.status().Members[0].Open >= len(seeds) })
+		c.add(site)
+		c.until(func() bool { return c.status().Pages == 4 })
 	})
 }
 

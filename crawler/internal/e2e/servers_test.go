@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"crawler/crawler/api"
+	"crawler/crawler/internal/host/sleep"
 	"crawler/storage"
 )
 
@@ -104,11 +105,24 @@ func TestAResumedDownloadKeepsTheDelay(t *testing.T) {
 	})
 }
 
+// drip sends so many bytes after each pause, for ever.
+func drip(size int, pause time.Duration) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for r.Context().Err() == nil {
+			_, _ = w.Write(make([]byte, size))
+			w.(http.Flusher).Flush()
+			sleep.For(r.Context(), pause)
+		}
+	}
+}
+
 func TestSilentHostsStarveNoOthers(t *testing.T) {
 	for name, silence := range map[string]func(c *crawl, host string){
 		"no connection": func(c *crawl, host string) { c.fail(host, silent) },
 		"no answer":     func(c *crawl, host string) { c.serve(host, after(time.Hour, leaf)) },
 		"no page":       func(c *crawl, host string) { c.serve(host, pages{"/": after(time.Hour, leaf)}.site) },
+		"a drip":        func(c *crawl, host string) { c.serve(host, drip(1, 3*time.Second)) },
+		"half a page":   func(c *crawl, host string) { c.serve(host, pages{"/": drip(65<<10, time.Hour)}.site) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(c *crawl) {
@@ -129,6 +143,7 @@ func TestSilentHostsStarveNoOthers(t *testing.T) {
 		})
 	}
 }
+
 func TestTypesAreJudgedByContent(t *testing.T) {
 	scenario(t, func(c *crawl) {
 		const pdf, unknown = "%PDF-1.7\n", "application/octet-stream"

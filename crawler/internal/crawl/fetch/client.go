@@ -75,7 +75,7 @@ type Request struct {
 	// Admit is given the address that is about to be asked, which need not be the
 	// one that Client.Address gave. If it refuses, Get ends.
 	Admit func(netip.Addr) bool
-	// Flowing is told when a body begins to arrive.
+	// Flowing is told each time that enough of a body has arrived to earn it more time. A few stray bytes are not enough.
 	Flowing func()
 	// Rest waits, for at least that long, until the host may be asked for the rest of a
 	// body that broke off, and reports whether it may. Without it nothing is resumed.

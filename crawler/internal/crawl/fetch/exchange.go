@@ -167,10 +167,6 @@ func (x *exchange) readBody(r *Response, end int64) error {
 // Read reads the answer's body, and gives it the time that it earns.
 func (x *exchange) Read(p []byte) (int, error) {
 	n, err := x.answer.body.Read(p)
-	if n > 0 && x.request.Flowing != nil {
-		x.request.Flowing()
-		x.request.Flowing = nil
-	}
 	rate := honestRate
 	if x.answer.length < 0 {
 		rate *= 2
@@ -179,6 +175,9 @@ func (x *exchange) Read(p []byte) (int, error) {
 	if x.credit >= rate {
 		x.conn.wire.extend(time.Duration(x.credit/rate)*time.Second, x.options.MaxTime)
 		x.credit %= rate
+		if x.request.Flowing != nil {
+			x.request.Flowing()
+		}
 	}
 	return n, err
 }

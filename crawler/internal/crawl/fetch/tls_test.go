@@ -15,12 +15,15 @@ import (
 	"math/big"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/net/http2"
 
 	"crawler/scheduler/weburl"
 )
@@ -218,6 +221,42 @@ func TestMissingIntermediatesAreFetched(t *testing.T) {
 	o.AllowPrivate, o.NamedAddress = false, func(_ string, port int) bool { return port == u.Port() }
 	if _, err := newClient(t, o).Get(context.Background(), Request{URL: u}); err == nil || !strings.Contains(err.Error(), "private") || asked.Load() > 0 {
 		t.Errorf("an issuer at a private address: %v after %d requests", err, asked.Load())
+	}
+}
+
+func TestAServerThatRefusesHTTP2IsAskedInHTTP1(t *testing.T) {
+	for name, refuse := range map[string]func(f *http2.Framer, stream uint32) error{
+		"HTTP_1_1_REQUIRED": func(f *http2.Framer, stream uint32) error {
+			return f.WriteRSTStream(stream, http2.ErrCodeHTTP11Required)
+		},
+		"REFUSED_STREAM": func(f *http2.Framer, stream uint32) error {
+			return f.WriteRSTStream(stream, http2.ErrCodeRefusedStream)
+		},
+		"PROTOCOL_ERROR":    func(f *http2.Framer, stream uint32) error { return f.WriteRSTStream(stream, http2.ErrCodeProtocol) },
+		"GOAWAY":            func(f *http2.Framer, _ uint32) error { return f.WriteGoAway(0, http2.ErrCodeHTTP11Required, nil) },
+		"a malformed frame": func(f *http2.Framer, stream uint32) error { return f.WriteRawFrame(http2.FramePing, 0, stream, nil) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := httptest.NewUnstartedServer(http.HandlerFunc(hello))
+			server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+			server.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){"h2": func(_ *http.Server, conn *tls.Conn, _ http.Handler) {
+				_, _ = io.CopyN(io.Discard, conn, int64(len(http2.ClientPreface)))
+				framer := http2.NewFramer(conn, conn)
+				for err := framer.WriteSettings(); err == nil; {
+					var frame http2.Frame
+					frame, err = framer.ReadFrame()
+					if request, is := frame.(*http2.HeadersFrame); is {
+						err = refuse(framer, request.StreamID)
+					}
+				}
+			}}
+			server.StartTLS()
+			t.Cleanup(server.Close)
+			client := newClient(t, Options{AllowPrivate: true, CACerts: inPEM(server.Certificate())})
+			if r := get(t, client, weburl.URL(server.URL+"/")); string(r.Body) != "hello" || r.Protocol != "HTTP/1.1" {
+				t.Errorf("got %q in %s", r.Body, r.Protocol)
+			}
+		})
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A request that has heard nothing for longSilence gives up its worker and waits
+	// A request that has heard next to nothing for longSilence gives up its worker and waits
 	// aside. While hosts that silent are many, one does so after shortSilence.
 	longSilence  = 4 * time.Second
 	shortSilence = 200 * time.Millisecond
@@ -36,7 +36,7 @@ type crew struct {
 	tender       *time.Timer // nil while nothing is silent
 }
 
-// queues holds the shifts that have heard nothing yet, oldest first.
+// queues holds the shifts that wait for their hosts, longest first.
 type queues struct{ working, aside list.List }
 
 // shift is one task's hold on a worker.
@@ -98,6 +98,12 @@ func (c *crew) heard(s *shift) {
 		s.workless = false
 		c.busy++
 	}
+}
+
+// flowed starts the clock again, since a body may yet stall or drip. A download that has got under way is not cut short.
+func (c *crew) flowed(s *shift) {
+	c.heard(s)
+	c.listen(s, true)
 }
 
 func (c *crew) end(s *shift) {

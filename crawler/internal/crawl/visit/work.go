@@ -52,7 +52,7 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		p.Frontier.Cancel(t, time.Now())
 		return
 	}
-	request.Spool, request.Admit, request.Flowing = p.Spool, admit, func() { p.crew.heard(shift) }
+	request.Spool, request.Admit, request.Flowing = p.Spool, admit, func() { p.crew.flowed(shift) }
 	request.Rest = func(least time.Duration) bool { return p.awaitTurn(asking, cut, t, least) }
 	var response *fetch.Response
 	if err == nil {
