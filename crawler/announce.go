@@ -11,45 +11,45 @@ import (
 const leaseGrace = 2 * time.Second
 
 // announce logs what happens to the group, and wakes the workers when the lease is back.
-func (n *Node) announce(ctx context.Context) {
-	last := n.ledger.State()
+func (e *engine) announce(ctx context.Context) {
+	last := e.ledger.State()
 	folders := 0 // that it has named
 	complained := false
 	unleased := time.NewTimer(leaseGrace)
 	defer unleased.Stop()
 	for {
-		state, outdated := n.ledger.Watch()
+		state, outdated := e.ledger.Watch()
 		alone := len(state.Seated()) <= 1 && len(last.Seated()) <= 1
 		for _, change := range state.History {
-			if change.View > last.View.ID && state.Knows(n.group.Self()) && !alone {
+			if change.View > last.View.ID && state.Knows(e.group.Self()) && !alone {
 				for _, event := range change.Events {
-					n.log.Info(event, "view", change.View)
+					e.log.Info(event, "view", change.View)
 				}
 			}
 		}
-		if state.Knows(n.group.Self()) && state.Settings.Scope == scope.Prefix && len(state.Widened) > len(last.Widened) {
+		if state.Knows(e.group.Self()) && state.Settings.Scope == scope.Prefix && len(state.Widened) > len(last.Widened) {
 			for _, folder := range state.Widened[len(last.Widened):] {
 				folders++
 				if folders <= maxWarnings {
-					n.log.Info("a seed has led to " + string(folder) + ", so the pages under it are crawled")
+					e.log.Info("a seed has led to " + string(folder) + ", so the pages under it are crawled")
 				}
 			}
 		}
 		last = state
 		select {
 		case <-outdated:
-		case <-n.group.Changed():
-			n.pool.Wake()
-			if !n.group.Leased() {
+		case <-e.group.Changed():
+			e.pool.Wake()
+			if !e.group.Leased() {
 				unleased.Reset(leaseGrace)
 			} else if complained {
 				complained = false
-				n.log.Info("this node is back in its group")
+				e.log.Info("this node is back in its group")
 			}
 		case <-unleased.C:
-			if !n.group.Leased() {
+			if !e.group.Leased() {
 				complained = true
-				n.log.Warn("not fetching: " + n.controls.NoLease())
+				e.log.Warn("not fetching: " + e.controls.NoLease())
 			}
 		case <-ctx.Done():
 			return

@@ -80,7 +80,7 @@ func (c *cluster) must(err error) {
 
 func (c *cluster) options(m *member) crawler.Options {
 	o := crawler.Options{Node: config.DefaultNode(), Token: "a token for tests", Network: c.network.Host(m.ip), Dial: c.sites.Host(m.ip).Dial,
-		NoSync: true, FoldAt: 256 << 10, SnapshotAt: c.snapshotAt, PieceSize: c.pieceSize}
+		NoSync: true, FlushAt: 256 << 10, SnapshotAt: c.snapshotAt, PieceSize: c.pieceSize}
 	o.Versions, o.Skew = c.versions, func() time.Duration { return time.Duration(m.skew.Load()) }
 	o.Name, o.Data, o.Listen, o.Dashboard, o.MinFree = m.name, m.dir, m.ip+":7447", "off", 0
 	if os.Getenv("FAULT_LOG") != "" {

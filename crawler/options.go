@@ -25,15 +25,17 @@ type Options struct {
 	// Token is the group's secret. Empty means the one that commands would find, or else a new one.
 	Token string
 	// Hints are addresses at which a member that resumes also looks for the others.
-	Hints  []string
+	Hints []string
+	// Lock is for the command line, which locks a folder while it chooses one. The node takes the lock over.
+	Lock   io.Closer
 	Logger *slog.Logger
 
 	// Network and Dial stand in for TCP, between nodes and toward sites, and NoSync,
-	// FoldAt, PieceSize and SnapshotAt are as in storage.Options. They are for tests.
-	Network                       gcs.Network
-	Dial                          func(ctx context.Context, address string) (net.Conn, error)
-	NoSync                        bool
-	FoldAt, PieceSize, SnapshotAt int
+	// FlushAt, PieceSize and SnapshotAt are as in storage.Options. They are for tests.
+	Network                        gcs.Network
+	Dial                           func(ctx context.Context, address string) (net.Conn, error)
+	NoSync                         bool
+	FlushAt, PieceSize, SnapshotAt int
 	// Skew is added to the wall clock, and Versions stand in for config.GroupVersions. They are for tests too.
 	Skew     func() time.Duration
 	Versions gcs.Versions

@@ -60,9 +60,9 @@ func (p *Page) Facts() api.Facts { return extract.Describe(&p.Page, p.Body) }
 func (n *Node) EachPage(ctx context.Context, take func(*Page) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(n.ctx, func() { cancel(ErrEnded) })()
+	defer context.AfterFunc(n.life.ctx, func() { cancel(ErrEnded) })()
 	select {
-	case <-n.ready:
+	case <-n.Ready():
 	case <-ctx.Done():
 	}
 	for taken := map[weburl.Slot]string{}; ctx.Err() == nil; sleep.For(ctx, catchUpGap) {
@@ -88,7 +88,7 @@ func (n *Node) EachPage(ctx context.Context, take func(*Page) error) error {
 }
 
 func (n *Node) deliver(ctx context.Context, row []byte, take func(*Page) error) error {
-	page := &Page{bodies: query.Bodies(ctx, n, false), maxDecoded: int(n.ledger.State().Settings.MaxDecoded)}
+	page := &Page{bodies: query.Bodies(ctx, n, false), maxDecoded: int(n.life.ledger.State().Settings.MaxDecoded)}
 	err := json.Unmarshal(row, &page.Page)
 	if err != nil {
 		return err

@@ -61,7 +61,9 @@ func start(ctx context.Context, loaded config.Loaded, args []string) error {
 	if err != nil {
 		return err
 	}
-	node, err := crawler.StartIn(ctx, claim, o)
+	chosen := o
+	chosen.Data, chosen.Lock = string(claim.Folder), claim.Lock
+	node, err := crawler.Start(ctx, chosen)
 	if err == nil {
 		err = serve(ctx, node, &o, claim.Folder)
 	}

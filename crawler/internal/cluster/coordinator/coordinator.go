@@ -15,6 +15,7 @@ import (
 	"crawler/crawler/internal/cluster/owner"
 	"crawler/crawler/internal/content/seeds"
 	"crawler/crawler/internal/host/sleep"
+	"crawler/crawler/internal/peer"
 	"crawler/gcs"
 )
 
@@ -34,7 +35,7 @@ type Options struct {
 	Group   *gcs.Group
 	Ledger  *ledger.Ledger
 	Propose func(context.Context, ledger.Command) error
-	Ask     func(context.Context, gcs.NodeID, owner.Question) (owner.Report, error)
+	Reports *peer.Question[owner.Question, owner.Report]
 	Lists   lists.Store
 	Logger  *slog.Logger
 }

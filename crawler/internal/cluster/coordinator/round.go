@@ -4,10 +4,9 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/cluster/owner"
+	"crawler/gcs"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -56,12 +55,12 @@ func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
 	watchDisk := state.Settings.MaxDisk > 0 && !state.Full && (state.Sweep.Finished || !state.Sweep.Delete)
 	if !question.Loads && !watchDisk && state.Sweep.Finished {
 		// There is no need to trouble the others while this node itself has work.
-		if own, err := c.Ask(ctx, c.Group.Self().ID, question); err != nil || !own.Idle {
+		if !c.Reports.Own(question).Idle {
 			return
 		}
 	}
-	reports, err := c.askAll(ctx, state, question)
-	if err != nil {
+	reports := c.askAll(ctx, state, question)
+	if reports == nil {
 		return
 	}
 	now := sum(state.Generation, reports)
@@ -92,20 +91,22 @@ func (c *coordinator) conclude(ctx context.Context, state *ledger.State) {
 	}
 }
 
-func (c *coordinator) askAll(ctx context.Context, state *ledger.State, q owner.Question) ([]owner.Report, error) {
-	ctx, cancel := context.WithTimeout(ctx, roundWait)
-	defer cancel()
-	reports := make([]owner.Report, len(state.View.Members))
-	var asking errgroup.Group
-	for i, m := range state.View.Members {
-		asking.Go(func() (err error) {
-			reports[i], err = c.Ask(ctx, m.ID, q)
-			if err != nil {
-				c.Group.ReportUnreachable(m.ID)
-			}
-			return err
-		})
+// askAll returns the members' reports in the view's order, or nil if one is missing.
+func (c *coordinator) askAll(ctx context.Context, state *ledger.State, q owner.Question) (reports []owner.Report) {
+	var members []gcs.NodeID
+	for _, m := range state.View.Members {
+		members = append(members, m.ID)
 	}
-	err := asking.Wait()
-	return reports, err
+	answers := c.Reports.Ask(ctx, q, roundWait, members...)
+	for _, id := range members {
+		report, answered := answers[id]
+		if !answered {
+			c.Group.ReportUnreachable(id)
+		}
+		reports = append(reports, report)
+	}
+	if len(answers) < len(members) {
+		return nil
+	}
+	return reports
 }

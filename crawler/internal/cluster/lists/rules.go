@@ -8,6 +8,7 @@ import (
 
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/content/seeds"
+	"crawler/crawler/internal/crawl/visit"
 	"crawler/gcs/bulk"
 	"crawler/scheduler/scope"
 )
@@ -21,12 +22,12 @@ type Loader struct {
 	blocklist                 *scope.Blocklist
 	blocklistHash             bulk.Hash
 
-	logins      *Logins
+	logins      *visit.Logins
 	loginInputs []any
 }
 
 // Logins are those of the last state that Rules was given.
-func (l *Loader) Logins() *Logins { return l.logins }
+func (l *Loader) Logins() *visit.Logins { return l.logins }
 
 // Rules returns the rules that a state sets. It widens the area of earlier rules, which harms none.
 func (l *Loader) Rules(ctx context.Context, state *ledger.State) (scope.Rules, error) {

@@ -6,9 +6,6 @@ import (
 	"crawler/storage"
 )
 
-// ReportPath is where a node gives its Report.
-const ReportPath = "/peer/report"
-
 // Question says what a report is to hold beyond the totals.
 type Question struct{ Outcomes, Loads bool }
 

@@ -19,9 +19,9 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/net/http/httpguts"
 	"golang.org/x/sync/semaphore"
 
+	"crawler/crawler/internal/content/cookies"
 	"crawler/dns"
 	"crawler/scheduler/weburl"
 )
@@ -39,7 +39,7 @@ func MaxWaiting() int { return min(descriptorLimit()/8, 2048) }
 // Client fetches URLs. It is safe for concurrent use.
 type Client struct {
 	options      Options
-	cookies      *jar
+	cookies      *cookies.Jar
 	proxy        *proxyServer // nil for none
 	resolver     *dns.Resolver
 	roots        *x509.CertPool // nil for the system's
@@ -95,10 +95,7 @@ func New(o Options) (*Client, error) {
 	if o.MaxBody < 0 || o.MaxHeader < 0 || o.Timeout < 0 || o.MaxTime < 0 {
 		return nil, errors.New("a size or time limit is negative: give a positive one")
 	}
-	if !httpguts.ValidHeaderFieldValue(o.UserAgent) {
-		return nil, errors.New("the user agent has a control character: write it as plain text on one line")
-	}
-	cookies, cookiesErr := newJar(o.Cookies)
+	jar, cookiesErr := cookies.NewJar(o.Cookies)
 	proxy, proxyErr := parseProxy(o.Proxy)
 	roots, rootsErr := trustedRoots(o.CACerts)
 	if err := cmp.Or(cookiesErr, proxyErr, rootsErr); err != nil {
@@ -107,7 +104,7 @@ func New(o Options) (*Client, error) {
 	issuers, _ := lru.New[weburl.URL, *issuerFetch](cachedIssuers) // fails only for a size below 1
 	return &Client{
 		options:      o,
-		cookies:      cookies,
+		cookies:      jar,
 		proxy:        proxy,
 		resolver:     dns.New(dns.Options{Server: o.DNSServer}),
 		roots:        roots,

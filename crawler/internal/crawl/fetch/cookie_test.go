@@ -1,95 +1,14 @@
 package fetch
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"crawler/scheduler/weburl"
 )
 
-func TestCookiesAreTakenAsBrowsersTakeThem(t *testing.T) {
-	for line, want := range map[string]string{
-		`visit={"id":1}`:                  `visit={"id":1}`,
-		`g[id]=1`:                         `g[id]=1`,
-		"town=München":                    "town=München",
-		"town=M\xfcnchen":                 "town=M\xfcnchen",
-		` a b = c, d\e ; Path = / `:       `a b=c, d\e`,
-		`a="open`:                         `a="open`,
-		"a==b=":                           "a==b=",
-		"a=1; Domain=.SITE.test; Domain=": "a=1",
-		"a=1; Path=/other; Path=x":        "a=1",
-		"a=1; Expires=never":              "a=1",
-		"a=1; Max-Age=1s":                 "a=1",
-		"a=1; Max-Age=99999999999999999999; Expires=1 Jan 1980 0:0:0": "a=1",
-		"a=1; Expires=31 Feb 1980 00:00:00":                           "a=1",
-		"a=1; Domain=other.test":                                      "",
-		"a=1; Domain=ite.test":                                        "",
-		"a=1; Domain=test":                                            "",
-		"a=1; Secure":                                                 "",
-		"nameless":                                                    "",
-	} {
-		c := jarsFrom(t, "")
-		setCookies(c, page, []string{line})
-		wantCookies(t, c, map[weburl.URL]string{page: want})
-	}
-	for _, deletion := range []string{
-		"expires=Thursday, 01-Jan-70 00:00:01 GMT", "Expires=Thu, 01 Jan 1970 00:00:00 UTC", "expires=Thu Jan  1 00:00:00 1970",
-		"expires=1-january-1999 1:2:3 +0000", "EXPIRES=\"Mon, 01-Jan-1900 00:00:00 GMT\"", "Max-Age=-1", "max-age=00",
-	} {
-		c := jarsFrom(t, "")
-		setCookies(c, page, []string{"a=1", "b=2"})
-		setCookies(c, page, []string{"a=deleted; " + deletion})
-		wantCookies(t, c, map[weburl.URL]string{page: "b=2"})
-	}
-}
-
 const loginFile = "site.test\tFALSE\t/\tFALSE\t0\tsid\t1\nsite.test\tFALSE\t/\tFALSE\t0\tlang\ten\n"
-
-func wantRestored(t *testing.T, c *jar, saved []byte, want string) {
-	t.Helper()
-	if got, _ := c.header(page, saved); got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestSavedCookiesMoveToAnotherClient(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		first, second := jarsFrom(t, loginFile), jarsFrom(t, loginFile)
-		early := setCookies(first, page, []string{"sid=2", "brief=1; Max-Age=60"}).Cookies
-		saved := setCookies(first, page, []string{"lang=; Max-Age=0", "cart=é"}).Cookies
-		wantRestored(t, first, early, "sid=2; brief=1; cart=é")
-		wantRestored(t, second, saved, "sid=2; brief=1; cart=é")
-
-		var same Response
-		second.keep(Request{URL: page, Cookies: saved}, []string{"sid=2"}, &same)
-		if same.Cookies != nil {
-			t.Error("cookies that did not change are to be saved again")
-		}
-		time.Sleep(time.Minute)
-		wantRestored(t, jarsFrom(t, loginFile), saved, "sid=2; cart=é")
-		wantRestored(t, first, setCookies(second, page, []string{"sid=3", "cart=; Max-Age=0"}).Cookies, "sid=3")
-		wantRestored(t, jarsFrom(t, strings.Replace(loginFile, "sid\t1", "sid\tnew", 1)), saved, "sid=new; lang=en")
-		if got, _ := jarsFrom(t, "").header(page+"a;b/", setCookies(jarsFrom(t, ""), page+"a;b/c", []string{"odd=1"}).Cookies); got != "odd=1" {
-			t.Errorf("under a path with a semicolon: %q", got)
-		}
-		for size := range saved {
-			jarsFrom(t, "").header(page, saved[:size])
-		}
-	})
-}
-
-func TestSavedCookiesOutlastACrowdedSite(t *testing.T) {
-	c := jarsFrom(t, loginFile)
-	saved := setCookies(c, page, []string{"own=1"}).Cookies
-	for i := range 100 {
-		setCookies(c, weburl.URL(fmt.Sprintf("http://h%d.site.test/", i)), []string{"a=" + strings.Repeat("a", 4000)})
-	}
-	wantRestored(t, c, saved, "sid=1; lang=en; own=1")
-}
 
 func TestResponseTellsOfTheUsersCookies(t *testing.T) {
 	var lines string

@@ -2,47 +2,25 @@ package fetch
 
 import (
 	"encoding/base64"
-	"errors"
-	"fmt"
-	"net/http"
 	"slices"
-	"strings"
 
-	"golang.org/x/net/http/httpguts"
+	"crawler/crawler/config"
 )
-
-// framing lists the headers that describe the connection or the message's length.
-var framing = []string{"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Keep-Alive", "Proxy-Connection", "Te", "Trailer"}
 
 // Credentials are the user's own header lines. They are sent but never recorded.
 type Credentials struct{ fields []field }
 
-// NewCredentials checks "Name: value" lines and a user:password login. It returns
-// nil if both are empty. Its errors never quote a secret.
-func NewCredentials(headers []string, basicAuth string) (*Credentials, error) {
+// NewCredentials returns nil if there is nothing to send.
+func NewCredentials(given config.Credentials) (*Credentials, error) {
+	if err := given.Check(); err != nil || given.Empty() {
+		return nil, err
+	}
 	var fields []field
-	for i, line := range headers {
-		name, value, found := strings.Cut(line, ":")
-		name, value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
-		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, fmt.Errorf(`header %d is malformed: write it as "Name: value" on one line`, i+1)
-		}
-		if slices.Contains(framing, name) {
-			return nil, fmt.Errorf("the %s header is the crawler's to set: leave it out", name)
-		}
+	for name, value := range given.Fields() {
 		fields = append(fields, field{name, value, true})
 	}
-	if basicAuth != "" {
-		if !strings.Contains(basicAuth, ":") {
-			return nil, errors.New("the login for basic authentication has no colon: write it as user:password")
-		}
-		if index(fields, "Authorization") >= 0 {
-			return nil, errors.New("there is both a login for basic authentication and an Authorization header: give one of them")
-		}
-		fields = append(fields, field{"Authorization", basic(basicAuth), true})
-	}
-	if fields == nil {
-		return nil, nil
+	if given.BasicAuth != "" {
+		fields = append(fields, field{"Authorization", basic(given.BasicAuth), true})
 	}
 	return &Credentials{fields}, nil
 }

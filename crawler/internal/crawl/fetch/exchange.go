@@ -107,7 +107,11 @@ func (x *exchange) receive(ctx context.Context) (*Response, *Error) {
 		}
 	}
 	if !x.request.aside {
-		x.cookies.keep(x.request, a.header["Set-Cookie"], r)
+		change := x.cookies.Keep(x.request.URL, x.request.Cookies, a.header["Set-Cookie"])
+		r.SetCookie, r.DeletedUserCookies = r.SetCookie || change.Set, append(r.DeletedUserCookies, change.DeletedUsers...)
+		if change.Saved != nil {
+			r.Cookies = change.Saved
+		}
 	}
 	delete(a.header, "Set-Cookie")
 	r.Unverified, r.SentUserCookie = r.Unverified || x.conn.unverified, r.SentUserCookie || x.userCookie

@@ -38,7 +38,7 @@ func (c *Client) fieldsFor(fields []field, request Request) (_ []field, userCook
 	if request.aside {
 		return fields, false
 	}
-	cookies, userCookie := c.cookies.header(request.URL, request.Cookies)
+	cookies, userCookie := c.cookies.Header(request.URL, request.Cookies)
 	if cookies == "" {
 		return fields, false
 	}

@@ -181,3 +181,5 @@ func unfold(head []byte) {
 }
 
 func control(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }
+
+func trimSpace(text string) string { return strings.Trim(text, " \t") }

@@ -42,12 +42,6 @@ type Options struct {
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 }
 
-// Check returns the error that New would. It never quotes a secret.
-func (o Options) Check() error {
-	_, err := New(o)
-	return err
-}
-
 // trustedRoots returns the system's authorities with those in pem added, or nil
 // for the system's alone.
 func trustedRoots(pem string) (*x509.CertPool, error) {

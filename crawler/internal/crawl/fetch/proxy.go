@@ -9,12 +9,11 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
-	"strconv"
 	"strings"
 
 	"golang.org/x/net/proxy"
 
+	"crawler/crawler/config"
 	"crawler/scheduler/weburl"
 )
 
@@ -33,31 +32,13 @@ type proxyServer struct {
 	login  *proxy.Auth // nil for none
 }
 
-// parseProxy returns nil for no proxy. Its errors leave out the URL, which may
-// hold a password.
+// parseProxy returns nil for no proxy.
 func parseProxy(address string) (*proxyServer, error) {
-	if address == "" {
-		return nil, nil
+	u, port, err := config.ParseProxy(address)
+	if u == nil {
+		return nil, err
 	}
-	invalid := errors.New("the proxy is not a usable URL: write it as http://, https:// or socks5://[user:password@]host:port")
-	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" {
-		return nil, invalid
-	}
-	p := &proxyServer{
-		scheme: u.Scheme,
-		host:   strings.TrimSuffix(u.Host, ":"+u.Port()),
-		port:   map[string]int{"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}[u.Scheme],
-	}
-	if p.port == 0 {
-		return nil, invalid
-	}
-	if u.Port() != "" {
-		p.port, err = strconv.Atoi(u.Port())
-		if err != nil || p.port < 1 || p.port > 65535 {
-			return nil, invalid
-		}
-	}
+	p := &proxyServer{scheme: u.Scheme, host: strings.TrimSuffix(u.Host, ":"+u.Port()), port: port}
 	if u.User != nil {
 		password, _ := u.User.Password()
 		p.login = &proxy.Auth{User: u.User.Username(), Password: password}

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"crawler/crawler/config"
-	"crawler/crawler/internal/cluster/lists"
 	"crawler/crawler/internal/crawl/fetch"
 	"crawler/scheduler"
 	"crawler/scheduler/weburl"
@@ -41,7 +40,7 @@ type Options struct {
 type setup struct {
 	config.Settings
 	client *fetch.Client
-	logins *lists.Logins
+	logins *Logins
 	params weburl.Params
 }
 
@@ -82,7 +81,7 @@ func New(o Options) *Pool {
 }
 
 // Configure puts settings in force. It must come before the policy that was made from them.
-func (p *Pool) Configure(s config.Settings, client *fetch.Client, logins *lists.Logins) {
+func (p *Pool) Configure(s config.Settings, client *fetch.Client, logins *Logins) {
 	if old := p.setup.Swap(&setup{s, client, logins, weburl.NewParams(s.DropParams)}); old != nil && old.client != client {
 		p.outages.proxy.end()
 		p.outages.resolver.end()

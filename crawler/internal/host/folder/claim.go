@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,7 +20,8 @@ var ErrInUse = errors.New("is in use by a running node")
 // Claim is a node's hold on its folder.
 type Claim struct {
 	Folder
-	lock, serving *flock.Flock
+	Lock    io.Closer
+	serving *flock.Flock
 }
 
 // Serve tells commands that the node answers.
@@ -33,13 +35,21 @@ func (f Folder) Claim() (*Claim, error) {
 	// A command that looks whether the node is running holds the lock for a moment.
 	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
 	defer cancel()
-	c := &Claim{f, flock.New(f.file(lockFile)), flock.New(f.file(servingFile))}
-	if _, err := c.lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	lock := flock.New(f.file(lockFile))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the folder %s %w: give this node a folder of its own with --data, or steer that one with commands such as `crawler add`", f, ErrInUse)
 	} else if err != nil {
 		return nil, err
 	}
-	return c, nil
+	return f.ClaimWith(lock)
+}
+
+// ClaimWith is Claim for a caller that may have the Lock of an earlier claim.
+func (f Folder) ClaimWith(lock io.Closer) (*Claim, error) {
+	if lock == nil {
+		return f.Claim()
+	}
+	return &Claim{f, lock, flock.New(f.file(servingFile))}, nil
 }
 
 // Release lets go of the folder. One in which no node has come to be is removed.
@@ -49,7 +59,7 @@ func (c *Claim) Release() {
 		_ = os.Remove(string(c.Folder))
 	}
 	_ = c.serving.Unlock()
-	_ = c.lock.Unlock()
+	_ = c.Lock.Close()
 }
 
 // DropData deletes the copies of a node that has left.

@@ -20,6 +20,7 @@ import (
 	"crawler/crawler/internal/cluster/owner"
 	"crawler/crawler/internal/host/health"
 	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/peer"
 	"crawler/scheduler/scope"
 )
 
@@ -36,6 +37,8 @@ type Controls struct {
 	StopNode func()
 	// Left is closed when this node has left its group.
 	Left <-chan struct{}
+
+	readings *peer.Question[bool, reading] // the bool asks for detail
 }
 
 var _ api.Controls = (*Controls)(nil)

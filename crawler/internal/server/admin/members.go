@@ -59,7 +59,7 @@ func (c *Controls) Leave(ctx context.Context, r api.MemberRequest) (none api.Non
 
 // isPaused reports whether a member runs, but has no room to work.
 func (c *Controls) isPaused(ctx context.Context, id gcs.NodeID) bool {
-	r, reached := c.ask(ctx, id, false)
+	r, reached := c.ask(ctx, id)
 	return reached && r.Vitals.Trouble != ""
 }
 
@@ -120,7 +120,7 @@ func (c *Controls) Remove(ctx context.Context, r api.MemberRequest) (none api.No
 		return none, err
 	}
 	// A node that has just died is still in the view for a few seconds.
-	if _, reached := c.ask(ctx, m.ID, false); !reached {
+	if _, reached := c.ask(ctx, m.ID); !reached {
 		settling, cancel := context.WithTimeout(ctx, 2*orderWait)
 		defer cancel()
 		state, _ = c.Ledger.Await(settling, func(s *ledger.State) bool { return !s.View.Has(m.ID) })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
 	"crawler/crawler/api"
@@ -30,7 +29,7 @@ type reading struct {
 // ServePeers adds what other members call.
 func (c *Controls) ServePeers(mux *http.ServeMux) {
 	c.Node.ServePeers(mux)
-	mux.Handle("POST "+readingPath, peer.Handler(func(_ context.Context, detail bool) (reading, error) { return c.read(detail), nil }))
+	c.readings = peer.NewQuestion(mux, readingPath, c.Peers, c.Group.Self().ID, c.read)
 }
 
 func (c *Controls) read(detail bool) reading {
@@ -41,14 +40,9 @@ func (c *Controls) read(detail bool) reading {
 	return r
 }
 
-func (c *Controls) ask(ctx context.Context, id gcs.NodeID, detail bool) (r reading, reached bool) {
-	if id == c.Group.Self().ID {
-		return c.read(detail), true
-	}
-	ctx, cancel := context.WithTimeout(ctx, readingWait)
-	defer cancel()
-	err := c.Peers.Call(ctx, id, readingPath, detail, &r)
-	return r, err == nil
+func (c *Controls) ask(ctx context.Context, id gcs.NodeID) (r reading, reached bool) {
+	r, reached = c.readings.Ask(ctx, false, readingWait, id)[id]
+	return r, reached
 }
 
 func (c *Controls) Status(ctx context.Context, r api.StatusRequest) (api.Status, error) {
@@ -57,22 +51,13 @@ func (c *Controls) Status(ctx context.Context, r api.StatusRequest) (api.Status,
 
 func (c *Controls) status(ctx context.Context, state *ledger.State, detail bool) api.Status {
 	self := c.Group.Self()
-	readings := map[gcs.NodeID]reading{}
-	var mu sync.Mutex
-	var asking sync.WaitGroup
+	var present []gcs.NodeID
 	for _, m := range state.Seated() {
 		if m.State == gcs.Up || m.ID == self.ID {
-			asking.Go(func() {
-				if r, reached := c.ask(ctx, m.ID, detail); reached {
-					mu.Lock()
-					defer mu.Unlock()
-					readings[m.ID] = r
-				}
-			})
+			present = append(present, m.ID)
 		}
 	}
-	asking.Wait()
-
+	readings := c.readings.Ask(ctx, detail, readingWait, present...)
 	s := describe(state, readings, detail)
 	s.Running, s.Group, s.Node = true, c.Group.ID(), self.Name
 	s.UnderReplicated = shortOfCopies(state, func(id gcs.NodeID) bool {

@@ -1,4 +1,4 @@
-package fetch
+package cookies
 
 import (
 	"cmp"
@@ -76,6 +76,8 @@ func parseSetCookie(line string, from weburl.URL, now time.Time) (k cookie, ok b
 }
 
 func trimSpace(text string) string { return strings.Trim(text, " \t") }
+
+func control(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }
 
 // parseMaxAge returns the expiry time, or 0 if text is no number.
 func parseMaxAge(text string, now time.Time) int64 {

@@ -1,4 +1,6 @@
-package fetch
+// Package cookies keeps cookies as a browser does, by RFC 6265 section 5. A cookie goes
+// back only to the hosts that its domain covers, and the user's own are never evicted.
+package cookies
 
 import (
 	"cmp"
@@ -22,10 +24,10 @@ const (
 	siteOverhead   = 512
 )
 
-// jar keeps cookies for each site, that is each registrable domain. The oldest
+// Jar keeps cookies for each site, that is each registrable domain. The oldest
 // cookies of a full site are dropped, and the sites unused for longest when all
-// are full. It is a cache of what callers keep for each host: see Request.Cookies.
-type jar struct {
+// are full. It is a cache: callers save what each host has set, and bring it along with each call.
+type Jar struct {
 	given map[string][]cookie // the user's, by site; every site starts with them
 
 	mu    sync.Mutex
@@ -43,14 +45,15 @@ type site struct {
 	size    int
 }
 
-func newJar(file string) (*jar, error) {
+// NewJar returns a jar with the cookies of a file in Netscape format, or says which line is wrong.
+func NewJar(file string) (*Jar, error) {
 	given, err := parseCookiesFile(file)
 	sites, _ := simplelru.NewLRU[string, *site](math.MaxInt, nil) // fails only for a size below 1
-	return &jar{given: given, sites: sites}, err
+	return &Jar{given: given, sites: sites}, err
 }
 
-// header returns the value of the Cookie header for u, or "", and whether a cookie of the user's is in it.
-func (j *jar) header(u weburl.URL, saved []byte) (header string, users bool) {
+// Header returns the value of the Cookie header for u, or "", and whether a cookie of the user's is in it.
+func (j *Jar) Header(u weburl.URL, saved []byte) (header string, users bool) {
 	var sent []cookie
 	j.with(u, len(saved) > 0, func(s *site) {
 		s.restore(u.Host(), saved)
@@ -69,35 +72,43 @@ func (j *jar) header(u weburl.URL, saved []byte) (header string, users bool) {
 	return strings.Join(pairs, "; "), users
 }
 
-// keep stores the Set-Cookie lines of the answer to request, and notes in response what came of that.
-func (j *jar) keep(request Request, lines []string, response *Response) {
-	j.with(request.URL, len(lines) > 0, func(s *site) {
-		host, now := request.URL.Host(), time.Now()
-		s.restore(host, request.Cookies) // the site may have been dropped meanwhile
+// Change is what an answer did to a jar.
+type Change struct {
+	Set          bool     // it had a valid Set-Cookie line
+	DeletedUsers []string // the names of the user's cookies that it deleted or emptied
+	Saved        []byte   // if not nil, to be saved in the place of the host's earlier cookies
+}
+
+// Keep stores the Set-Cookie lines of an answer from u.
+func (j *Jar) Keep(u weburl.URL, saved []byte, lines []string) (change Change) {
+	j.with(u, len(lines) > 0, func(s *site) {
+		host, now := u.Host(), time.Now()
+		s.restore(host, saved) // the site may have been dropped meanwhile
 		alive := func(k cookie) bool { return k.users && k.value != "" && !k.expired(now) }
 		var before []cookie
 		if len(lines) > 0 {
 			before = slices.Clone(s.cookies)
 		}
 		for _, line := range lines {
-			if k, ok := parseSetCookie(line, request.URL, now); ok {
+			if k, ok := parseSetCookie(line, u, now); ok {
 				s.set(k, now)
-				response.SetCookie = true
+				change.Set = true
 			}
 		}
 		for _, k := range before {
 			if alive(k) && !alive(s.cookies[slices.IndexFunc(s.cookies, k.replaces)]) {
-				response.DeletedUserCookies = append(response.DeletedUserCookies, k.name)
+				change.DeletedUsers = append(change.DeletedUsers, k.name)
 			}
 		}
-		if s.changed[host] > savedClock(request.Cookies) {
-			response.Cookies = s.save(host)
+		if s.changed[host] > savedClock(saved) {
+			change.Saved = s.save(host)
 		}
 	})
+	return change
 }
 
 // with calls use with the site of u, unless that has no cookies and create is false.
-func (j *jar) with(u weburl.URL, create bool, use func(*site)) {
+func (j *Jar) with(u weburl.URL, create bool, use func(*site)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if !create && j.sites.Len() == 0 && len(j.given) == 0 {

@@ -1,4 +1,4 @@
-package fetch
+package cookies
 
 import (
 	"encoding/binary"
