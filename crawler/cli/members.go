@@ -18,7 +18,7 @@ import (
 // exitWait is how long a command waits for a local node to let go of its folder.
 const exitWait = 30 * time.Second
 
-// whom settles which member a leave or stop means, and which local folders that concerns.
+// whom works out which member a leave or stop means, and which local folders that concerns.
 func (t *target) whom(ctx context.Context, c *api.Client, verb string, args []string) (name string, local []folder.Folder, err error) {
 	running := t.running()
 	names := namesOf(running)
@@ -66,7 +66,7 @@ func awaitExit(ctx context.Context, folders []folder.Folder) error {
 }
 
 func leaveCommand() *cobra.Command {
-	return steering(&cobra.Command{
+	return needingNode(&cobra.Command{
 		Use: "leave [NAME]", Short: "Hand a node's pages to the others, and take it out of the group", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeLocalNames,
 		Long:    "Hand a node's slots to the others and take it out of the group, with nothing lost or fetched twice. When this returns, the node's folder may be deleted.",
 		Example: "  crawler leave\n  crawler leave web-3 --node web-1",
@@ -104,7 +104,7 @@ func leaveCommand() *cobra.Command {
 
 func stopCommand() *cobra.Command {
 	var all bool
-	cmd := steering(&cobra.Command{
+	cmd := needingNode(&cobra.Command{
 		Use: "stop [NAME]", Short: "Stop a node cleanly; it keeps its data and its seat", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeLocalNames,
 		Example: "  crawler stop\n  crawler stop --all",
 	}, func(ctx context.Context, t *target, c *api.Client, args []string) (err error) {
@@ -133,7 +133,7 @@ func stopCommand() *cobra.Command {
 
 func removeCommand() *cobra.Command {
 	var force bool
-	cmd := steering(&cobra.Command{
+	cmd := needingNode(&cobra.Command{
 		Use: "remove NAME", Short: "Drop a dead node from the group", Args: cobra.ExactArgs(1),
 		Example: "  crawler remove web-3\n  crawler remove web-3 --force",
 	}, func(ctx context.Context, t *target, c *api.Client, args []string) error {
@@ -145,7 +145,7 @@ func removeCommand() *cobra.Command {
 }
 
 func recoverCommand() *cobra.Command {
-	return steering(&cobra.Command{
+	return needingNode(&cobra.Command{
 		Use: "recover", Short: "Form the group anew from the nodes that are left, after it lost its majority",
 		Long: `Form the group anew from the nodes that can be reached, after it has lost its majority. The others lose their seats.
 Run it only if they are really gone: if they are alive behind a broken network, two groups crawl the same sites until they meet.`,

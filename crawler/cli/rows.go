@@ -83,9 +83,9 @@ func notStored(ctx context.Context, t *target, r api.ScanRequest) error {
 	if !r.At.IsZero() {
 		return fmt.Errorf("no version of %s was stored by %s: `crawler pages history` lists those that are", r.URLs[0], r.At.Format(time.RFC3339))
 	}
-	fate, err := api.One[api.URLState](ctx, t, api.ScanRequest{Kind: api.Why, URLs: r.URLs})
-	if fate == nil {
+	state, err := api.One[api.URLState](ctx, t, api.ScanRequest{Kind: api.Why, URLs: r.URLs})
+	if state == nil {
 		return cmp.Or(err, fmt.Errorf("%s is not stored on the nodes that could be read", r.URLs[0]))
 	}
-	return fmt.Errorf("%s is not stored (%s): %s", fate.URL, fate.State, oneLine(fate.Reason))
+	return fmt.Errorf("%s is not stored (%s): %s", state.URL, state.State, oneLine(state.Reason))
 }

@@ -73,7 +73,7 @@ func start(ctx context.Context, loaded config.Loaded, args []string) error {
 	return err
 }
 
-// prepare settles the node's folder and token.
+// prepare chooses the node's folder and token.
 func prepare(ctx context.Context, o *crawler.Options, dataGiven bool, given *spool) (claim *folder.Claim, err error) {
 	o.Hints = localHints(o)
 	switch {

@@ -11,7 +11,7 @@ import (
 
 func recrawlCommand() *cobra.Command {
 	var request api.SweepRequest
-	cmd := steering(&cobra.Command{
+	cmd := needingNode(&cobra.Command{
 		Use: "recrawl", Short: "Visit the pages again, with conditional requests",
 		Long:    "Visit the stored pages again with conditional requests, and try again what failed. Changed pages get a new version, and their new links are followed.",
 		Example: "  crawler recrawl && crawler wait\n  crawler recrawl --older-than 7d --host example.org\n  crawler recrawl --status 4xx",
@@ -27,7 +27,7 @@ func recrawlCommand() *cobra.Command {
 func deleteCommand() *cobra.Command {
 	var request api.SweepRequest
 	var all bool
-	cmd := steering(&cobra.Command{
+	cmd := needingNode(&cobra.Command{
 		Use: "delete", Short: "Delete pages, with all their versions, from every copy",
 		Long:    "Delete the pages that `crawler pages list` shows with the same filters, with all their versions, from every copy. Links to them do not fetch them again; `crawler add` does.",
 		Example: "  crawler pages delete --host ads.example.org\n  crawler pages delete --type 'video/*' --status 200",

@@ -35,8 +35,8 @@ type target struct {
 	source     api.Source // during a scan, for those that read its large bodies
 }
 
-// steering makes cmd a command that needs a running node.
-func steering(cmd *cobra.Command, run func(ctx context.Context, t *target, c *api.Client, args []string) error) *cobra.Command {
+// needingNode makes cmd a command that needs a running node.
+func needingNode(cmd *cobra.Command, run func(ctx context.Context, t *target, c *api.Client, args []string) error) *cobra.Command {
 	t := newTarget(cmd)
 	t.anyRelease = cmd.Name() == "stop"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

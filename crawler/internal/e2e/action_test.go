@@ -19,9 +19,9 @@ func TestLinksThatActAreNotRequested(t *testing.T) {
 		}))
 		c.run(site)
 		c.wantAsked(site, "/", "/docs/delete", "/wiki/Logout", "/posts/1", "/get")
-		c.wantFate(site+"/logout/", "skipped", "action", "log out")
-		c.wantFate(site+"/posts/2", "skipped", "action", "markup")
-		c.wantFate(site+"/admin/", "skipped", "action", "no seed names")
+		c.wantState(site+"/logout/", "skipped", "action", "log out")
+		c.wantState(site+"/posts/2", "skipped", "action", "markup")
+		c.wantState(site+"/admin/", "skipped", "action", "no seed names")
 
 		c.forget()
 		c.change("actions=follow")
@@ -33,7 +33,7 @@ func TestALinkThatTheScopeComesToHoldGetsItsNextCause(t *testing.T) {
 	scenario(t, func(c *crawl) {
 		c.serve("site.test", pages{"/start": linksTo("/logout")}.site)
 		c.run(site + "/start")
-		c.wantFate(site+"/logout", "skipped", "action", "")
+		c.wantState(site+"/logout", "skipped", "action", "")
 	})
 }
 
@@ -79,7 +79,7 @@ func TestNoFollowSkipsWithACause(t *testing.T) {
 		c.set("scope=any")
 		c.run(site)
 		c.wantAsked("http://", "site.test/", "site.test/shy", "site.test/a", "site.test/b", "site.test/deep")
-		c.wantFate(site+"/hidden", "skipped", "nofollow", "")
+		c.wantState(site+"/hidden", "skipped", "nofollow", "")
 		c.expect(c.show(site+"/deep").Depth == 3, "a link that is not followed gave the depth %d", c.show(site+"/deep").Depth)
 		c.expect(c.status().Tally.Skipped["nofollow"] == 2, "the tally is %+v", c.status().Tally)
 

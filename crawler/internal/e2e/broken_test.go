@@ -52,14 +52,14 @@ func TestABrokenAnswerReplacesNoWholeOne(t *testing.T) {
 		for _, broken := range cases {
 			url := site + broken.path
 			c.expect(c.body(url) == old && c.show(url).Truncated == "", "%s has become %.40q", url, c.body(url))
-			c.wantFate(url, "failed", broken.cause, "stays the latest")
+			c.wantState(url, "failed", broken.cause, "stays the latest")
 			c.expect(slices.ContainsFunc(errors, func(f api.URLState) bool { return string(f.URL) == url }), "%s is not among the errors", url)
 			k.edit(broken.path, edited)
 		}
 		c.recrawl()
 		for _, broken := range cases {
 			c.expect(c.body(site+broken.path) == edited, "%s has not been replaced by a whole answer", broken.path)
-			c.wantFate(site+broken.path, "stored", "", "")
+			c.wantState(site+broken.path, "stored", "", "")
 		}
 	})
 }
@@ -83,9 +83,9 @@ func TestABrokenAnswerGivesWayOnlyToABetterOne(t *testing.T) {
 		} {
 			k.put("/1", step.answer)
 			c.recrawl()
-			body, truncated, fate := c.body(site+"/1"), c.show(site+"/1").Truncated, one[api.URLState](c, api.Why, site+"/1")
-			c.expect(body == step.body && truncated == step.truncated && fate.State == step.state && (fate.Cause == "") == (truncated == ""),
-				"got %q (%s) and %+v, want %q (%s), %s", body, truncated, fate, step.body, step.truncated, step.state)
+			body, truncated, urlState := c.body(site+"/1"), c.show(site+"/1").Truncated, one[api.URLState](c, api.Why, site+"/1")
+			c.expect(body == step.body && truncated == step.truncated && urlState.State == step.state && (urlState.Cause == "") == (truncated == ""),
+				"got %q (%s) and %+v, want %q (%s), %s", body, truncated, urlState, step.body, step.truncated, step.state)
 		}
 	})
 }

@@ -116,7 +116,7 @@ func TestCharsetsGiveRightTitlesAndKeepTheBytes(t *testing.T) {
 			for _, b := range []byte(title) {
 				fmt.Fprintf(&escaped, "%%%02X", b)
 			}
-			c.wantFate(site+path+"/"+escaped.String(), "stored", "http-404", "")
+			c.wantState(site+path+"/"+escaped.String(), "stored", "http-404", "")
 		}
 	})
 }
@@ -149,7 +149,7 @@ func TestOddAnswersAreKeptAndNamed(t *testing.T) {
 			c.add(site + path)
 		}
 		c.wait()
-		for _, fate := range [][4]string{
+		for _, urlState := range [][4]string{
 			{"/pdf", "stored", "", "200"},
 			{"/short", "stored", "truncated", "connection broke"},
 			{"/garbage", "failed", "protocol", "HTTP"},
@@ -166,11 +166,11 @@ func TestOddAnswersAreKeptAndNamed(t *testing.T) {
 			{"/gone", "stored", "http-410", "Gone"},
 			{"/from-an-error", "unknown", "", ""},
 		} {
-			c.wantFate(site+fate[0], fate[1], fate[2], fate[3])
+			c.wantState(site+urlState[0], urlState[1], urlState[2], urlState[3])
 		}
 		c.expect(c.body(site+"/short") == "hi" && c.show(site+"/big").Size == 10_000, "a truncated body was not kept")
 		c.change("max-links=100")
-		c.wantFate(site+"/21", "stored", "http-404", "")
+		c.wantState(site+"/21", "stored", "http-404", "")
 	})
 }
 
@@ -195,7 +195,7 @@ func TestShortLinksOnALongBaseAreBounded(t *testing.T) {
 		c.serve("site.test", pages{"/": html(`<base href="/` + strings.Repeat("b", 4000) + `/">` + page.String())}.site)
 		c.set("max-links=1000", "max-depth=0")
 		c.run(site)
-		c.wantFate(site+"/", "stored", "max-links", "first 260 links")
+		c.wantState(site+"/", "stored", "max-links", "first 260 links")
 	})
 }
 
@@ -207,6 +207,6 @@ func TestDuplicatesAreMarkedWithinAHost(t *testing.T) {
 		for _, page := range rows[api.Listed](c, api.ScanRequest{Kind: api.List}) {
 			c.expect((page.DuplicateOf != "") == (page.URL == site+"/b"), "%s is a duplicate of %q", page.URL, page.DuplicateOf)
 		}
-		c.wantFate(site+"/b", "stored", "", "same body as "+site+"/a")
+		c.wantState(site+"/b", "stored", "", "same body as "+site+"/a")
 	})
 }

@@ -193,8 +193,8 @@ func (c *crawl) wantSame(what string, got, want []string) {
 	}
 }
 
-// wantFate checks what `why` says: the state, the cause, and a part of the reason.
-func (c *crawl) wantFate(url, state, cause, reason string) {
+// wantState checks what `why` says: the state, the cause, and a part of the reason.
+func (c *crawl) wantState(url, state, cause, reason string) {
 	c.t.Helper()
 	if f := one[api.URLState](c, api.Why, url); f.State != state || f.Cause != cause || !strings.Contains(f.Reason, reason) {
 		c.t.Errorf("%s is %s (%s): %s; want %s (%s): %s", url, f.State, f.Cause, f.Reason, state, cause, reason)

@@ -52,9 +52,9 @@ func TestRetriesAreBounded(t *testing.T) {
 		c.serve("site.test", pages{"/": linksTo("/broken", "/flaky", "/cut", "/missing", "/fine"), "/fine": leaf,
 			"/broken": answer(500, "sorry"), "/flaky": inTurn(answer(502, ""), raw(""), leaf), "/cut": raw("")}.site)
 		c.run(site)
-		c.wantFate(site+"/broken", "stored", "http-500", "")
-		c.wantFate(site+"/flaky", "stored", "", "200")
-		c.wantFate(site+"/cut", "failed", "network", "")
+		c.wantState(site+"/broken", "stored", "http-500", "")
+		c.wantState(site+"/flaky", "stored", "", "200")
+		c.wantState(site+"/cut", "failed", "network", "")
 		asked := c.asked(site)
 		c.expect(len(c.asked(site+"/broken")) == 3 && len(c.asked(site+"/missing")) == 1, "requested %v", asked)
 		broken := rows[api.URLState](c, api.ScanRequest{Kind: api.Errors, Causes: []string{"http-404"}})
@@ -73,22 +73,22 @@ func TestAilingHostsHoldUpNoOtherAndTheCrawlEnds(t *testing.T) {
 		c.serve("busy.test", fan(30, answer(429, "")).site)
 		c.serve("away.test", fan(3, answer(503, "", "Retry-After", "86400")).site)
 		c.serve("lazy.test", withRobots(fan(1, leaf), text("User-agent: *\nCrawl-delay: 7200")))
-		fates := [][3]string{
+		states := [][3]string{
 			{"refuses.test/", "refused", "gave up"}, {"silent.test/", "timeout", "gave up"}, {"unknown.test/", "dns", "no such host"},
 			{"mute.test/", "timeout", "gave up"}, {"norobots.test/", "http-503", "robots.txt"}, {"busy.test/30", "http-429", "gave up"},
 			{"away.test/3", "http-503", "left alone"}, {"lazy.test/", "crawl-delay", "2h"},
 		}
 		seeds := []string{site}
-		for _, fate := range fates {
-			host, _, _ := strings.Cut(fate[0], "/")
+		for _, urlState := range states {
+			host, _, _ := strings.Cut(urlState[0], "/")
 			seeds = append(seeds, "http://"+host)
 		}
 		c.set("give-up-after=10s", "timeout=5s")
 		began := time.Now()
 		took := c.run(seeds...)
 		c.expect(c.lastAnswer(site, began) < time.Second && took < 30*time.Second, "the good host took %v, and all %v", c.lastAnswer(site, began), took)
-		for _, fate := range fates {
-			c.wantFate("http://"+fate[0], "failed", fate[1], fate[2])
+		for _, urlState := range states {
+			c.wantState("http://"+urlState[0], "failed", urlState[1], urlState[2])
 		}
 		c.wantAsked("http://norobots.test")
 		hosts := rows[api.Host](c, api.ScanRequest{Kind: api.Hosts, Filter: api.Filter{Host: "busy.test"}})
@@ -99,8 +99,8 @@ func TestAilingHostsHoldUpNoOtherAndTheCrawlEnds(t *testing.T) {
 			c.serve(host, fan(30, leaf).site)
 		}
 		c.recrawl()
-		for _, fate := range fates[:6] {
-			c.wantFate("http://"+fate[0], "stored", "", "200")
+		for _, urlState := range states[:6] {
+			c.wantState("http://"+urlState[0], "stored", "", "200")
 		}
 		c.expect(len(c.log("http://away.test")) == 0, "a recrawl overrode Retry-After")
 	})
@@ -204,6 +204,6 @@ func TestADeadProxyIsNoHostsFault(t *testing.T) {
 		c.set("give-up-after=5s")
 		took := c.run("http://late.test")
 		c.expect(took >= 5*time.Second, "gave up after %v", took)
-		c.wantFate("http://late.test/", "failed", "proxy", "login")
+		c.wantState("http://late.test/", "failed", "proxy", "login")
 	})
 }

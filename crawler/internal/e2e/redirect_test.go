@@ -21,15 +21,15 @@ func TestRedirects(t *testing.T) {
 		c.serve("far.test", func(w http.ResponseWriter, r *http.Request) { redirect(fmt.Sprint("/?n=", number(r, "n")+1))(w, r) })
 		c.set("max-depth=2")
 		c.run(site, "http://far.test/?n=0")
-		c.wantFate(site+"/old", "stored", "", "redirecting to "+site+"/new/")
-		c.wantFate(site+"/new/a", "stored", "http-404", "") // so a redirect adds no depth
-		c.wantFate(site+"/?x=1", "stored", "http-404", "")
-		c.wantFate(site+"/100%", "stored", "http-400", "")
-		c.wantFate("http://other.test/", "skipped", "scope", "")
-		c.wantFate(site+"/ping", "stored", "redirect-loop", "lead back")
-		c.wantFate(site+"/self", "stored", "redirect-loop", "lead back")
-		c.wantFate(site+"/nowhere", "stored", "", "302")
-		c.wantFate("http://far.test/?n=21", "skipped", "redirect-chain", "20")
+		c.wantState(site+"/old", "stored", "", "redirecting to "+site+"/new/")
+		c.wantState(site+"/new/a", "stored", "http-404", "") // so a redirect adds no depth
+		c.wantState(site+"/?x=1", "stored", "http-404", "")
+		c.wantState(site+"/100%", "stored", "http-400", "")
+		c.wantState("http://other.test/", "skipped", "scope", "")
+		c.wantState(site+"/ping", "stored", "redirect-loop", "lead back")
+		c.wantState(site+"/self", "stored", "redirect-loop", "lead back")
+		c.wantState(site+"/nowhere", "stored", "", "302")
+		c.wantState("http://far.test/?n=21", "skipped", "redirect-chain", "20")
 		c.wantAsked("http://other.test")
 	})
 }
@@ -58,9 +58,9 @@ func TestRedirectsThatSetCookies(t *testing.T) {
 		}.site)
 		c.run(site)
 		for _, path := range []string{"/", "/gate", "/then", "/java"} {
-			c.wantFate(site+path, "stored", "", "status 200")
+			c.wantState(site+path, "stored", "", "status 200")
 		}
-		c.wantFate(site+"/never", "stored", "redirect-loop", "")
+		c.wantState(site+"/never", "stored", "redirect-loop", "")
 		c.expect(len(c.asked(site+"/never")) == 6, "a loop was requested %d times", len(c.asked(site+"/never")))
 		c.wantPages(site, "/", "/gate", "/check", "/first", "/then", "/java", "/never")
 	})
@@ -95,13 +95,13 @@ func TestPrivateAddressesNeedASeedThatNamesThem(t *testing.T) {
 		c.run(site, "http://127.0.0.1:81/", "http://sly.test")
 		refused := []string{"http://127.0.0.2/", "http://127.0.0.1:82/", "http://[::1]:81/", "http://sly.test/"}
 		for _, url := range refused {
-			c.wantFate(url, "failed", "private-address", "--allow-private")
+			c.wantState(url, "failed", "private-address", "--allow-private")
 		}
 		c.expect(len(c.log("")) == 5, "requested %v", c.log(""))
 		c.set("allow-private=on")
 		c.recrawl()
 		for _, url := range refused {
-			c.wantFate(url, "stored", "http-404", "")
+			c.wantState(url, "stored", "http-404", "")
 		}
 	})
 }

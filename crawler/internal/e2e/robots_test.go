@@ -40,7 +40,7 @@ func TestRobotsRules(t *testing.T) {
 		for i, test := range cases {
 			c.wantAsked(fmt.Sprintf("http://h%d.test", i), test.want...)
 		}
-		c.wantFate("http://h4.test/a", "skipped", "robots", "Disallow: /")
+		c.wantState("http://h4.test/a", "skipped", "robots", "Disallow: /")
 		c.expect(len(c.log("http://h4.test/robots.txt")) == 1, "robots.txt was read more than once")
 		c.change("user-agent=foo/1.0")
 		c.wantAsked("http://h1.test", all...)
@@ -74,8 +74,8 @@ func TestRobotsRedirects(t *testing.T) {
 		must(c.t, err)
 		c.run("http://five.test", "http://six.test", site, "http://lost.test", "http://shady.test")
 		c.wantPages("http://", "five.test/", "five.test/1", "six.test/", "six.test/1", "six.test/2", "site.test/", "site.test/2", "site.test/mapped")
-		c.wantFate("http://lost.test/", "failed", "dns", "redirects to http://gone.test/")
-		c.wantFate("http://shady.test/", "failed", "robots-redirect", "blocklist")
+		c.wantState("http://lost.test/", "failed", "dns", "redirects to http://gone.test/")
+		c.wantState("http://shady.test/", "failed", "robots-redirect", "blocklist")
 		c.expect(len(c.log("http://blocked.test")) == 0, "a blocked host was asked")
 
 		c.forget() // the rules are those of the first host, also when read back from the store
@@ -127,8 +127,8 @@ func TestSitemaps(t *testing.T) {
 		c.serve("site.test", maps.site)
 		c.run(site)
 		c.wantPages(site, "/", "/1", "/2", "/3", "/?a&b", "/caf%C3%A9", "/4", "/5", "/6", "/7", "/8")
-		c.wantFate(site+"/missing.gz", "stored", "http-404", "not as a page")
-		c.wantFate(site+"/soft.xml", "stored", "sitemap", "not a sitemap")
+		c.wantState(site+"/missing.gz", "stored", "http-404", "not as a page")
+		c.wantState(site+"/soft.xml", "stored", "sitemap", "not a sitemap")
 		c.wantNoRepeats()
 	})
 }

@@ -24,7 +24,7 @@ func TestScopesWidenWithNoRefetch(t *testing.T) {
 		c.run(want[0])
 		c.wantPages("", want...)
 		for _, step := range [][2]string{{"host", "http://example.com/blog"}, {"domain", "http://shop.example.com/"}, {"any", "http://other.test/"}} {
-			c.wantFate(step[1], "skipped", "scope", "--scope")
+			c.wantState(step[1], "skipped", "scope", "--scope")
 			c.change("scope=" + step[0])
 			want = append(want, step[1])
 			c.wantPages("", want...)
@@ -41,9 +41,9 @@ func TestPatternsAndTheBlocklistNarrow(t *testing.T) {
 		must(c.t, err)
 		c.run(site)
 		c.wantAsked(site, "/", "/in/a")
-		c.wantFate(site+"/in/secret", "skipped", "exclude", "--exclude secret")
-		c.wantFate(site+"/out", "skipped", "exclude", "no --include")
-		c.wantFate(site+"/in/ads/1", "skipped", "blocklist", "site.test/in/ads/")
+		c.wantState(site+"/in/secret", "skipped", "exclude", "--exclude secret")
+		c.wantState(site+"/out", "skipped", "exclude", "no --include")
+		c.wantState(site+"/in/ads/1", "skipped", "blocklist", "site.test/in/ads/")
 		c.change("include=", "exclude=")
 		c.wantAsked(site, "/", "/in/a", "/in/secret", "/out")
 	})
@@ -85,7 +85,7 @@ func TestMaxDepthIsExactInAnyOrder(t *testing.T) {
 				if depth <= limit {
 					want = append(want, url)
 				} else if depth == limit+1 {
-					c.wantFate(url, "skipped", "max-depth", "")
+					c.wantState(url, "skipped", "max-depth", "")
 				}
 			}
 			c.wantPages("", want...)
@@ -139,7 +139,7 @@ func TestMaxPagesPerHost(t *testing.T) {
 		c.set("max-pages-per-host=5", "per-host=4")
 		c.run(site, "http://other.test")
 		c.expect(len(c.asked(site)) == 5 && len(c.listed("http://other.test")) == 5, "requested %v", c.asked(""))
-		c.wantFate(site+"/20", "skipped", "max-pages-per-host", "5 pages")
+		c.wantState(site+"/20", "skipped", "max-pages-per-host", "5 pages")
 		c.change("max-pages-per-host=12")
 		c.expect(len(c.asked(site)) == 12, "requested %v", c.asked(site))
 	})
@@ -157,7 +157,7 @@ func TestMaxDiskStopsAndResumes(t *testing.T) {
 		c.serve("site.test", fan(100, bulkyLeaf).site)
 		c.set("max-disk=1MB", "delay=100ms")
 		c.run(site)
-		c.wantFate(site+"/100", "queued", "", "--max-disk")
+		c.wantState(site+"/100", "queued", "", "--max-disk")
 		c.change("max-disk=none", "delay=0")
 		c.expect(c.status().Pages == 101, "stored %d pages", c.status().Pages)
 	})
@@ -173,7 +173,7 @@ func TestDeletingPagesMakesRoomUnderMaxDisk(t *testing.T) {
 		must(c.t, err)
 		c.wait()
 		c.expect(len(c.asked(site)) > before+before/2, "%d pages were requested before the deletion, and %d in all", before, len(c.asked(site)))
-		c.wantFate(site+"/200", "queued", "", "--max-disk")
+		c.wantState(site+"/200", "queued", "", "--max-disk")
 	})
 }
 
@@ -197,7 +197,7 @@ func TestDroppedParameters(t *testing.T) {
 			"/a?id=1": leaf, "/needs": redirect("/needs?utm_source=self"), "/needs?utm_source=self": leaf}.site)
 		c.run(site + "/?utm_campaign=seed")
 		c.wantAsked(site, "/", "/a?id=1", "/b", "/needs", "/needs?utm_source=self", "/c?ref=1")
-		c.wantFate(site+"/?utm_campaign=seed", "stored", "", "200")
+		c.wantState(site+"/?utm_campaign=seed", "stored", "", "200")
 		c.expect(c.body(site+"/a?gclid=1&id=1") == "a leaf", "the page is not found by a spelling with a dropped parameter")
 	})
 }
@@ -214,7 +214,7 @@ func TestTypes(t *testing.T) {
 		scenario(t, func(c *crawl) {
 			start(c, "text/html")
 			c.wantPages(site, "/", "/more", "/mapped")
-			c.wantFate(site+"/seed.pdf", "skipped", "types", "application/pdf")
+			c.wantState(site+"/seed.pdf", "skipped", "types", "application/pdf")
 			c.change("max-depth=9")
 			c.wantNoRepeats()
 			c.change("types=text/html", "types=image/*")
@@ -225,7 +225,7 @@ func TestTypes(t *testing.T) {
 		scenario(t, func(c *crawl) {
 			start(c, "application/pdf")
 			c.wantPages(site, "/a.pdf", "/c.pdf", "/seed.pdf")
-			c.wantFate(site+"/more", "stored", "", "only for its links")
+			c.wantState(site+"/more", "stored", "", "only for its links")
 			c.change("types=all")
 			c.wantPages(site, "/", "/more", "/mapped", "/a.pdf", "/b.png", "/c.pdf", "/seed.pdf")
 		})

@@ -75,7 +75,7 @@ func TestASeedThatIsASitemapOrFeedBringsItsEntries(t *testing.T) {
 		}.site)
 		c.run(site+"/sitemaps/all.xml", site+"/blog/feed", site+"/foreign/map.xml")
 		c.wantPages("http://", "site.test/news/a", "site.test/news/moved", "site.test/news/b", "site.test/2027/post")
-		c.wantFate(site+"/foreign/map.xml", "stored", "sitemap", "other sites")
+		c.wantState(site+"/foreign/map.xml", "stored", "sitemap", "other sites")
 	})
 }
 
@@ -90,7 +90,7 @@ func TestRobotsOffHoldsOnlyOnTheSeedsHosts(t *testing.T) {
 		c.wantAsked("")
 		c.change("robots=off")
 		c.wantAsked("http://", "site.test/", "site.test/a", "broken.test/")
-		c.wantFate("http://other.test/", "skipped", "robots", "")
+		c.wantState("http://other.test/", "skipped", "robots", "")
 	})
 }
 
@@ -103,7 +103,7 @@ func TestACertificateIsTrustedOrWaivedLater(t *testing.T) {
 				c.fail("bare.example.com:80", refuses)
 				c.set("scope=any")
 				c.run("https://near.example.com/", "bare.example.com")
-				c.wantFate("https://near.example.com/", "failed", "tls", "")
+				c.wantState("https://near.example.com/", "failed", "tls", "")
 				c.expect(!c.status().Tally.Reached, "the tally is %+v", c.status().Tally)
 				if remedy == "ca-cert" {
 					c.change("ca-cert=" + c.caCert)
@@ -111,7 +111,7 @@ func TestACertificateIsTrustedOrWaivedLater(t *testing.T) {
 				} else {
 					c.change("insecure=on")
 					c.wantPages("https://", "near.example.com/", "bare.example.com/")
-					c.wantFate("https://far.example.com/", "failed", "tls", "")
+					c.wantState("https://far.example.com/", "failed", "tls", "")
 				}
 				marked := c.show("https://near.example.com/").Insecure
 				c.expect(marked == (remedy == "insecure"), "the page's mark is %v", marked)
@@ -140,7 +140,7 @@ func TestPagesThatAreEmptyWithoutScripts(t *testing.T) {
 			"/text":  html("<p>A paragraph that has enough words to be worth reading." + script),
 			"/photo": html("<img src=a.jpg>" + script)}.site)
 		c.run(site)
-		c.wantFate(site+"/app", "stored", "scripts", "")
+		c.wantState(site+"/app", "stored", "scripts", "")
 		c.expect(c.status().Tally.Flawed["scripts"] == 1, "the tally is %+v", c.status().Tally)
 	})
 }

@@ -55,12 +55,12 @@ func TestChallengesReplaceNothing(t *testing.T) {
 		c.serve("site.test", good.site)
 		c.serve("walled.test", challenges[2])
 		c.run(site, site+"/about", "http://walled.test")
-		c.wantFate("http://walled.test/", "failed", "challenge", "robots.txt")
-		c.wantFate(site+"/about", "stored", "", "200")
+		c.wantState("http://walled.test/", "failed", "challenge", "robots.txt")
+		c.wantState(site+"/about", "stored", "", "200")
 		c.recrawl()
 		for i := range challenges {
 			url := fmt.Sprint(site, "/", i+1)
-			c.wantFate(url, "failed", "challenge", "bot challenge")
+			c.wantState(url, "failed", "challenge", "bot challenge")
 			c.expect(c.body(url) == "a leaf" && len(c.log(url)) == 1, "%s is %q after %d requests", url, c.body(url), len(c.log(url)))
 		}
 		c.wantAsked(site + "/solve")
@@ -84,7 +84,7 @@ func TestA407FromTheSiteHaltsNothing(t *testing.T) {
 		c.serve("site.test", pages{"/": linksTo("/odd", "/next"), "/odd": answer(http.StatusProxyAuthRequired, ""), "/next": leaf}.site)
 		c.set("proxy=http://proxy.test:3128")
 		took := c.run(site)
-		c.wantFate(site+"/odd", "stored", "http-407", "")
+		c.wantState(site+"/odd", "stored", "http-407", "")
 		c.expect(took < 5*time.Second && c.status().Pages == 3, "%d pages in %v", c.status().Pages, took)
 	})
 }
@@ -98,7 +98,7 @@ func TestAResumedDownloadKeepsTheDelay(t *testing.T) {
 			raw("HTTP/1.1 206 Part\r\n"+head+"Content-Range: bytes 4-5/6\r\n\r\nef"))}.site)
 		c.set("delay=7s")
 		c.run(site)
-		c.wantFate(site+"/", "stored", "", "200")
+		c.wantState(site+"/", "stored", "", "200")
 		log := c.log(site)
 		c.expect(c.body(site+"/") == "abcdef" && len(log) == 4 && leastGap(log) >= 7*time.Second && log[3].header.Get("Range") == "bytes=4-",
 			"got %q in %d requests, %v apart", c.body(site+"/"), len(log), leastGap(log))
@@ -158,10 +158,10 @@ func TestTypesAreJudgedByContent(t *testing.T) {
 		c.set("types=application/pdf")
 		c.run(site)
 		c.wantPages(site, "/b.pdf", "/c", "/d")
-		c.wantFate(site+"/f", "skipped", "types", "image/png")
+		c.wantState(site+"/f", "skipped", "types", "image/png")
 		shown, stored := c.show(site+"/b.pdf"), one[storage.Page](c, api.Get, site+"/d")
 		c.expect(shown.ContentType == "application/pdf" && shown.Size == len(pdf)+1<<20 && stored.FirstHeader("Content-Type") == "text/plain", "got %+v and %q", shown, stored.ResponseHead)
 		c.change("types=image/png")
-		c.wantFate(site+"/f", "stored", "", "200")
+		c.wantState(site+"/f", "stored", "", "200")
 	})
 }

@@ -94,8 +94,8 @@ func TestASessionThatEndsStopsItsHost(t *testing.T) {
 				c.run(site, "http://other.test")
 				c.wantPages(site, "/", "/m/1", "/m/2", "/m/3")
 				c.wantPages("http://other.test", "/", "/1", "/2", "/3")
-				c.wantFate(site+"/m/4", "failed", "session", "ended the session")
-				c.wantFate(site+"/m/20", "failed", "session", "ended the session")
+				c.wantState(site+"/m/4", "failed", "session", "ended the session")
+				c.wantState(site+"/m/20", "failed", "session", "ended the session")
 				c.expect(len(c.asked(site)) == 6, "requested %v", c.asked(site))
 
 				c.change(cookieFile("new"))
@@ -115,7 +115,7 @@ func TestPagesForStaffOnlyEndNoSession(t *testing.T) {
 		c.set(cookieFile("good"))
 		c.run(site)
 		c.wantPages(site, members.pages()...)
-		c.wantFate(site+"/staff4", "failed", "login", "/login")
+		c.wantState(site+"/staff4", "failed", "login", "/login")
 	})
 }
 
@@ -124,9 +124,9 @@ func TestALoginAddedLaterGetsPastTheLoginPage(t *testing.T) {
 		members := &club{members: 2, stranger: redirect("/login?next=x"), left: map[string]int{"good": 100}}
 		c.serve("site.test", members.site)
 		c.run(site)
-		c.wantFate(site+"/login?next=x", "stored", "login", "login page")
+		c.wantState(site+"/login?next=x", "stored", "login", "login page")
 		c.change(cookieFile("expired"))
-		c.wantFate(site+"/", "failed", "login", "in spite of")
+		c.wantState(site+"/", "failed", "login", "in spite of")
 		c.change(cookieFile("good"))
 		c.wantPages(site, append(members.pages(), "/login?next=x")...)
 	})
@@ -172,7 +172,7 @@ func TestASeedAddedAgainWithCredentialsIsTriedAgain(t *testing.T) {
 			}
 		})
 		c.run(site)
-		c.wantFate(site+"/", "stored", "http-401", "")
+		c.wantState(site+"/", "stored", "http-401", "")
 		c.addWith(config.Credentials{BasicAuth: "u:p"}, site)
 		c.wait()
 		c.wantPages(site, "/", "/1", "/2")

@@ -196,9 +196,9 @@ func TestTrapsEndByThemselves(t *testing.T) {
 				asked := len(c.asked(""))
 				t.Logf("%d requests", asked)
 				c.expect(asked <= trap.most, "%d requests, want at most %d; the last was %s", asked, trap.most, c.asked("")[asked-1])
-				fates := rows[api.URLState](c, api.ScanRequest{Kind: api.Errors})
-				named := slices.ContainsFunc(fates, func(f api.URLState) bool { return f.Cause == "trap" && strings.Contains(f.Reason, trap.rule) })
-				c.expect(named, "no error names the rule %q: %.300v", trap.rule, fates)
+				states := rows[api.URLState](c, api.ScanRequest{Kind: api.Errors})
+				named := slices.ContainsFunc(states, func(f api.URLState) bool { return f.Cause == "trap" && strings.Contains(f.Reason, trap.rule) })
+				c.expect(named, "no error names the rule %q: %.300v", trap.rule, states)
 			})
 		})
 	}
@@ -267,9 +267,9 @@ func TestMaxSubdomains(t *testing.T) {
 		c.serve("site.test", pages{"/": linksTo(hosts...)}.site)
 		c.set("scope=domain", "max-subdomains=10")
 		c.run(site)
-		c.wantFate(hosts[9], "skipped", "trap", "--max-subdomains 10")
+		c.wantState(hosts[9], "skipped", "trap", "--max-subdomains 10")
 		c.change("max-subdomains=none")
-		c.wantFate(hosts[9], "stored", "http-404", "")
+		c.wantState(hosts[9], "stored", "http-404", "")
 	})
 }
 
@@ -316,9 +316,9 @@ func TestTrapsCanBeLetThrough(t *testing.T) {
 		c.set("max-pages=30")
 		c.run(site)
 		cut := site + strings.Repeat("/again", 4) + "/"
-		c.wantFate(cut, "skipped", "trap", `"again" keeps repeating`)
+		c.wantState(cut, "skipped", "trap", `"again" keeps repeating`)
 		c.run(cut)
-		c.wantFate(cut, "stored", "", "")
+		c.wantState(cut, "stored", "", "")
 		c.change("traps=off")
 		c.expect(c.status().Pages == 30, "stored %d pages", c.status().Pages)
 		c.wantNoRepeats()

@@ -1,7 +1,7 @@
 // Package coordinator does what one member does for all: it finds out when the
 // crawl is done, writes off absent members, and balances the load.
 //
-// It keeps nothing that matters. Each conclusion is an order that the ledger
+// It keeps nothing that matters. Each conclusion is a command that the ledger
 // checks again, so a change of coordinator at any moment does no harm.
 package coordinator
 
@@ -65,7 +65,7 @@ func Run(ctx context.Context, o Options) {
 		if acting {
 			attempt, cancel := context.WithTimeout(ctx, time.Minute)
 			c.writeOff(attempt, state)
-			c.shelve(attempt, state)
+			c.spill(attempt, state)
 			c.revisit(attempt, state)
 			c.conclude(attempt, state)
 			cancel()
@@ -122,7 +122,7 @@ func (c *coordinator) writeOff(ctx context.Context, state *ledger.State) {
 	}
 }
 
-func (c *coordinator) shelve(ctx context.Context, state *ledger.State) {
+func (c *coordinator) spill(ctx context.Context, state *ledger.State) {
 	if len(state.Widened) < maxWidened {
 		return
 	}

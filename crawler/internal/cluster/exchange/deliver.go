@@ -57,7 +57,7 @@ func decodeDelivery(message []byte) (delivery, error) {
 // send returns the target slots that have committed their part of a shipment.
 func (x *Exchange) send(ctx context.Context, s *shipment) (taken storage.SlotSet) {
 	d := delivery{s.policy.RulesVersion, map[weburl.Slot][]storage.Link{}}
-	for _, p := range s.parcels {
+	for _, p := range s.batches {
 		d.links[p.To] = append(d.links[p.To], p.Links...)
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendWait)

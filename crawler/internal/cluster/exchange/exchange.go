@@ -1,8 +1,8 @@
 // Package exchange carries links from the outboxes of this node's slots to the
 // slots that they belong to, on this node or another.
 //
-// The invariant: a parcel leaves its outbox only after the target slot has
-// committed it. A parcel may so arrive twice, which is harmless.
+// The invariant: a link batch leaves its outbox only after the target slot has
+// committed it. A link batch may so arrive twice, which is harmless.
 package exchange
 
 import (
@@ -27,7 +27,7 @@ const (
 	batchLinks = 20_000
 	slotLinks  = 2_000 // from one slot in one round, so that all get a turn
 	leastGap   = 5 * time.Millisecond
-	// retryGap is the rest of a target slot that did not take its parcels.
+	// retryGap is the rest of a target slot that did not take its link batches.
 	retryGap = 200 * time.Millisecond
 )
 
@@ -51,7 +51,7 @@ type Exchange struct {
 	delivered *scheduler.Seen
 
 	// Run alone uses the rest.
-	sources storage.SlotSet // may have parcels
+	sources storage.SlotSet // may have link batches
 	start   weburl.Slot     // where the next round begins
 	busy    map[gcs.NodeID]bool
 	notFor  [weburl.Slots]time.Time
@@ -76,11 +76,11 @@ func (x *Exchange) Delivered(l *storage.Link, p *scheduler.Policy) bool {
 	return scope.Repeatable(l) && x.delivered.Skip(x.linkKey(l, p.RulesVersion), p.DepthThatCounts(l.Depth))
 }
 
-// shipment is parcels on their way to one node.
+// shipment is link batches on their way to one node.
 type shipment struct {
 	to      gcs.NodeID
 	policy  *scheduler.Policy
-	parcels []outgoing
+	batches []outgoing
 	links   int
 	taken   storage.SlotSet
 }
@@ -105,7 +105,7 @@ func (x *Exchange) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case s := <-returned:
-			x.settle(s)
+			x.acknowledge(s)
 			continue
 		case <-x.due.C:
 		case <-retry:
@@ -147,15 +147,15 @@ func (x *Exchange) collect(now time.Time) map[gcs.NodeID]*shipment {
 			x.sources.Remove(from)
 			continue
 		}
-		for _, parcel := range x.Store.Outbox(from, &targets, slotLinks) {
-			owner := state.Table[parcel.To].Owner
+		for _, batch := range x.Store.Outbox(from, &targets, slotLinks) {
+			owner := state.Table[batch.To].Owner
 			if shipments[owner] == nil {
 				shipments[owner] = &shipment{to: owner, policy: policy}
 			}
 			s := shipments[owner]
-			s.parcels, s.links = append(s.parcels, outgoing{from, epoch, parcel}), s.links+len(parcel.Links)
+			s.batches, s.links = append(s.batches, outgoing{from, epoch, batch}), s.links+len(batch.Links)
 			if s.links >= batchLinks {
-				targets.Remove(parcel.To)
+				targets.Remove(batch.To)
 			}
 		}
 	}
@@ -163,12 +163,12 @@ func (x *Exchange) collect(now time.Time) map[gcs.NodeID]*shipment {
 	return shipments
 }
 
-// settle takes the parcels that were committed out of their outboxes.
-func (x *Exchange) settle(s *shipment) {
+// acknowledge takes the link batches that were committed out of their outboxes.
+func (x *Exchange) acknowledge(s *shipment) {
 	delete(x.busy, s.to)
 	now := time.Now()
 	var ids []storage.LinkBatchID
-	for i, p := range s.parcels {
+	for i, p := range s.batches {
 		if s.taken.Has(p.To) {
 			ids = append(ids, p.LinkBatchID)
 			for j := range p.Links {
@@ -179,7 +179,7 @@ func (x *Exchange) settle(s *shipment) {
 		} else {
 			x.notFor[p.To] = now.Add(retryGap / 2)
 		}
-		if last := i+1 == len(s.parcels) || s.parcels[i+1].from != p.from; last && len(ids) > 0 {
+		if last := i+1 == len(s.batches) || s.batches[i+1].from != p.from; last && len(ids) > 0 {
 			x.Frontier.Edit(p.from, p.epoch, now, func(e scheduler.Editor) { e.Delivered(ids) })
 			ids = ids[:0]
 		}

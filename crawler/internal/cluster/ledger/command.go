@@ -71,7 +71,7 @@ type Verdict struct {
 	Swaps      []placement.Swap
 }
 
-// Encode gives the order as a message.
+// Encode gives the command as a message.
 func (o Command) Encode() []byte {
 	encoded, _ := json.Marshal(o) // it holds nothing that JSON cannot
 	return encoded
@@ -97,8 +97,8 @@ func (s *State) apply(from gcs.NodeID, o *Command) {
 	if o.QuotaRequests != nil {
 		s.grant(from, o.QuotaRequests)
 	}
-	if sh := o.Spill; sh != nil && sh.Index == len(s.Redirects) && sh.Count <= len(s.Widened) {
-		s.Redirects, s.Widened = append(slices.Clip(s.Redirects), sh.List), s.Widened[sh.Count:]
+	if spill := o.Spill; spill != nil && spill.Index == len(s.Redirects) && spill.Count <= len(s.Widened) {
+		s.Redirects, s.Widened = append(slices.Clip(s.Redirects), spill.List), s.Widened[spill.Count:]
 	}
 	if o.Swept == s.Sweep.Number {
 		s.Sweep.Finished = true

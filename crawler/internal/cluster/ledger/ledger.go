@@ -70,7 +70,7 @@ func (l *Ledger) update(change func(*State)) {
 	l.publish(&s)
 }
 
-// Deliver applies an Order.
+// Deliver applies a Command.
 func (l *Ledger) Deliver(from gcs.NodeID, message []byte) {
 	var o Command
 	if json.Unmarshal(message, &o) == nil { // as Check has found

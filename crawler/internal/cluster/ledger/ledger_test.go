@@ -51,19 +51,19 @@ func TestNoMorePagesAreGrantedThanTheLimit(t *testing.T) {
 	const limit = 5000
 	l, random := founded(), rand.New(rand.NewPCG(1, 0))
 	l.give(Command{Set: config.Changes{"max-pages": {"5000"}}})
-	wishes := &QuotaRequests{Round: l.State().Quota.Round()}
+	requests := &QuotaRequests{Round: l.State().Quota.Round()}
 	for slot := range weburl.Slot(weburl.Slots) {
-		l.give(Command{QuotaRequests: &QuotaRequests{wishes.Round, []scheduler.QuotaRequest{{Slot: 0, Epoch: 1, Used: 1, More: true}}}})
+		l.give(Command{QuotaRequests: &QuotaRequests{requests.Round, []scheduler.QuotaRequest{{Slot: 0, Epoch: 1, Used: 1, More: true}}}})
 		if l.State().Quota.Granted[0] > 1 {
 			t.Fatal("pages were granted before every slot had reported")
 		}
-		wishes.Slots = append(wishes.Slots, scheduler.QuotaRequest{Slot: slot, Epoch: 1, Used: 1})
+		requests.Slots = append(requests.Slots, scheduler.QuotaRequest{Slot: slot, Epoch: 1, Used: 1})
 	}
-	l.give(Command{QuotaRequests: wishes})
+	l.give(Command{QuotaRequests: requests})
 	for range 3000 {
 		slot := weburl.Slot(random.IntN(50))
-		wish := scheduler.QuotaRequest{Slot: slot, Epoch: 1, Used: l.State().Quota.Granted[slot], More: true}
-		l.give(Command{QuotaRequests: &QuotaRequests{wishes.Round, []scheduler.QuotaRequest{wish}}})
+		request := scheduler.QuotaRequest{Slot: slot, Epoch: 1, Used: l.State().Quota.Granted[slot], More: true}
+		l.give(Command{QuotaRequests: &QuotaRequests{requests.Round, []scheduler.QuotaRequest{request}}})
 	}
 	var total int64
 	for _, granted := range l.State().Quota.Granted {

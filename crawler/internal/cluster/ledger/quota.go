@@ -52,14 +52,14 @@ func (s *State) grant(from gcs.NodeID, w *QuotaRequests) {
 	granted := slices.Clone(s.Quota.Granted)
 	s.Quota.Granted = granted
 	var hungry []weburl.Slot
-	for _, wish := range w.Slots {
-		slot := wish.Slot % weburl.Slots
+	for _, request := range w.Slots {
+		slot := request.Slot % weburl.Slots
 		switch e := &s.Table[slot]; {
-		case e.Owner != from || e.Epoch != wish.Epoch:
-		case wish.More && granted[slot] != unreported:
+		case e.Owner != from || e.Epoch != request.Epoch:
+		case request.More && granted[slot] != unreported:
 			hungry = append(hungry, slot)
 		default:
-			granted[slot] = wish.Used
+			granted[slot] = request.Used
 		}
 	}
 	left, _ := s.PagesLeft()

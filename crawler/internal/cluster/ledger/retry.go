@@ -11,7 +11,7 @@ const (
 	RetryLogin                     // also what may have led to a login page
 )
 
-// SetCommand is the order that changes settings, and tries again what the old ones may have kept from the crawl.
+// SetCommand is the command that changes settings, and tries again what the old ones may have kept from the crawl.
 func (s *State) SetCommand(changes config.Changes) Command {
 	o := Command{Set: changes}
 	next, _ := s.Settings.With(changes) // changes that are not valid have no effect
@@ -25,9 +25,9 @@ func (s *State) SetCommand(changes config.Changes) Command {
 }
 
 // retry begins the sweep for a retry that is due, unless it has to wait for another sweep.
-func (s *State) retry(ordered Retry) {
+func (s *State) retry(proposed Retry) {
 	if len(s.Seeds) > 0 {
-		s.RetryDue = max(s.RetryDue, ordered)
+		s.RetryDue = max(s.RetryDue, proposed)
 	}
 	if s.RetryDue != 0 && s.Sweep.Finished {
 		s.Sweep, s.RetryDue = Sweep{Number: s.Sweep.Number + 1, Retry: s.RetryDue}, 0

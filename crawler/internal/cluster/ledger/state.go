@@ -1,5 +1,5 @@
 // Package ledger is the group's agreed control state: the slot table, the crawl
-// settings, and the orders that users give. It is a deterministic function of
+// settings, and the commands that users give. It is a deterministic function of
 // the views and messages that gcs delivers, so it is the same on every member.
 package ledger
 
@@ -58,7 +58,7 @@ type Standing struct {
 	Out      bool `json:",omitempty"` // may exit
 }
 
-// Sweep is an order to go through all URLs. One is carried out at a time.
+// Sweep is a command to go through all URLs. One is carried out at a time.
 type Sweep struct {
 	Number   uint64
 	Finished bool

@@ -10,7 +10,7 @@ import (
 )
 
 // A member that skipped what it does not know would go on with another state than the others.
-// So it halts instead, and members give only orders that the group's version has.
+// So it halts instead, and members give only commands that the group's version has.
 
 func decode(encoded []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(encoded))

@@ -2,8 +2,8 @@
 // seeds, giving out the links of stored pages again, and the sweeps that recrawl
 // or delete.
 //
-// Every chore can be done twice without harm, and a slot records that it is done
-// only at its end. So a chore that a crash or a handover cuts short is simply
+// Every job can be done twice without harm, and a slot records that it is done
+// only at its end. So a job that a crash or a handover cuts short is simply
 // done again by the slot's next owner.
 package maintenance
 
@@ -35,7 +35,7 @@ type Options struct {
 	Logger   *slog.Logger
 }
 
-// Runner does a node's chores.
+// Runner does a node's jobs.
 type Runner struct {
 	Options
 	state                     atomic.Pointer[ledger.State]
@@ -66,12 +66,12 @@ func (r *Runner) Look(slots storage.SlotSet) {
 	}
 }
 
-// Pending reports whether a slot has a chore to do under a state.
+// Pending reports whether a slot has a job to do under a state.
 func Pending(slot *storage.Summary, state *ledger.State) bool {
 	return slot.Stale > 0 || slot.Seeded < uint64(len(state.Seeds)) || slot.Relinked < state.Rules || slot.Swept < state.Sweep.Number
 }
 
-// Run does chores until ctx ends. Each kind has its own goroutine, so that a long one holds up no other.
+// Run does jobs until ctx ends. Each kind has its own goroutine, so that a long one holds up no other.
 func (r *Runner) Run(ctx context.Context) {
 	var kinds sync.WaitGroup
 	for signal, do := range map[*storage.Signal]func(context.Context, storage.SlotSet){
@@ -91,7 +91,7 @@ func (r *Runner) Run(ctx context.Context) {
 	kinds.Wait()
 }
 
-// edit makes a record, and reports whether the chore can go on in this slot.
+// edit makes a record, and reports whether the job can go on in this slot.
 func (r *Runner) edit(ctx context.Context, slot weburl.Slot, epoch storage.Epoch, edit func(scheduler.Editor)) bool {
 	if epoch == scheduler.AnyEpoch || r.Store.AwaitRoom(ctx) != nil || ctx.Err() != nil {
 		return false

@@ -11,43 +11,43 @@ import (
 	"crawler/storage"
 )
 
-// sweep carries out the group's present order to recrawl or delete.
+// sweep carries out the group's present command to recrawl or delete.
 func (r *Runner) sweep(ctx context.Context, slots storage.SlotSet) {
-	order := r.state.Load().Sweep
+	sweep := r.state.Load().Sweep
 	for slot := range slots.All() {
-		if epoch := r.Frontier.Epoch(slot); epoch != 0 && r.Store.Summary(slot).Swept < order.Number {
-			r.sweepSlot(ctx, slot, epoch, &order)
+		if epoch := r.Frontier.Epoch(slot); epoch != 0 && r.Store.Summary(slot).Swept < sweep.Number {
+			r.sweepSlot(ctx, slot, epoch, &sweep)
 		}
 	}
 }
 
-func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.Epoch, order *ledger.Sweep) {
+func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.Epoch, sweep *ledger.Sweep) {
 	b := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Revisit}
-	if order.Delete {
+	if sweep.Delete {
 		b.apply = scheduler.Editor.Delete
-	} else if order.Retry != 0 {
+	} else if sweep.Retry != 0 {
 		b.apply = scheduler.Editor.Retry
 	}
-	// The slot of an order that has finished is a lost one begun anew, with nothing to sweep.
+	// The slot of a command that has finished is a lost one begun anew, with nothing to sweep.
 	// A filter that is wrong picks nothing, though none is proposed unchecked.
-	if f, err := filter.New(order.Filter); err == nil && !order.Finished {
+	if f, err := filter.New(sweep.Filter); err == nil && !sweep.Finished {
 		for e := range r.Store.Entries(slot, f.Range()) {
-			if r.picks(order, f, &e) && !b.add(ctx, e.URL) {
+			if r.picks(sweep, f, &e) && !b.add(ctx, e.URL) {
 				return
 			}
 		}
 	}
-	b.flush(ctx, func(p *storage.Progress) { p.Swept = order.Number })
+	b.flush(ctx, func(p *storage.Progress) { p.Swept = sweep.Number })
 }
 
-func (r *Runner) picks(order *ledger.Sweep, f filter.Filter, e *storage.Entry) bool {
-	if order.Retry != 0 {
-		return scheduler.Refused(e, order.Retry == ledger.RetryLogin)
+func (r *Runner) picks(sweep *ledger.Sweep, f filter.Filter, e *storage.Entry) bool {
+	if sweep.Retry != 0 {
+		return scheduler.Refused(e, sweep.Retry == ledger.RetryLogin)
 	}
-	if order.Delete {
+	if sweep.Delete {
 		return r.lists(f, e.URL)
 	}
-	due := e.State != storage.Queued && r.Frontier.VisitedBefore(e, order.Before, time.Now())
+	due := e.State != storage.Queued && r.Frontier.VisitedBefore(e, sweep.Before, time.Now())
 	// A URL that has failed has no page, so only conditions on the URL can pick it.
 	return due && f.PicksURL(e.URL) && (!f.NeedsPage() || r.lists(f, e.URL))
 }

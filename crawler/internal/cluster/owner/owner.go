@@ -47,14 +47,14 @@ type Options struct {
 // Owner follows the ledger for one node.
 type Owner struct {
 	Options
-	// ruled and placed are the latest states whose rules, and whose table, are in force.
-	ruled, placed atomic.Pointer[ledger.State]
-	wake          *storage.Signal
-	committed     *storage.Signal
-	stopping      atomic.Bool
-	quiet         chan struct{}
+	// ruled and applied are the latest states whose rules, and whose table, are in force.
+	ruled, applied atomic.Pointer[ledger.State]
+	wake           *storage.Signal
+	committed      *storage.Signal
+	stopping       atomic.Bool
+	quiet          chan struct{}
 
-	slots [weburl.Slots]ownership // used by place alone
+	slots [weburl.Slots]ownership // used by followTable alone
 }
 
 // New returns an owner.
@@ -71,7 +71,7 @@ func (o *Owner) Run(ctx context.Context) {
 	}
 	var loops sync.WaitGroup
 	loops.Go(func() { o.rule(ctx) })
-	loops.Go(func() { o.place(ctx) })
+	loops.Go(func() { o.followTable(ctx) })
 	loops.Go(func() { o.share(ctx) })
 	loops.Go(func() { o.snapshot(ctx) })
 	loops.Wait()
@@ -88,7 +88,7 @@ func (o *Owner) Ruled(revision uint64) bool {
 func (o *Owner) Stop() <-chan struct{} {
 	o.stopping.Store(true)
 	o.wake.Raise(storage.SlotSet{})
-	if o.placed.Load() == nil { // it has opened nothing, and now never will
+	if o.applied.Load() == nil { // it has opened nothing, and now never will
 		done := make(chan struct{})
 		close(done)
 		return done
@@ -98,7 +98,7 @@ func (o *Owner) Stop() <-chan struct{} {
 
 // Shed drops the copies that the group no longer counts on, to make room. It returns the bytes of their pages.
 func (o *Owner) Shed() int64 {
-	state := o.placed.Load()
+	state := o.applied.Load()
 	if state == nil {
 		return 0
 	}
@@ -123,12 +123,12 @@ func (o *Owner) share(ctx context.Context) {
 		state, outdated := o.Ledger.Watch()
 		left, known := state.PagesLeft()
 		round := state.Quota.Round()
-		wishes := o.Frontier.Allow(round, state.Quota.Granted, known && left == 0)
+		requests := o.Frontier.Allow(round, state.Quota.Granted, known && left == 0)
 		if !known { // nothing is granted until every slot has reported
-			wishes = slices.DeleteFunc(wishes, func(w scheduler.QuotaRequest) bool { return w.More })
+			requests = slices.DeleteFunc(requests, func(w scheduler.QuotaRequest) bool { return w.More })
 		}
-		if len(wishes) > 0 {
-			_ = o.Propose(ctx, ledger.Command{QuotaRequests: &ledger.QuotaRequests{Round: round, Slots: wishes}})
+		if len(requests) > 0 {
+			_ = o.Propose(ctx, ledger.Command{QuotaRequests: &ledger.QuotaRequests{Round: round, Slots: requests}})
 			sleep.For(ctx, 10*time.Millisecond)
 			continue
 		}

@@ -33,7 +33,7 @@ type Load struct{ Bytes, Queued int64 }
 
 // Report describes the owned slots.
 func (o *Owner) Report(q Question) Report {
-	state := o.placed.Load()
+	state := o.applied.Load()
 	if state == nil {
 		return Report{}
 	}

@@ -2,7 +2,7 @@
 // moves the slot's commit point.
 //
 // One mechanism serves backups, joins, leaves, repair and returns. The owner
-// greets a follower with the shape of its log; the follower cuts off what the
+// greets a follower with the shape of its log; the follower truncates what the
 // owner does not have, and is sent the rest. Where the log is truncated, the rest
 // is the responses that remain of it, and the snapshot.
 //

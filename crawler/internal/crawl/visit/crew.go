@@ -47,7 +47,7 @@ type shift struct {
 	stepped  func() // is told when it steps aside
 	workless bool
 	queue    *list.List
-	place    *list.Element
+	element  *list.Element
 }
 
 func newCrew(workers, room int) *crew {
@@ -127,11 +127,11 @@ func (c *crew) dismiss(s *shift) {
 
 func (s *shift) move(to *list.List) {
 	if s.queue != nil {
-		s.queue.Remove(s.place)
+		s.queue.Remove(s.element)
 	}
 	s.queue = to
 	if to != nil {
-		s.place = to.PushBack(s)
+		s.element = to.PushBack(s)
 	}
 }
 

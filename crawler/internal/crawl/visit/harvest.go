@@ -56,8 +56,8 @@ func (h *harvest) reset(p *Pool, s *setup, policy *scheduler.Policy, from storag
 
 // remember lets later pages drop the references of this one, which is now recorded.
 func (h *harvest) remember() {
-	for key, settled := range h.keys {
-		if settled {
+	for key, repeatable := range h.keys {
+		if repeatable {
 			h.pool.seen.Add(key, h.policy.DepthThatCounts(h.from.Depth))
 		}
 	}

@@ -42,7 +42,7 @@ func (s *scan) explain(info *storage.PageInfo, err error) error {
 
 // interrupted reports what keeps the scan from trusting that a page which it cannot find is gone.
 func (s *scan) interrupted() error {
-	if s.store.Truncations(s.slot) != s.cuts {
+	if s.store.Truncations(s.slot) != s.truncations {
 		return errMoved
 	}
 	return errors.Join(s.store.Broken(), s.ctx.Err())

@@ -49,9 +49,9 @@ type assignment struct {
 
 // pin is the point as of which a slot is read.
 type pin struct {
-	epoch storage.Epoch
-	head  storage.Seq
-	cuts  int
+	epoch       storage.Epoch
+	head        storage.Seq
+	truncations int
 }
 
 // scanOwn reads those of the slots that this node owns. The caller asks another for the rest.
@@ -78,7 +78,7 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit api.Emit) error {
 	}
 	for slot := range a.Slots.All() {
 		if p, pinned := pins[slot]; pinned && (s.Partial || n.awaitCommit(ctx, slot, p)) {
-			if err := s.read(slot, p.head, p.cuts); err != nil && !errors.Is(err, errMoved) {
+			if err := s.read(slot, p.head, p.truncations); err != nil && !errors.Is(err, errMoved) {
 				return err
 			}
 		}
@@ -93,7 +93,7 @@ func (n *Node) awaitCommit(ctx context.Context, slot weburl.Slot, p pin) bool {
 		committed := n.Store.Marks(slot).Committed >= p.head
 		state, outdated := n.Ledger.Watch()
 		if committed || state.Table[slot].Epoch != p.epoch {
-			return committed && n.Store.Truncations(slot) == p.cuts
+			return committed && n.Store.Truncations(slot) == p.truncations
 		}
 		select {
 		case <-progressed:
@@ -118,7 +118,7 @@ func (n *Node) follow(s *scan, pins map[weburl.Slot]pin, slots storage.SlotSet) 
 				return nil
 			}
 			if committed := n.Store.Marks(slot).Committed; first || committed > shown[slot] {
-				if err := s.read(slot, committed, p.cuts); errors.Is(err, errMoved) {
+				if err := s.read(slot, committed, p.truncations); errors.Is(err, errMoved) {
 					return nil
 				} else if err != nil {
 					return err

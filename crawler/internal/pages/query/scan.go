@@ -54,12 +54,12 @@ type scan struct {
 	renderer *export.Renderer
 	matcher  *grep.Matcher
 
-	slot    weburl.Slot
-	upTo    storage.Seq
-	cuts    int
-	row     bytes.Buffer
-	json    *json.Encoder
-	decoder extract.Decoder
+	slot        weburl.Slot
+	upTo        storage.Seq
+	truncations int
+	row         bytes.Buffer
+	json        *json.Encoder
+	decoder     extract.Decoder
 }
 
 // Validate reports what is wrong with a request, before any node is asked.
@@ -129,11 +129,11 @@ var readers = map[api.Kind]func(*scan) error{
 
 func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }
 
-// read emits a slot's rows as of a record. cuts is the store's count of them when that record was chosen.
-func (s *scan) read(slot weburl.Slot, upTo storage.Seq, cuts int) error {
-	s.slot, s.upTo, s.cuts = slot, upTo, cuts
+// read emits a slot's rows as of a record. truncations is the store's count of them when that record was chosen.
+func (s *scan) read(slot weburl.Slot, upTo storage.Seq, truncations int) error {
+	s.slot, s.upTo, s.truncations = slot, upTo, truncations
 	err := readers[s.Kind](s)
-	if s.store.Truncations(slot) != cuts {
+	if s.store.Truncations(slot) != truncations {
 		return errMoved
 	}
 	if err := errors.Join(err, s.store.Broken(), s.ctx.Err()); err != nil || s.Kind == api.Follow {

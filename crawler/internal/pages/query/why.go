@@ -27,7 +27,7 @@ func Chosen(cause string) bool {
 	return false
 }
 
-func (s *scan) fateOf(e *storage.Entry) api.URLState {
+func (s *scan) stateOf(e *storage.Entry) api.URLState {
 	return api.URLState{URL: e.URL, State: e.State.String(), Cause: e.Cause, Reason: e.Detail, Referrer: e.Referrer, Depth: e.Depth, VisitedAt: s.date(e.VisitedAt)}
 }
 
@@ -41,23 +41,23 @@ func (s *scan) why() error {
 			e = known
 		}
 	}
-	fate := s.fateOf(&e)
+	state := s.stateOf(&e)
 	switch latest, _ := s.meant().latest(); {
 	case e.State == storage.Queued:
-		fate.Reason = s.whyQueued(&e)
+		state.Reason = s.whyQueued(&e)
 	case latest != nil && (e.State == storage.Stored || e.State == storage.Unknown):
-		fate.State, fate.Reason = storage.Stored.String(), s.whyStored(latest, &e)
+		state.State, state.Reason = storage.Stored.String(), s.whyStored(latest, &e)
 	case e.State == storage.Unknown:
 		rules, err := s.rules(s.ctx)
 		if err != nil {
 			return err
 		}
-		fate.Reason = "no stored page links to it, and it is no seed"
+		state.Reason = "no stored page links to it, and it is no seed"
 		if v := rules.Judge(&storage.Link{URL: e.URL, Flags: storage.AsPage}); v.Cause != "" {
-			fate.State, fate.Cause, fate.Reason = storage.Skipped.String(), v.Cause, v.Detail
+			state.State, state.Cause, state.Reason = storage.Skipped.String(), v.Cause, v.Detail
 		}
 	}
-	return s.sendJSON(string(e.URL), fate)
+	return s.sendJSON(string(e.URL), state)
 }
 
 func (s *scan) whyStored(p *storage.PageInfo, e *storage.Entry) string {
@@ -121,7 +121,7 @@ func (s *scan) errors() error {
 	within.From = weburl.URL(s.After[s.slot])
 	for e := range s.store.Entries(s.slot, within) {
 		if e.URL != within.From && s.wantsCause(e.Cause) && s.filter.PicksURL(e.URL) {
-			if err := s.sendJSON(string(e.URL), s.fateOf(&e)); err != nil {
+			if err := s.sendJSON(string(e.URL), s.stateOf(&e)); err != nil {
 				return err
 			}
 		}

@@ -1,9 +1,9 @@
 // Package admin carries out what users ask of a running group. It checks each
 // request against the ledger, so that a mistake gets a sentence that says what
-// to do, and then gives the group the order.
+// to do, and then gives the group the command.
 //
 // It keeps no state, so every member gives the same answer. The checks are a
-// courtesy: what keeps the group safe is checked again when an order is applied.
+// courtesy: what keeps the group safe is checked again when a command is applied.
 package admin
 
 import (
@@ -24,8 +24,8 @@ import (
 	"crawler/scheduler/scope"
 )
 
-// orderWait outlasts an election.
-const orderWait = 5 * time.Second
+// commandWait outlasts an election.
+const commandWait = 5 * time.Second
 
 // Controls implements api.Controls on a node.
 type Controls struct {
@@ -45,7 +45,7 @@ var _ api.Controls = (*Controls)(nil)
 
 // multicast does not wait long for a majority.
 func (c *Controls) multicast(ctx context.Context, o ledger.Command) error {
-	limited, cancel := context.WithTimeout(ctx, orderWait)
+	limited, cancel := context.WithTimeout(ctx, commandWait)
 	defer cancel()
 	err := c.Group.Multicast(limited, o.Encode())
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
@@ -54,7 +54,7 @@ func (c *Controls) multicast(ctx context.Context, o ledger.Command) error {
 	return err
 }
 
-// propose gives an order. One that has been sent cannot be taken back, whatever becomes of the wait for it.
+// propose gives a command. One that has been sent cannot be taken back, whatever becomes of the wait for it.
 func (c *Controls) propose(ctx context.Context, o ledger.Command) error {
 	if err := c.multicast(ctx, o); err != nil {
 		return unconfirmed(err)
@@ -66,7 +66,7 @@ func unconfirmed(cause error) error {
 	return fmt.Errorf("the group has not confirmed the command, which may still take effect: %w", cause)
 }
 
-// current returns a state that has all the orders which any member had taken when it was called.
+// current returns a state that has all the commands which any member had taken when it was called.
 func (c *Controls) current(ctx context.Context) (*ledger.State, error) {
 	if err := c.multicast(ctx, ledger.Command{}); err != nil {
 		return nil, fmt.Errorf("the group takes no commands now, so nothing was changed: %w", err)
@@ -74,7 +74,7 @@ func (c *Controls) current(ctx context.Context) (*ledger.State, error) {
 	return c.Ledger.State(), nil
 }
 
-// Prepare stores a seed file on this node, and returns the order that adds it.
+// Prepare stores a seed file on this node, and returns the command that adds it.
 func (c *Controls) Prepare(ctx context.Context, file io.Reader) (ledger.Command, api.ListSummary, error) {
 	var area *scope.Area
 	if policy := c.Policy(); policy != nil {
@@ -93,18 +93,18 @@ func (c *Controls) AddWith(ctx context.Context, file io.Reader, credentials conf
 	if err := credentials.Check(); err != nil {
 		return api.ListSummary{}, err
 	}
-	if _, err := c.current(ctx); err != nil { // spreading would wait for a majority without end
+	if _, err := c.current(ctx); err != nil { // distributing would wait for a majority without end
 		return api.ListSummary{}, err
 	}
-	order, summary, err := c.Prepare(ctx, file)
+	command, summary, err := c.Prepare(ctx, file)
 	if err != nil || summary.Entries == 0 {
 		return summary, err
 	}
-	order.Seeds.Own = &credentials
-	if err := c.Lists.DistributeSeeds(ctx, *order.Seeds); err != nil {
+	command.Seeds.Own = &credentials
+	if err := c.Lists.DistributeSeeds(ctx, *command.Seeds); err != nil {
 		return summary, err
 	}
-	return summary, c.propose(ctx, order)
+	return summary, c.propose(ctx, command)
 }
 
 func (c *Controls) Block(ctx context.Context, file io.Reader) (api.ListSummary, error) {
@@ -146,7 +146,7 @@ func (c *Controls) Resume(ctx context.Context, _ api.None) (api.None, error) {
 }
 
 func (c *Controls) Wait(ctx context.Context, _ api.None) (api.None, error) {
-	// The empty order makes sure that a "done" from before the caller's last `add` is not taken for the answer.
+	// The empty command makes sure that a "done" from before the caller's last `add` is not taken for the answer.
 	if err := c.Group.Multicast(ctx, ledger.Command{}.Encode()); err != nil && !c.knownDone() {
 		return api.None{}, err
 	}

@@ -121,9 +121,9 @@ func (c *Controls) Remove(ctx context.Context, r api.MemberRequest) (none api.No
 	}
 	// A node that has just died is still in the view for a few seconds.
 	if _, reached := c.ask(ctx, m.ID); !reached {
-		settling, cancel := context.WithTimeout(ctx, 2*orderWait)
+		waiting, cancel := context.WithTimeout(ctx, 2*commandWait)
 		defer cancel()
-		state, _ = c.Ledger.Await(settling, func(s *ledger.State) bool { return !s.View.Has(m.ID) })
+		state, _ = c.Ledger.Await(waiting, func(s *ledger.State) bool { return !s.View.Has(m.ID) })
 	}
 	if state.View.Has(m.ID) {
 		return none, fmt.Errorf("%s is up: `crawler leave %s` takes it out with nothing lost", m.Name, m.Name)
@@ -131,7 +131,7 @@ func (c *Controls) Remove(ctx context.Context, r api.MemberRequest) (none api.No
 	if err := checkCopies(state, m, r.Force); err != nil {
 		return none, err
 	}
-	limited, cancel := context.WithTimeout(ctx, orderWait)
+	limited, cancel := context.WithTimeout(ctx, commandWait)
 	defer cancel()
 	err = c.Group.Remove(limited, m.ID)
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -140,7 +140,7 @@ func (c *Controls) Remove(ctx context.Context, r api.MemberRequest) (none api.No
 	return none, err
 }
 
-// excuse lets a group that has restarted stop waiting for a member to be removed. Until then it takes no order.
+// excuse lets a group that has restarted stop waiting for a member to be removed. Until then it takes no command.
 func (c *Controls) excuse(ctx context.Context, r api.MemberRequest) error {
 	for _, m := range c.Group.Awaited() {
 		if m.Name == r.Name {
@@ -162,7 +162,7 @@ func checkCopies(state *ledger.State, m gcs.Member, force bool) error {
 
 func (c *Controls) Recover(ctx context.Context, _ api.None) (api.None, error) {
 	// Right after a crash, this node may not know yet that the majority is gone.
-	probing, cancel := context.WithTimeout(ctx, orderWait/2)
+	probing, cancel := context.WithTimeout(ctx, commandWait/2)
 	defer cancel()
 	if c.Group.Multicast(probing, ledger.Command{}.Encode()) == nil {
 		return api.None{}, fmt.Errorf("%w: drop a dead node with `crawler remove`", gcs.ErrHasQuorum)

@@ -35,16 +35,16 @@ func (c *Controls) Stop(ctx context.Context, r api.MemberRequest) (none api.None
 
 func (c *Controls) stopAll(ctx context.Context, state *ledger.State) {
 	defer c.StopNode()
-	// Stopping by one order spares nodes handing slots to others that are about to stop.
-	var order ledger.Command
+	// Stopping by one command spares nodes handing slots to others that are about to stop.
+	var command ledger.Command
 	for _, m := range state.View.Members {
-		order.Stop = append(order.Stop, ledger.Run{ID: m.ID, Boot: m.Boot})
+		command.Stop = append(command.Stop, ledger.Run{ID: m.ID, Boot: m.Boot})
 	}
-	ordered := c.Group.HasQuorum() && c.propose(ctx, order) == nil
+	proposed := c.Group.HasQuorum() && c.propose(ctx, command) == nil
 	var calls sync.WaitGroup
 	for _, m := range state.Seated() {
 		// A node may be running though it is out of the view.
-		if m.ID != c.Group.Self().ID && (m.State == gcs.Down || !ordered) {
+		if m.ID != c.Group.Self().ID && (m.State == gcs.Down || !proposed) {
 			calls.Go(func() { c.tellToStop(ctx, m.ID) })
 		}
 	}

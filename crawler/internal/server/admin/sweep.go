@@ -35,9 +35,9 @@ func (c *Controls) Delete(ctx context.Context, r api.SweepRequest) (swept api.Sw
 	return swept, c.sweep(ctx, ledger.Sweep{Delete: true, Filter: r.Filter, Before: c.Group.Clock().Stamp(time.Now())})
 }
 
-// sweep returns when every slot has carried out the order.
-func (c *Controls) sweep(ctx context.Context, order ledger.Sweep) (err error) {
-	order.Filter, err = order.Filter.Normal()
+// sweep returns when every slot has carried out the sweep.
+func (c *Controls) sweep(ctx context.Context, sweep ledger.Sweep) (err error) {
+	sweep.Filter, err = sweep.Filter.Normal()
 	if err != nil {
 		return err
 	}
@@ -50,18 +50,18 @@ func (c *Controls) sweep(ctx context.Context, order ledger.Sweep) (err error) {
 		if len(unavailable(state)) > 0 {
 			return errors.New("not all slots can be reached: `crawler status` says which node to start or remove")
 		}
-		order.Number = state.Sweep.Number + 1
-		if err := c.propose(ctx, ledger.Command{Sweep: &order}); err != nil {
+		sweep.Number = state.Sweep.Number + 1
+		if err := c.propose(ctx, ledger.Command{Sweep: &sweep}); err != nil {
 			return err
 		}
-		// Of two orders given at once, the ledger takes the first.
-		if taken := c.Ledger.State().Sweep; taken.Number == order.Number && taken.Before.Equal(order.Before) {
+		// Of two sweeps given at once, the ledger takes the first.
+		if taken := c.Ledger.State().Sweep; taken.Number == sweep.Number && taken.Before.Equal(sweep.Before) {
 			break
 		}
 	}
-	state, err := c.Ledger.Await(ctx, func(s *ledger.State) bool { return s.Sweep.Number > order.Number || finished(s) })
-	if err == nil && state.Sweep.Number == order.Number && !state.Sweep.Finished {
-		return errors.New("a node went away: the order stands, and is carried out on its slots when they are back")
+	state, err := c.Ledger.Await(ctx, func(s *ledger.State) bool { return s.Sweep.Number > sweep.Number || finished(s) })
+	if err == nil && state.Sweep.Number == sweep.Number && !state.Sweep.Finished {
+		return errors.New("a node went away: the command stands, and is carried out on its slots when they are back")
 	}
 	return err
 }

@@ -35,14 +35,14 @@ func rank(ctx context.Context, source api.Source) (ranking, error) {
 	r := ranking{At: time.Now(), Busiest: []api.Host{}, Failing: []api.Host{}}
 	err := source.Scan(ctx, api.ScanRequest{Kind: api.Hosts, Partial: true}, api.Decoded(func(host *api.Host) error {
 		r.Hosts++
-		r.Busiest, r.Failing = place(r.Busiest, host, workOf), place(r.Failing, host, troubleOf)
+		r.Busiest, r.Failing = insert(r.Busiest, host, workOf), insert(r.Failing, host, troubleOf)
 		return nil
 	}))
 	return r, err
 }
 
-// place puts a host in a list that is sorted by score, if it has one that is high enough.
-func place(top []api.Host, host *api.Host, score func(*api.Host) int64) []api.Host {
+// insert puts a host in a list that is sorted by score, if it has one that is high enough.
+func insert(top []api.Host, host *api.Host, score func(*api.Host) int64) []api.Host {
 	order := func(a, b *api.Host) int {
 		return cmp.Or(cmp.Compare(score(b), score(a)), cmp.Compare(a.Host, b.Host))
 	}

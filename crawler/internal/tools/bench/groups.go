@@ -134,9 +134,9 @@ func thirtyTwo(l *lab) {
 		l.await(20*time.Millisecond, func() bool { return l.membersSeenBy(n) == 32 })
 	}
 	formed := time.Since(began).Seconds()
-	l.settle(32)
-	settled := time.Since(began).Seconds()
-	row("a group of 32, started at once", "within 10 s", "all agree on the view after **%.1f s**, and have their slots after %.1f s; idle, the busiest uses %.1f%% of a core", formed, settled, idleShare(nodes))
+	l.awaitBalance(32)
+	balanced := time.Since(began).Seconds()
+	row("a group of 32, started at once", "within 10 s", "all agree on the view after **%.1f s**, and have their slots after %.1f s; idle, the busiest uses %.1f%% of a core", formed, balanced, idleShare(nodes))
 }
 
 func (l *lab) membersSeenBy(n int) int {

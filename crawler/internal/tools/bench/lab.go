@@ -169,11 +169,11 @@ func (l *lab) group(n int, flags string) []*exec.Cmd {
 	for i := 2; i <= n; i++ {
 		nodes = append(nodes, l.node(i, flags+l.joinFlag()))
 	}
-	l.settle(n)
+	l.awaitBalance(n)
 	return nodes
 }
 
-func (l *lab) settle(members int) {
+func (l *lab) awaitBalance(members int) {
 	l.await(50*time.Millisecond, func() bool { s := l.status(); return len(s.Members) == members && s.Moving == 0 })
 }
 

@@ -11,23 +11,23 @@ import (
 	"crawler/crawler/internal/testweb"
 )
 
-// shelf is a running node with 5,000 pages, for the commands that read every body.
-type shelf struct {
+// storedCrawl is a running node with 5,000 pages, for the commands that read every body.
+type storedCrawl struct {
 	*lab
 	node   *exec.Cmd
 	stored float64
 }
 
-func (l *lab) shelve(plain bool) shelf {
+func (l *lab) crawlToRead(plain bool) storedCrawl {
 	l.serve(testweb.Options{Hosts: 50, Pages: 100, KiB: 48, Plain: plain})
 	l.clean()
 	node := l.group(1, "--delay 0")[0]
 	l.crawl()
-	return shelf{l, node, l.pages()}
+	return storedCrawl{l, node, l.pages()}
 }
 
 // rate measures a command by the CPU of the node and the command together.
-func (s shelf) rate(line string) func() float64 {
+func (s storedCrawl) rate(line string) func() float64 {
 	return func() float64 {
 		must(os.RemoveAll(s.path("out")))
 		before := cpuSoFar(s.node)
@@ -36,7 +36,7 @@ func (s shelf) rate(line string) func() float64 {
 }
 
 func exports(l *lab) {
-	s := l.shelve(false)
+	s := l.crawlToRead(false)
 	row("crawling 5,000 pages of 54 KiB, for comparison", "", "%.0f pages per CPU-second", s.stored/cpuSoFar(s.node))
 	for _, format := range []string{"warc", "tianwang", "files", "jsonl", "markdown"} {
 		line, target := "pages export --format "+format, ""
@@ -57,7 +57,7 @@ func searches(l *lab) {
 	}
 	l.write("strings", fixed.String())
 	for _, sent := range []string{"with gzip", "plain"} {
-		s := l.shelve(sent == "plain")
+		s := l.crawlToRead(sent == "plain")
 		l.run("pages export --format files -o out")
 		must(exec.CommandContext(l.ctx, "sh", "-c", "find \"$0\" -type f -exec cat {} + | gzip >\"$0.gz\"", l.path("out")).Run())
 		for _, search := range [][2]string{{"s7p77", "s7p77"}, {"s[0-9]+p7[0-9]\\s", "-E s[0-9]+p7[0-9]\\s"}, {"-f strings", "-F -f strings"}} {

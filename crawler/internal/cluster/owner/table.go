@@ -17,8 +17,8 @@ import (
 const (
 	// drainLimit is how long a download may hold up a handover or a stop.
 	drainLimit = 6 * time.Second
-	// orderGap lets edits gather, as each order costs every member a sync.
-	orderGap = 20 * time.Millisecond
+	// proposalGap lets edits gather, as each command costs every member a sync.
+	proposalGap = 20 * time.Millisecond
 )
 
 // ownership is this node's hold on a slot.
@@ -32,46 +32,46 @@ type ownership struct {
 	proposed uint64    // the entry's version against which an edit was last sent
 }
 
-// place follows the table, and proposes the edits that are this owner's to make.
-func (o *Owner) place(ctx context.Context) {
+// followTable opens and seals slots as the table says, and proposes the edits that are this owner's to make.
+func (o *Owner) followTable(ctx context.Context) {
 	var ordering sync.WaitGroup
 	defer ordering.Wait()
-	ordered := make(chan struct{}, 1)
-	ordered <- struct{}{}
+	proposed := make(chan struct{}, 1)
+	proposed <- struct{}{}
 	becomeQuiet := sync.OnceFunc(func() { close(o.quiet) })
 	relink := false
 	for ctx.Err() == nil {
 		state, outdated := o.Ledger.Watch()
-		if state != o.placed.Load() {
+		if state != o.applied.Load() {
 			relink = o.follow(state) || relink
 		}
 		o.openSlots(state)
-		o.placed.Store(state)
+		o.applied.Store(state)
 
 		stopping := o.stopping.Load() || state.Members[o.Self.ID].Stopping
 		edits, draining := o.edits(state, stopping)
 		if stopping && draining == 0 {
 			becomeQuiet()
 		}
-		var mayOrder, committed <-chan struct{}
+		var mayPropose, committed <-chan struct{}
 		var recheck <-chan time.Time
 		if len(edits) > 0 || relink {
-			mayOrder = ordered
+			mayPropose = proposed
 		}
 		if draining > 0 {
 			committed, recheck = o.committed.C, time.After(drainLimit/20)
 		}
 		select {
-		case <-mayOrder:
+		case <-mayPropose:
 			for _, edit := range edits {
 				o.slots[edit.Slot].proposed = edit.Version
 			}
-			order := ledger.Command{Edits: edits, Relink: relink}
+			command := ledger.Command{Edits: edits, Relink: relink}
 			relink = false
 			ordering.Go(func() {
-				_ = o.Propose(ctx, order) // it fails only when the node ends
-				sleep.For(ctx, orderGap)
-				ordered <- struct{}{}
+				_ = o.Propose(ctx, command) // it fails only when the node ends
+				sleep.For(ctx, proposalGap)
+				proposed <- struct{}{}
 			})
 		case <-outdated:
 		case <-o.wake.C:

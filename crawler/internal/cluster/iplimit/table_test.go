@@ -16,7 +16,7 @@ func TestLoansStayWithinThePool(t *testing.T) {
 	for pool := 1; pool <= 6; pool++ {
 		lot := rand.New(rand.NewPCG(uint64(pool), 0))
 		shared := terms{members: []gcs.NodeID{0, 1, 2, 3}, pool: pool}
-		var keeper books
+		var keeper table
 		var borrowers [4]struct {
 			loan, open, served int
 			until              time.Time
@@ -55,7 +55,7 @@ func TestLoansStayWithinThePool(t *testing.T) {
 
 func TestANewKeeperWaitsOutEarlierLoans(t *testing.T) {
 	shared, began := terms{members: []gcs.NodeID{1, 2}, pool: 4}, time.Unix(0, 0)
-	var keeper books
+	var keeper table
 	keeper.follow(shared, began)
 	ask := func(terms uint64, sent, heard time.Duration) []int {
 		demand := scheduler.Demand{Address: netip.IPv6Loopback(), Holds: 1, Wants: 9}

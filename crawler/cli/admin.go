@@ -12,7 +12,7 @@ import (
 	"crawler/crawler/config"
 )
 
-// confirm reports a steering command's success: in words, or with --json as an object.
+// confirm reports a command's success: in words, or with --json as an object.
 func (t *target) confirm(err error, result any, format string, args ...any) error {
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (t *target) confirm(err error, result any, format string, args ...any) erro
 func addCommand() *cobra.Command {
 	var files []string
 	var own config.Settings
-	cmd := steering(&cobra.Command{
+	cmd := needingNode(&cobra.Command{
 		Use: "add [URL...]", Short: "Add seeds", Args: cobra.ArbitraryArgs,
 		Example: "  crawler add https://example.org/blog/\n  crawler add --seeds sites.csv\n  crawler add https://intranet.example.org/ --basic-auth ann:secret",
 		PreRunE: func(cmd *cobra.Command, args []string) error {
@@ -59,7 +59,7 @@ func addCommand() *cobra.Command {
 
 func setCommand() *cobra.Command {
 	var loaded config.Loaded
-	cmd := steering(&cobra.Command{
+	cmd := needingNode(&cobra.Command{
 		Use: "set", Short: "Change the group's crawl settings",
 		Long:    "Change the group's crawl settings. After a wider scope or a higher limit, the stored pages give out their links again, with no request.",
 		Example: "  crawler set --delay 2s\n  crawler set --max-depth none --exclude '/print/'\n  crawler set --blocklist hosts.txt",
@@ -106,7 +106,7 @@ func block(ctx context.Context, c *api.Client, name string) (err error) {
 }
 
 func pauseCommand() *cobra.Command {
-	return steering(&cobra.Command{Use: "pause", Short: "Start no more requests", Example: "  crawler pause"},
+	return needingNode(&cobra.Command{Use: "pause", Short: "Start no more requests", Example: "  crawler pause"},
 		func(ctx context.Context, t *target, c *api.Client, _ []string) error {
 			none, err := c.Pause(ctx, api.None{})
 			return t.confirm(err, none, "paused; `crawler resume` goes on")
@@ -114,7 +114,7 @@ func pauseCommand() *cobra.Command {
 }
 
 func resumeCommand() *cobra.Command {
-	return steering(&cobra.Command{Use: "resume", Short: "Go on after a pause", Example: "  crawler resume"},
+	return needingNode(&cobra.Command{Use: "resume", Short: "Go on after a pause", Example: "  crawler resume"},
 		func(ctx context.Context, t *target, c *api.Client, _ []string) error {
 			none, err := c.Resume(ctx, api.None{})
 			return t.confirm(err, none, "resumed")

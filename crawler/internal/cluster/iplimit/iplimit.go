@@ -84,7 +84,7 @@ type Options struct {
 type Desk struct {
 	Options
 	mu    sync.Mutex
-	books books
+	table table
 }
 
 // New returns a desk, which lends at once and borrows during Run.
@@ -103,8 +103,8 @@ func (d *Desk) Lend(_ context.Context, r Request) ([]int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
-	d.books.follow(termsOf(d.Ledger.State()), now)
-	return d.books.lend(&r, now), nil
+	d.table.follow(termsOf(d.Ledger.State()), now)
+	return d.table.lend(&r, now), nil
 }
 
 // Run borrows until ctx ends.
@@ -113,7 +113,7 @@ func (d *Desk) Run(ctx context.Context) {
 		state, outdated := d.Ledger.Watch()
 		t := termsOf(state)
 		d.mu.Lock()
-		d.books.follow(t, time.Now())
+		d.table.follow(t, time.Now())
 		d.mu.Unlock()
 		var renew <-chan time.Time
 		if len(t.members) > 0 && d.borrow(ctx, t) {

@@ -16,8 +16,8 @@ const (
 	turn = 500 * time.Millisecond
 )
 
-// books is a keeper's account of what it has lent.
-type books struct {
+// table is a keeper's account of what it has lent.
+type table struct {
 	terms    terms
 	name     uint64
 	since    time.Time // when the terms changed
@@ -31,9 +31,9 @@ type account struct {
 	sentAt, heardAt time.Time
 }
 
-func (b *books) follow(t terms, now time.Time) {
+func (b *table) follow(t terms, now time.Time) {
 	if name := t.name(); name != b.name {
-		*b = books{terms: t, name: name, since: now, accounts: map[netip.Addr][]account{}}
+		*b = table{terms: t, name: name, since: now, accounts: map[netip.Addr][]account{}}
 	}
 	if now.Sub(b.sweptAt) < term {
 		return
@@ -48,7 +48,7 @@ func (b *books) follow(t terms, now time.Time) {
 }
 
 // lend returns the loans for a request, or none if it was made under other terms.
-func (b *books) lend(r *Request, now time.Time) (loans []int) {
+func (b *table) lend(r *Request, now time.Time) (loans []int) {
 	if r.Terms != b.name {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (b *books) lend(r *Request, now time.Time) (loans []int) {
 	return loans
 }
 
-func (b *books) lendAt(r *Request, demand scheduler.Demand, now time.Time) int {
+func (b *table) lendAt(r *Request, demand scheduler.Demand, now time.Time) int {
 	accounts := b.accounts[demand.Address]
 	at := slices.IndexFunc(accounts, func(a account) bool { return a.borrower == r.From })
 	if at < 0 {
