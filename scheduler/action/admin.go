@@ -8,8 +8,10 @@ import (
 
 var (
 	// consoles are the names that products give their administration areas.
-	consoles = setOf("wpadmin phpmyadmin admincp modcp adminpanel siteadmin")
-	admins   = setOf("adm admin administrator")
+	consoles = setOf("wpadmin phpmyadmin admincp modcp adminpanel siteadmin djangoadmin")
+	// backOffices are such names that may as well head a site's public pages. They count only at the top, and with a login.
+	backOffices = setOf("acp administration controlpanel cpanel typo3 umbraco")
+	admins      = setOf("adm admin administrator")
 	// people are folders in which "admin" is somebody's name.
 	people = setOf("author authors member members people profile profiles u user users")
 )
@@ -18,7 +20,7 @@ var (
 // in one may act, whatever it is called.
 func (v Visitor) AdminArea(u weburl.URL) string {
 	target := u.Target()
-	if !strings.Contains(target, "dm") && !strings.Contains(target, "DM") && !strings.Contains(target, "modcp") {
+	if !v.SignedIn && !strings.Contains(target, "dm") && !strings.Contains(target, "DM") && !strings.Contains(target, "modcp") {
 		return ""
 	}
 	var room [8]string
@@ -32,7 +34,7 @@ func (v Visitor) AdminArea(u weburl.URL) string {
 		}
 		text := p.ending == document && i == len(p.segments)-1
 		// Deeper down, it is as likely a chapter on administration, and a stranger can do no harm there.
-		if !text && (consoles.has(segment) || admins.has(segment) && (i == 0 || v.SignedIn)) {
+		if !text && (consoles.has(segment) || admins.has(segment) && (i == 0 || v.SignedIn) || i == 0 && v.SignedIn && backOffices.has(segment)) {
 			return strings.Join(p.segments[:i+1], "/")
 		}
 	}

@@ -18,7 +18,7 @@ const (
 
 var (
 	documents = setOf("htm html xhtml md rst txt")
-	scripts   = setOf("action ashx asp aspx cfm cgi do jsf jsp php php3 phtml pl")
+	scripts   = setOf("action ashx asp aspx cfm cgi do jsf json jsp php php3 phtml pl")
 	files     = setOf("avif css eot gif gz ico jpeg jpg js map mjs mp3 mp4 otf pdf png svg ttf webm webp woff woff2 zip")
 
 	// references are folders and subdomains in which everything is text about its name.
@@ -27,6 +27,8 @@ var (
 	// indexes are folders in which the next segment is a title.
 	indexes = setOf("article articles blog categories category define dictionary news search t tag tagged tags title topic topics wiki word")
 	carts   = setOf("bag basket cart compare wishlist")
+	// sourceViews are the folders in which a repository's browser shows files. A script there is shown, not run.
+	sourceViews = setOf("blame blob commit diff log patch plain raw tree")
 )
 
 // path is a URL's path, less its extension.
@@ -89,6 +91,9 @@ func (p *path) isTitle(i int) bool {
 
 // inPath looks for a verb among the last three segments.
 func (v Visitor) inPath(p *path, q *query) force {
+	if !v.SignedIn && p.ending == script && slices.ContainsFunc(p.segments[:len(p.segments)-1], sourceViews.has) {
+		return none
+	}
 	for i := len(p.segments) - 1; i >= max(0, len(p.segments)-3); i-- {
 		if f := v.inSegment(p, i, q); f != none {
 			return f
@@ -97,14 +102,28 @@ func (v Visitor) inPath(p *path, q *query) force {
 	return none
 }
 
+// verbAt reads a segment. The last may be a script with a longer name, as logout2.php is, or half of a phrase, as in /log/out.
+func (v Visitor) verbAt(p *path, i int, called bool) verb {
+	name, last := p.segments[i], i == len(p.segments)-1
+	if last && p.ending == script {
+		if word := commandIn(name); called || word.force == logsOut && !strings.Contains(name, "-") { // how-to-logout.php is a title
+			return word
+		}
+	}
+	word := verbIn(name)
+	if last && i > 0 && v.SignedIn && word.force <= perhaps && !isID(name) {
+		if phrase := verbIn(p.segments[i-1] + name); phrase.force > perhaps && !phrase.hasObject {
+			return phrase
+		}
+	}
+	return word
+}
+
 func (v Visitor) inSegment(p *path, i int, q *query) force {
 	last := i == len(p.segments)-1
 	// A command is called with what it is to act on, as in delete.php?id=7.
 	called := last && (q.hasID || p.ending == script && q.present)
-	word := verbIn(p.segments[i])
-	if called && p.ending == script {
-		word = commandIn(p.segments[i])
-	}
+	word := v.verbAt(p, i, called)
 	if word.force == none {
 		return none
 	}

@@ -7,12 +7,16 @@ import (
 
 var (
 	// commands are the parameters whose value says what to do.
-	commands = setOf("a act action cmd command do event func function op operation subaction task veaction")
+	// So do all whose names end in "action".
+	commands = setOf("a acao accion act action aktion azione cmd command do event func function op operation task")
 	// routes are those whose value picks a part of a program, which may as well be a page.
 	routes = setOf("c controller method mode module p page pg q r route sa title view")
+	// subjects are those whose value is what a page is about. Any other may be a command under a name of the site's own.
+	subjects = setOf("article cat category doc file filter folder highlight id idx k keyword keywords label name path query s search section slug srch " +
+		"status tab tag tags target term text topic word")
 
-	antiForgeryTokens = setOf("atltoken authenticitytoken crumb formhash formkey formtoken logouthash pauth requesttoken requestverificationtoken " +
-		"sectok securitytoken sesc sesskey")
+	antiForgeryTokens = setOf("atltoken authenticator authenticitytoken crumb formhash formkey formtoken logouthash mypostkey pauth requesttoken " +
+		"requestverificationtoken sectok securityid securitytoken sesc sesskey xftoken")
 )
 
 // query is what a URL's query shows.
@@ -62,7 +66,7 @@ func (v Visitor) isToken(name, word, value string) bool {
 
 func (v Visitor) inParameter(name, value string) force {
 	switch {
-	case commands[name]:
+	case commands[name], strings.HasSuffix(name, "action"):
 		f := commandIn(value).force
 		if f == perhaps && !v.SignedIn && !strings.EqualFold(value, "add") {
 			return none
@@ -72,6 +76,9 @@ func (v Visitor) inParameter(name, value string) force {
 		return v.inRoute(name, value)
 	case value == "0", value == "false":
 		return none
+	}
+	if f := verbIn(value).force; v.SignedIn && !subjects[name] && (f == logsOut || f == destroys) {
+		return f
 	}
 	// The name itself may be the verb, as in delete=7.
 	switch f := verbIn(name).force; {

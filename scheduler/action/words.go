@@ -30,11 +30,13 @@ type verb struct {
 }
 
 var verbs = map[force]string{
-	perhaps: "add archive block clear clone close confirm create duplicate empty favorite favourite flag flush follow hide install like lock mark move " +
-		"new pin protect rename reset save send set spam star update watch",
-	changes: "accept activate approve ban cancel deactivate decline disable dismiss downvote enable markread markallread markasread markpatrolled markspam markunread patrol publish reject " +
-		"reopen resend restore revert revoke rollback subscribe toggle unapprove unarchive unban unblock undelete undo unfavorite unflag unfollow unhide " +
-		"uninstall unlike unlock unpin unprotect unpublish unspam unstar unsubscribe untrash unwatch upvote vote",
+	perhaps: "add archive block clear clone close complete confirm create done drop duplicate empty favorite favourite finish flag flush follow hide " +
+		"import insert install join kick kill leave like lock mark move new pay pin promote protect refund rename reset save send set spam star " +
+		"sync update upgrade watch",
+	changes: "accept activate approve ban cancel deactivate decline demote disable discard disconnect dismiss downvote enable exit impersonate markread " +
+		"markallread markasread markpatrolled markspam markunread patrol publish quit reboot regenerate reject reopen resend restart restore revert revoke " +
+		"rollback shutdown subscribe suspend toggle unapprove unarchive unban unblock undelete undo unfavorite unflag unfollow unhide uninstall unlike " +
+		"unlock unpin unprotect unpublish unspam unstar unsubscribe unsuspend untrash unwatch upvote vote",
 	edits:    "edit reply bearbeiten editar modifier",
 	destroys: "del delete destroy erase purge remove trash wipe borrar eliminar excluir loeschen löschen supprimer удалить 删除 削除 삭제",
 }
@@ -46,12 +48,14 @@ const objects = "account address all article attachment cache comment contact do
 
 // phrases are names that take no object.
 var phrases = map[force]string{
-	edits: "replytocom newreply newthread newtopic draftdel",
-	buys:  "addtocart addtobasket addtobag addtowishlist addtocompare addtofavorites addcart cartadd buynow removefromcart removefromwishlist",
+	changes:  "accountclose cacheclear cacheflush clearcache closeaccount flushcache movedown moveup",
+	destroys: "deleteid delid dodelete removeid",
+	edits:    "replytocom newreply newthread newtopic draftdel",
+	buys:     "addtocart addtobasket addtobag addtowishlist addtocompare addtofavorites addcart cartadd buynow removefromcart removefromwishlist",
 	logsIn: "login logon signin signup register wplogin wpsignup userlogin createaccount lostpassword resendpwd anmelden connexion " +
 		"specialuserlogin specialcreateaccount",
 	logsOut: "abmelden ausloggen cerrarsesion cerrarsesión deconnexion déconnexion sedéconnecter uitloggen wyloguj loggaut sair esci выйти выход " +
-		"退出 退出登录 注销 登出 ログアウト 로그아웃 endsession",
+		"退出 退出登录 注销 登出 ログアウト 로그아웃 deconnecter endsession killsession logmeout samlslo sessionend ssoslo",
 	tool: "specialwhatlinkshere specialrecentchangeslinked specialmovepage specialblock specialemailuser specialupload specialuserrights",
 }
 
@@ -73,8 +77,8 @@ var vocabulary = sync.OnceValue(func() map[string]verb {
 		}
 	}
 	for word := range strings.FieldsSeq("logout logoff signout signoff") {
-		for _, before := range strings.Split(",account,admin,app,auth,cas,customer,do,force,member,my,saml,session,specialuser,sso,user,wp", ",") {
-			for _, after := range strings.Split(",action,all,everywhere,handler,now,page,servlet,user", ",") {
+		for _, before := range strings.Split(",account,admin,app,auth,cas,customer,do,force,jspringsecurity,member,my,saml,session,site,specialuser,sso,user,wp", ",") {
+			for _, after := range strings.Split(",action,all,confirm,everywhere,handler,now,page,process,servlet,user", ",") {
 				all[before+word+after] = verb{force: logsOut}
 			}
 		}
