@@ -18,5 +18,8 @@ func (f *Frontier) tell(e *storage.Entry, status int) {
 // tellRetry tells of a request that has failed, and leaves a URL queued.
 func (f *Frontier) tellRetry(e storage.Entry, a *Answer) {
 	e.Cause, e.Detail = a.cause()
+	if !a.Failed() {
+		e.Cause, e.Detail = "truncated", "the connection broke before the end of the body"
+	}
 	f.tell(&e, a.Status)
 }

@@ -102,6 +102,7 @@ func TestListsAndOddities(t *testing.T) {
 		{"x-gzip, identity,zstd", Pack(nil, gzipped(page)), "page", nil},
 		{"gzip", append(gzipped(page), gzipped(page)...), "pagepage", nil},
 		{"gzip", append(gzipped(page), "\n<!-- cached -->"...), "page", nil},
+		{"gzip", encode(encoders[1].writer, page), "page", nil},
 		{"zstd", Pack(nil, nil), "", nil},
 		{"UTF-8", page, "page", nil},
 		{"aws-chunked", page, "page", nil},

@@ -2,6 +2,7 @@ package coding
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
 	"sync"
 
@@ -34,6 +35,9 @@ func (f *inflater) release() {
 
 // gunzip decodes each member of body, and ignores other bytes after the last.
 func gunzip(dst, body []byte, limit int) ([]byte, error) {
+	if isZlib(body) {
+		return inflate(dst, body, limit)
+	}
 	f := newInflater(body)
 	defer f.release()
 	for {
@@ -47,6 +51,11 @@ func gunzip(dst, body []byte, limit int) ([]byte, error) {
 			return dst, err
 		}
 	}
+}
+
+// isZlib reports whether a body starts with a zlib header (RFC 1950). Some servers call that gzip, and curl reads it.
+func isZlib(start []byte) bool {
+	return len(start) >= 2 && start[0]&0x8f == 8 && binary.BigEndian.Uint16(start)%31 == 0
 }
 
 // inflate decodes "deflate", which servers send with a zlib wrapper or without.

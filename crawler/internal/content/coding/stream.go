@@ -111,6 +111,9 @@ type members struct {
 }
 
 func openMembers(in *bufio.Reader) (io.Reader, error) {
+	if start, _ := in.Peek(2); isZlib(start) {
+		return openDeflate(in)
+	}
 	m := &members{in: in}
 	return m, m.next()
 }

@@ -11,6 +11,8 @@ import (
 // SniffSize is how much of a body's start [TypeOf] looks at.
 const SniffSize = 1024
 
+const xhtmlNamespace = "http://www.w3.org/1999/xhtml"
+
 var (
 	// vagueTypes are what servers send when they do not know, or want a browser to save the body.
 	vagueTypes = []string{"", "unknown/unknown", "application/unknown", "*/*", "application/octet-stream", "binary/octet-stream",
@@ -39,7 +41,10 @@ func TypeOf(contentType, options string, body []byte) string {
 	// Other signatures are short, and a text may start with one by chance.
 	binary := sniffed != "application/octet-stream" && !strings.HasPrefix(sniffed, "text/") &&
 		bytes.ContainsFunc(body, func(r rune) bool { return r < '\t' })
+	text, _ := cutBOM(body)
 	switch {
+	case (label == "text/xml" || label == "application/xml") && bytes.Contains(text, []byte(xhtmlNamespace)) && htmlDocument.Match(text):
+		return relabel(contentType, "application/xhtml+xml")
 	case sniffed == label && !vague && label != "text/plain":
 		return contentType
 	case slices.Contains(sureTypes, sniffed) && !slices.Contains(builtOnSureTypes, label):
@@ -47,15 +52,19 @@ func TypeOf(contentType, options string, body []byte) string {
 	case binary && (vague || major == "text"):
 		return strings.Replace(sniffed, "x-gzip", "gzip", 1)
 	}
-	text, _ := cutBOM(body)
 	cannotBeHTML := slices.Contains([]string{"image", "audio", "video", "font"}, major) || label == "application/pdf" || label == "application/zip"
 	showsSource := strings.Contains(strings.ToLower(options), "nosniff")
 	if vague && sniffed == "text/html" && !bytes.Contains(text, []byte("<svg")) ||
 		(vague || cannotBeHTML || label == "text/plain" && !showsSource) && htmlDocument.Match(text) {
-		if _, parameters, found := strings.Cut(contentType, ";"); found {
-			return "text/html;" + parameters
-		}
-		return "text/html"
+		return relabel(contentType, "text/html")
 	}
 	return contentType
+}
+
+// relabel keeps the parameters of a Content-Type, such as its charset.
+func relabel(contentType, mediaType string) string {
+	if _, parameters, found := strings.Cut(contentType, ";"); found {
+		return mediaType + ";" + parameters
+	}
+	return mediaType
 }

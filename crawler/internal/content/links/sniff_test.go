@@ -17,6 +17,8 @@ func TestTypeOf(t *testing.T) {
 		{"binary/octet-stream", "", "<a href=x>", "text/html"},
 		{"application/pdf", "", document, "text/html"},
 		{"text/plain; charset=koi8-r", "", document, "text/html; charset=koi8-r"},
+		{"text/xml", "", `<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml">`, "application/xhtml+xml"},
+		{"text/xml", "", `<urlset xmlns:xhtml="http://www.w3.org/1999/xhtml">`, ""},
 		{"text/plain", "nosniff", document, ""},
 		{"text/plain", "", "<a href=x> is a link", ""},
 		{"text/plain", "", "BMW and ID3", ""},

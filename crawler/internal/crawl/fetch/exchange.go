@@ -89,7 +89,7 @@ func (x *exchange) admits(conn *conn) bool {
 func (x *exchange) receive(ctx context.Context) (*Response, *Error) {
 	a := &x.answer
 	r := &Response{
-		Status: a.status, Protocol: a.protocol, Header: a.header, ContentType: a.header.Get("Content-Type"),
+		Status: a.status, Protocol: a.protocol, Header: a.header, ContentType: a.contentType(),
 		ResponseHead: a.head, Address: x.conn.address, length: a.length, budget: &x.bodies, spool: x.request.Spool,
 	}
 	if failure := r.challengeByHead(); failure != nil {

@@ -109,6 +109,8 @@ func (r *http1Reader) readHead(limit int) (read int, err error) {
 		case start == 0 && !blank && statusStart(r.raw) < 0:
 			return 0, fmt.Errorf("%w: it starts with %.20q", errProtocol, r.raw)
 		case errors.Is(err, bufio.ErrBufferFull):
+		case errors.Is(err, io.EOF) && len(piece) == 0 && start > 0 && r.redirects():
+			return read, nil // small servers hang up without the blank line
 		case errors.Is(err, io.EOF):
 			return 0, fmt.Errorf("the server closed the connection before it had answered: %w", io.ErrUnexpectedEOF)
 		case err != nil:
@@ -121,6 +123,12 @@ func (r *http1Reader) readHead(limit int) (read int, err error) {
 			return read, nil
 		}
 	}
+}
+
+// redirects reports whether the head in r.raw has all that a redirect needs. Any other answer that ends there may have been cut.
+func (r *http1Reader) redirects() bool {
+	a := r.parseHead()
+	return a.status/100 == 3 && a.header["Location"] != nil
 }
 
 // statusStart finds "HTTP/", in any case. As in browsers, a few stray bytes may come first.

@@ -22,6 +22,7 @@ func TestAnswersAsServersSendThem(t *testing.T) {
 		{"folded lines", ok + "A: 1\r\n 2\r\nSet-Cookie: a=\r\n b:secret\r\n\r\n", "A: 1   2\r\n", "", ""},
 		{"not UTF-8", ok + "Content-Type: a/b; name=\xE9\r\n\r\n", "Content-Type: a/b; name=\xE9\r\n", "", ""},
 		{"bare percent", "HTTP/1.1 302 Found\r\nLocation: /100%\r\n\r\n", "Location: /100%\r\n", "", ""},
+		{"a redirect with no blank line", "HTTP/1.1 302 Found\r\nLocation: /a\r\n", "Location: /a\r\n", "", ""},
 		{"early hints", "HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + ok + "\r\nhi", "", "hi", ""},
 		{"long line", ok + "A: " + strings.Repeat("a", 2*readSize) + "\r\n\r\nhi", "A: " + strings.Repeat("a", 2*readSize) + "\r\n", "hi", ""},
 		{"overstated length", ok + "Content-Length: 9\r\n\r\nhi", "Content-Length: 9\r\n", "hi", "disconnect"},
@@ -58,11 +59,25 @@ func TestAnswersAsServersSendThem(t *testing.T) {
 	}
 }
 
+func TestTheLastOfSeveralTypesWins(t *testing.T) {
+	for lines, want := range map[string]string{
+		"text/plain|text/html": "text/html", "text/html|*/*|junk": "text/html",
+		"text/html; charset=gbk|TEXT/html": "text/html; charset=gbk", "text/html|text/html; charset=gbk": "text/html; charset=gbk",
+	} {
+		client, _ := scripted(t, Options{}, once("HTTP/1.1 200 OK\r\nContent-Type: "+strings.ReplaceAll(lines, "|", "\r\nContent-Type: ")+"\r\n\r\n"))
+		if got := get(t, client, page).ContentType; got != want {
+			t.Errorf("%s is %s", lines, got)
+		}
+	}
+}
+
 func TestAnswersThatAreRefused(t *testing.T) {
 	tooLarge := Error{Cause: "header-size", Permanent: true}
 	for sent, want := range map[string]Error{
 		"":                               {Cause: "network"},
 		"HTTP/1.1 200 OK\r\nA: 1":        {Cause: "network"},
+		"HTTP/1.1 200 OK\r\nA: 1\r\n":    {Cause: "network"},
+		"HTTP/1.1 302 x\r\nLocation: /a": {Cause: "network"},
 		"SSH-2.0\r\n":                    {Cause: "protocol"},
 		"HTTP/1.1 two\r\n\r\n":           {Cause: "protocol"},
 		"HTTP/1.1 101 Switching\r\n\r\n": {Cause: "protocol"},
