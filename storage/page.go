@@ -40,9 +40,19 @@ type PageInfo struct {
 	NoIndex     bool       // the page asks not to be indexed
 	Insecure    bool       // the server's certificate was accepted only under --insecure
 	DuplicateOf weburl.URL // an earlier page of the host with the same body
+	// ChangedAt is set if only the markup differs from the version before. It is when the content was new.
+	ChangedAt time.Time `json:",omitzero"`
 	// Original marks a revisit that found no change. It is the record that has the body.
 	Original Seq
 	Pieces   Pieces `json:",omitzero"` // of a body that is not in the page's own record
+}
+
+// Changed returns when this version's content was new.
+func (p *PageInfo) Changed() time.Time {
+	if p.ChangedAt.IsZero() {
+		return p.FetchedAt
+	}
+	return p.ChangedAt
 }
 
 // Page is a request and its response.
@@ -96,6 +106,7 @@ const (
 	markNoIndex = 1 << iota
 	markInsecure
 	markPieces
+	markChangedAt
 	marksEnd
 )
 
@@ -116,12 +127,16 @@ func (p *PageInfo) encode(w *codec.Writer) {
 	w.Time(p.FetchedAt)
 	w.Int(p.Depth)
 	w.String(p.Truncated)
-	w.Uint(markIf(p.NoIndex, markNoIndex) | markIf(p.Insecure, markInsecure) | markIf(p.Pieces.First != 0, markPieces))
+	w.Uint(markIf(p.NoIndex, markNoIndex) | markIf(p.Insecure, markInsecure) | markIf(p.Pieces.First != 0, markPieces) |
+		markIf(!p.ChangedAt.IsZero(), markChangedAt))
 	w.After(string(p.URL), string(p.DuplicateOf))
 	w.Uint(uint64(p.Original))
 	if p.Pieces.First != 0 {
 		w.Uint(uint64(p.Pieces.First))
 		w.Uint(uint64(p.Pieces.Length))
+	}
+	if !p.ChangedAt.IsZero() {
+		w.Time(p.ChangedAt)
 	}
 }
 
@@ -136,6 +151,9 @@ func (p *PageInfo) decode(r *codec.Reader) {
 	p.DuplicateOf, p.Original = weburl.URL(r.After(string(p.URL))), Seq(r.Uint())
 	if marks&markPieces != 0 {
 		p.Pieces = Pieces{Seq(r.Uint()), int64(r.Uint())}
+	}
+	if marks&markChangedAt != 0 {
+		p.ChangedAt = r.Time()
 	}
 }
 

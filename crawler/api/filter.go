@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +17,12 @@ type Filter struct {
 	Prefix string   `json:"prefix,omitempty"`
 	Status []string `json:"status,omitempty"` // such as "404" or "4xx"
 	Types  []string `json:"type,omitempty"`   // such as "text/html" or "image/*"
-	// Since picks what was fetched or found unchanged from then on; ChangedSince, what was new or different.
+	// Include and Exclude are regular expressions. A URL must match one of Include, if there are any, and none of Exclude.
+	Include []string `json:"include,omitempty"`
+	Exclude []string `json:"exclude,omitempty"`
+	// Indexable picks the 2xx pages that do not say noindex, and name no other page as their canonical.
+	Indexable bool `json:"indexable,omitempty"`
+	// Since picks what was fetched or found unchanged from then on; ChangedSince, what was new or had other content.
 	Since        time.Time `json:"since,omitzero"`
 	ChangedSince time.Time `json:"changed_since,omitzero"`
 }
@@ -46,13 +52,27 @@ func (f Filter) Normal() (Filter, error) {
 			return f, fmt.Errorf("--status %q is no status: give one such as 404, or a class such as 4xx", status)
 		}
 	}
+	for flag, patterns := range map[string][]string{"--include": f.Include, "--exclude": f.Exclude} {
+		for _, pattern := range patterns {
+			_, err := regexp.Compile(pattern)
+			if err != nil {
+				return f, fmt.Errorf("%s %q is no regular expression (%w): put a backslash before each sign that is meant literally", flag, pattern, err)
+			}
+			if pattern == "" { // an unset variable in a script would pick, and delete, everything
+				return f, fmt.Errorf("%s is empty: give a regular expression such as /docs/", flag)
+			}
+		}
+	}
 	return f, nil
 }
 
 // Empty reports whether the filter picks every page.
-func (f Filter) Empty() bool { return f.Host == "" && f.Prefix == "" && !f.NeedsPage() }
+func (f Filter) Empty() bool { return f.Host == "" && !f.NeedsURL() && !f.NeedsPage() }
+
+// NeedsURL reports whether the filter has a condition on the URL that its host alone does not decide.
+func (f Filter) NeedsURL() bool { return f.Prefix != "" || len(f.Include)+len(f.Exclude) > 0 }
 
 // NeedsPage reports whether the filter has a condition that a URL alone does not decide.
 func (f Filter) NeedsPage() bool {
-	return len(f.Status)+len(f.Types) > 0 || !f.Since.IsZero() || !f.ChangedSince.IsZero()
+	return len(f.Status)+len(f.Types) > 0 || f.Indexable || !f.Since.IsZero() || !f.ChangedSince.IsZero()
 }

@@ -15,6 +15,7 @@ type Listed struct {
 	FetchedAt   time.Time  `json:"fetched_at"`
 	Depth       int        `json:"depth"`
 	CheckedAt   time.Time  `json:"checked_at,omitzero"` // of the last revisit that found no change
+	ChangedAt   time.Time  `json:"changed_at,omitzero"` // since when it has had this content, if only its markup is new
 	Unchanged   bool       `json:"unchanged,omitempty"` // in a history, this is such a revisit
 	Truncated   string     `json:"truncated,omitempty"`
 	NoIndex     bool       `json:"noindex,omitempty"`
@@ -26,18 +27,20 @@ type Listed struct {
 type Shown struct {
 	Listed
 	Facts
-	TextCut  bool        `json:"text_cut,omitempty"` // the facts are those of the page's start
-	Referrer weburl.URL  `json:"referrer,omitempty"`
-	Location string      `json:"location,omitempty"`
-	Protocol string      `json:"protocol"`
-	Address  string      `json:"address,omitempty"`
-	Stored   int         `json:"stored_size"`
-	Slot     weburl.Slot `json:"slot"`
-	KeptOn   []string    `json:"kept_on"` // the owner first
+	Unreadable string      `json:"unreadable,omitempty"` // why a PDF gave no text, or only some
+	TextCut    bool        `json:"text_cut,omitempty"`   // the facts are those of the page's start
+	Referrer   weburl.URL  `json:"referrer,omitempty"`
+	Location   string      `json:"location,omitempty"`
+	Protocol   string      `json:"protocol"`
+	Address    string      `json:"address,omitempty"`
+	Stored     int         `json:"stored_size"`
+	Slot       weburl.Slot `json:"slot"`
+	KeptOn     []string    `json:"kept_on"` // the owner first
 }
 
 // Facts is what a page says about itself, and what it holds.
 type Facts struct {
+	Canonical   weburl.URL   `json:"canonical"` // the address that the page gives as its own, if it gives one
 	Title       string       `json:"title"`
 	Description string       `json:"description"`
 	Language    string       `json:"language"`
@@ -47,6 +50,16 @@ type Facts struct {
 	Summary     string       `json:"summary"` // the start of the text
 	Text        string       `json:"text"`    // the main content, a line for each block
 	Links       []weburl.URL `json:"links"`   // each once, in the page's order
+}
+
+// Difference is how the text of a page changed.
+type Difference struct {
+	URL  weburl.URL `json:"url"`
+	From time.Time  `json:"from,omitzero"` // when the older version was fetched; zero if none is kept
+	To   time.Time  `json:"to"`
+	Diff string     `json:"diff"` // in the unified format
+	// Outside says that the main text is the same, and Diff is of the title, the other text and the links.
+	Outside bool `json:"outside,omitempty"`
 }
 
 // URLState is what has become of a URL, and why.

@@ -18,6 +18,8 @@ type Row struct {
 	End bool
 	// Damaged says that the row stands for a page that cannot be read. Data is then a sentence that names it and the remedy.
 	Damaged bool
+	// Unreadable says that the row is of a PDF which could not be searched in full.
+	Unreadable bool
 }
 
 // IsResult reports whether the row is more than a mark of progress.

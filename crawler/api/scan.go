@@ -17,10 +17,11 @@ const (
 	Get     Kind = "get"     // the storage.Page of URL as JSON, less a large body
 	Body    Kind = "body"    // the next of the stored bytes of the response Seq of URL
 	Show    Kind = "show"    // a Shown as JSON
+	Diff    Kind = "diff"    // a Difference as JSON
 	Why     Kind = "why"     // a URLState as JSON
 	Errors  Kind = "errors"  // a URLState as JSON
 	Hosts   Kind = "hosts"   // a Host as JSON
-	Export  Kind = "export"  // the body's digest of 16 bytes, and the page in the export's format
+	Export  Kind = "export"  // the page in the export's format, framed for the command that writes it
 	Grep    Kind = "grep"    // a Match as JSON
 	Follow  Kind = "follow"  // a Listed as JSON, or with Export the page in that format; it never ends
 	CatchUp Kind = "catchup" // a storage.Page as JSON, for what Follow would yield by now; it ends
@@ -33,13 +34,16 @@ type ScanRequest struct {
 	Filter Filter `json:",omitzero"`
 	// URLs are spellings of one URL, all on one host; the first that is known is meant.
 	URLs   []weburl.URL   `json:",omitempty"`
-	At     time.Time      `json:",omitzero"`  // Get: the version as of then
+	At     time.Time      `json:",omitzero"`  // Get, Show, Diff: the version as of then
+	From   time.Time      `json:",omitzero"`  // Diff: the older version is the one as of then
 	Seq    uint64         `json:",omitempty"` // Body: the response
 	Causes []string       `json:",omitempty"` // Errors: only these; "all" adds the skips that the user chose
 	Export *ExportOptions `json:",omitempty"`
 	Grep   *GrepOptions   `json:",omitempty"`
 	// FromStart makes Follow and CatchUp begin with the pages that are stored already.
 	FromStart bool `json:",omitempty"`
+	// EveryVersion makes Follow yield the versions too of which only the markup is new.
+	EveryVersion bool `json:",omitempty"`
 	// Partial accepts an answer that lacks slots, or is out of date.
 	Partial bool `json:",omitempty"`
 	// SkipDamaged makes a page that cannot be read a Damaged row. Otherwise it ends the scan with an error.
@@ -91,6 +95,10 @@ func (r *ScanRequest) Slots() weburl.SlotSet {
 type ExportOptions struct {
 	Format     string   `json:"format"`
 	Select     []string `json:"select,omitempty"`      // more fields for jsonl, each "name=CSS"
+	Markdown   bool     `json:"markdown,omitempty"`    // jsonl has that field too
+	Keep       []string `json:"keep,omitempty"`        // CSS selectors of the main content
+	Drop       []string `json:"drop,omitempty"`        // CSS selectors of what is no part of it
+	Unique     string   `json:"unique,omitempty"`      // "content" or "body": by what a page is left out as a repeat
 	MaxDecoded int      `json:"max_decoded,omitempty"` // bytes of a body, if its page's size is less; zero means 256 MiB
 	Software   string   `json:"software,omitempty"`    // named in warcinfo records
 }

@@ -1,29 +1,29 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/internal/pages/export"
-	"crawler/crawler/internal/pages/query"
 	"crawler/crawler/internal/peer"
-	"crawler/storage"
+	"crawler/scheduler/weburl"
 )
 
 func exportCommand() *cobra.Command {
 	sink := export.SinkOptions{ExportOptions: api.ExportOptions{Software: "crawler/" + config.Version}, RotateAt: 1_000_000_000}
 	request := api.ScanRequest{Kind: api.Export, Export: &sink.ExportOptions}
-	var unique bool
 	cmd := reading(&cobra.Command{
 		Use: "export", Short: "Write the pages as WARC, JSON lines, Markdown, files or Tianwang records",
 		Example: `  crawler pages export --format warc -o crawl.warc.gz
   crawler pages export --format jsonl --select price=.price > pages.jsonl
-  crawler pages export --format markdown -o docs/ --prefix https://example.org/docs/`,
+  crawler pages export --format markdown -o docs/ --unique --indexable --drop .newsletter`,
 	}, func(ctx context.Context, t *target, _ []string) error {
 		if sink.Path == "-" {
 			sink.Path = ""
@@ -36,49 +36,35 @@ func exportCommand() *cobra.Command {
 		}
 		return withOutput(func(out *peer.Buffer) error {
 			sink.Stdout = out
-			return t.export(ctx, request, sink, unique)
+			return t.export(ctx, request, sink)
 		})
 	})
 	filterFlags(cmd, &request.Filter)
 	flags := cmd.Flags()
 	flags.StringVar(&sink.Format, "format", "", "warc, jsonl, markdown, files or tianwang")
 	flags.StringVarP(&sink.Path, "output", "o", "", "the file or folder to write (default: standard output, for warc, jsonl and tianwang)")
-	flags.StringArrayVar(&sink.Select, "select", nil, "for jsonl, a further field, as name=CSS; repeatable")
+	contentFlags(cmd, &sink.ExportOptions)
 	flags.Var(sizeFlag{&sink.RotateAt}, "rotate", "for warc, begin a new file at this size (default 1GB; 0 never does)")
-	flags.BoolVar(&unique, "unique", false, "leave out pages whose body has been written already, from any host")
+	flags.Var(uniqueFlag{&sink.Unique}, "unique", "write each page once, by its canonical link and its main text; --unique=body compares only the bytes")
+	flags.Lookup("unique").NoOptDefVal = export.ByContent
 	offer(cmd, "format", export.Formats)
 	return cmd
 }
 
-func (t *target) export(ctx context.Context, request api.ScanRequest, options export.SinkOptions, unique bool) error {
+func (t *target) export(ctx context.Context, request api.ScanRequest, options export.SinkOptions) error {
+	var sink *export.Sink
 	options.Open = t.bodies(ctx)
+	options.Again = func(u weburl.URL) error {
+		again := request
+		again.URLs = []weburl.URL{u}
+		return t.Scan(ctx, again, api.Results(sink.Write))
+	}
 	sink, err := export.NewSink(options)
 	if err != nil {
 		return err
 	}
-	var bodies digestSet
-	defer bodies.close()
-	var repeated int64
-	var write api.Emit
-	write = func(row api.Row) error {
-		if !row.IsResult() {
-			return nil
-		}
-		digest := storage.Digest(row.Data)
-		if unique && digest != (storage.Digest{}) {
-			if isNew, err := bodies.add(ctx, digest); err != nil || !isNew {
-				repeated++
-				return err
-			}
-		}
-		err := sink.Write(row.Data[len(digest):])
-		if errors.Is(err, export.ErrGone) {
-			bodies.remove(digest)
-			return t.Scan(ctx, query.Again(request, row), write)
-		}
-		return err
-	}
-	if err := t.scanWithProgress(ctx, request, write); err != nil {
+	err = t.scanWithProgress(ctx, request, api.Results(sink.Write))
+	if err != nil {
 		sink.Abort()
 		return err
 	}
@@ -89,14 +75,54 @@ func (t *target) export(ctx context.Context, request api.ScanRequest, options ex
 	if sink.Truncated > 0 {
 		say("not whole: %d of %s%s", sink.Truncated, count(sink.Written, "URL"), truncationMarks[options.Format])
 	}
-	if options.Path == "" {
-		return nil
+	summary := fmt.Sprintf("wrote %s to %s", count(sink.Written, "URL"), cmp.Or(joined(files), "standard output"))
+	if options.Unique != "" {
+		summary += "; left out " + count(sink.Duplicates, "duplicate")
 	}
-	if unique {
-		say("left out %s", count(repeated, "duplicate"))
+	if sink.Unreadable > 0 {
+		summary += "; " + unreadablePDFs(sink.Unreadable)
 	}
-	return t.confirm(nil, map[string]any{"urls": sink.Written, "truncated": sink.Truncated, "duplicates": repeated, "files": files},
-		"wrote %s to %s", count(sink.Written, "URL"), joined(files))
+	if options.Path != "" {
+		return t.confirm(nil, map[string]any{
+			"urls": sink.Written, "truncated": sink.Truncated, "duplicates": sink.Duplicates, "unreadable": sink.Unreadable, "files": files,
+		}, "%s", summary)
+	}
+	if sink.Duplicates+sink.Unreadable > 0 {
+		say("%s", summary)
+	}
+	return nil
+}
+
+func unreadablePDFs(n int64) string {
+	return count(n, "PDF") + ` could not be read in full (the field "unreadable" of ` + "`crawler pages export --format jsonl --type pdf` says why)"
+}
+
+// contentFlags adds the flags that say what a line of JSON or a file of Markdown holds.
+func contentFlags(cmd *cobra.Command, o *api.ExportOptions) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&o.Select, "select", nil, "a further JSON field, as name=CSS; repeatable")
+	flags.BoolVar(&o.Markdown, "markdown", false, "the JSON field markdown, with the main content")
+	flags.StringArrayVar(&o.Keep, "keep", nil, "take what this CSS selector matches as the main content; repeatable")
+	flags.StringArrayVar(&o.Drop, "drop", nil, "leave what this CSS selector matches out of the main content; repeatable")
+}
+
+// uniqueFlag takes true and false too, as it was once a switch.
+type uniqueFlag struct{ value *string }
+
+func (uniqueFlag) Type() string   { return "content|body" }
+func (uniqueFlag) String() string { return "" }
+
+func (f uniqueFlag) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	switch {
+	case err != nil:
+		*f.value = text
+	case on:
+		*f.value = export.ByContent
+	default:
+		*f.value = ""
+	}
+	return nil
 }
 
 // truncationMarks tell how to find the pages of an export that are not whole.

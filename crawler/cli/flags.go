@@ -63,6 +63,8 @@ func hostFlag(cmd *cobra.Command, f *api.Filter) {
 func urlFilterFlags(cmd *cobra.Command, f *api.Filter) {
 	hostFlag(cmd, f)
 	cmd.Flags().StringVar(&f.Prefix, "prefix", "", "only URLs that start with this")
+	cmd.Flags().StringArrayVar(&f.Include, "include", nil, "only URLs that match one of these regular expressions; repeatable")
+	cmd.Flags().StringArrayVar(&f.Exclude, "exclude", nil, "no URLs that match this regular expression, even if included; repeatable")
 }
 
 func filterFlags(cmd *cobra.Command, f *api.Filter) {
@@ -71,5 +73,6 @@ func filterFlags(cmd *cobra.Command, f *api.Filter) {
 	flags.StringSliceVar(&f.Status, "status", nil, "only these statuses, such as 200 or 4xx")
 	flags.StringSliceVar(&f.Types, "type", nil, "only these media types, such as text/html, pdf or image/*")
 	flags.Var(timeFlag{&f.Since}, "since", "only what was visited since a time, such as 2027-01-31 or 2027-01-31T09:30:00Z, or an age, such as 2h or 7d")
-	flags.Var(timeFlag{&f.ChangedSince}, "changed-since", "only what was new or had changed since then")
+	flags.Var(timeFlag{&f.ChangedSince}, "changed-since", "only what was new or had changed its content since then")
+	flags.BoolVar(&f.Indexable, "indexable", false, "only 2xx pages that do not say noindex, and name no other page as their canonical")
 }

@@ -27,15 +27,15 @@ func followCommand() *cobra.Command {
 	request := api.ScanRequest{Kind: api.Follow}
 	var c cursor
 	var text bool
-	var selectors []string
+	lines := api.ExportOptions{Format: export.JSONL}
 	cmd := reading(&cobra.Command{
 		Use: "follow", Short: "Print pages as they are stored, for pipelines",
 		Long: `Print pages as they are stored, until Ctrl-C. A slow reader never slows the crawl.
 With --cursor, a later run goes on where this one ended, with no gap; after a kill it may repeat the last half second.`,
 		Example: "  crawler pages follow --json --status 200\n  crawler pages follow --text --from-start --cursor indexer.cursor | ./indexer",
 	}, func(ctx context.Context, t *target, _ []string) error {
-		if text || len(selectors) > 0 {
-			request.Export, t.asJSON = &api.ExportOptions{Format: export.JSONL, Select: selectors}, true
+		if text || lines.Markdown || len(lines.Select)+len(lines.Keep)+len(lines.Drop) > 0 {
+			request.Export, t.asJSON = &lines, true
 		}
 		status, err := t.status(ctx)
 		if err := errors.Join(err, c.load(status)); err != nil {
@@ -48,8 +48,9 @@ With --cursor, a later run goes on where this one ended, with no gap; after a ki
 	flags := cmd.Flags()
 	flags.StringVar(&c.path, "cursor", "", "a file that remembers how far the output has come")
 	flags.BoolVar(&request.FromStart, "from-start", false, "begin with the pages that are stored already, unless the cursor is further")
-	flags.BoolVar(&text, "text", false, "print JSON with the fields of a jsonl export: title, text, links and more")
-	flags.StringArrayVar(&selectors, "select", nil, "as --text, with a further field, as name=CSS; repeatable")
+	flags.BoolVar(&text, "text", false, "print JSON with the fields of a jsonl export: title, text, links and more; --select, --markdown, --keep and --drop imply it")
+	contentFlags(cmd, &lines)
+	flags.BoolVar(&request.EveryVersion, "every-version", false, "also print a version that differs from the last only in its markup")
 	return cmd
 }
 

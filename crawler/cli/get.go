@@ -51,13 +51,18 @@ func getCommand() *cobra.Command {
 		if headers && raw {
 			return errors.New("give --headers or --raw, not both")
 		}
-		// Times are listed to the second, and one copied from a list means that very version.
-		if !request.At.IsZero() && request.At.Nanosecond() == 0 {
-			request.At = request.At.Add(time.Second - 1)
-		}
+		request.At = endOfSecond(request.At)
 		return nil
 	})
 	return cmd
+}
+
+// endOfSecond makes a time that is copied from a list, where it is given to the second, mean that very version.
+func endOfSecond(t time.Time) time.Time {
+	if t.IsZero() || t.Nanosecond() != 0 {
+		return t
+	}
+	return t.Add(time.Second - 1)
 }
 
 func printPage(page *storage.Page, open export.Opener, headers, raw, asJSON bool) error {

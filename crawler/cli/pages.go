@@ -19,7 +19,7 @@ func pagesCommand() *cobra.Command {
 		Use: "pages", Short: "List, read, search and export the stored pages",
 		Example: "  crawler pages list\n  crawler pages get https://example.org/\n  crawler pages export --format warc -o crawl.warc.gz",
 	}
-	cmd.AddCommand(listCommand(), getCommand(), showCommand(), historyCommand(), exportCommand(), grepCommand(), followCommand(), deleteCommand())
+	cmd.AddCommand(listCommand(), getCommand(), showCommand(), historyCommand(), diffCommand(), exportCommand(), grepCommand(), followCommand(), deleteCommand())
 	return cmd
 }
 
@@ -63,6 +63,11 @@ func historyCommand() *cobra.Command {
 	return aboutURL(&cobra.Command{
 		Use: "history URL", Short: "List a page's versions and revisits, oldest first", Example: "  crawler pages history https://example.org/news",
 	}, &request, func(ctx context.Context, t *target) error {
-		return printStored(ctx, t, request, writeListed)
+		return printStored(ctx, t, request, func(out io.Writer, l *api.Listed) {
+			if !l.ChangedAt.IsZero() {
+				l.ContentType = "markup-only"
+			}
+			writeListed(out, l)
+		})
 	})
 }

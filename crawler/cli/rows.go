@@ -17,6 +17,7 @@ import (
 
 // printRows prints a scan's rows: with --json as they are, otherwise by format. Limit 0 is all.
 func printRows[Row any](ctx context.Context, t *target, r api.ScanRequest, limit uint64, format func(io.Writer, *Row)) (rows uint64, err error) {
+	var unreadable int64
 	err = withOutput(func(out *peer.Buffer) error {
 		write := api.Decoded(func(row *Row) error {
 			format(out, row)
@@ -27,7 +28,11 @@ func printRows[Row any](ctx context.Context, t *target, r api.ScanRequest, limit
 			write = api.Results(func(data []byte) error { _, err := out.Write(data); return err })
 		}
 		return t.scanWithProgress(ctx, r, func(row api.Row) error {
-			if err := write(row); err != nil || !row.IsResult() {
+			if row.Unreadable {
+				unreadable++
+			}
+			err := write(row)
+			if err != nil || !row.IsResult() {
 				return err
 			}
 			rows++
@@ -39,6 +44,9 @@ func printRows[Row any](ctx context.Context, t *target, r api.ScanRequest, limit
 	})
 	if errors.Is(err, api.ErrEnough) {
 		err = nil
+	}
+	if unreadable > 0 {
+		say("%s", unreadablePDFs(unreadable))
 	}
 	return rows, err
 }

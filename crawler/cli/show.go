@@ -43,7 +43,7 @@ func writeShown(out io.Writer, s *api.Shown) {
 	writeFields(out, "URL", string(s.URL), "Status", fmt.Sprintf("%d %s (%s)", s.Status, http.StatusText(s.Status), s.Protocol), "Location", s.Location,
 		"Type", s.ContentType, "Size", fmt.Sprintf("%s, kept as %s", size(int64(s.Size)), size(int64(s.Stored))), "Truncated", s.Truncated,
 		"Fetched", s.FetchedAt.Format(time.RFC3339), "From", s.Address, "Certificate", certificate, "Depth", fmt.Sprint(s.Depth), "Referrer", string(s.Referrer),
-		"Duplicate of", string(s.DuplicateOf), "Robots", noIndex, "Kept on", fmt.Sprintf("%s (slot %d)", joined(s.KeptOn), s.Slot),
+		"Canonical", string(s.Canonical), "Unreadable", s.Unreadable, "Duplicate of", string(s.DuplicateOf), "Robots", noIndex, "Kept on", fmt.Sprintf("%s (slot %d)", joined(s.KeptOn), s.Slot),
 		"Title", s.Title, "Description", s.Description, "Language", s.Language, "Author", s.Author, "Modified", s.Modified,
 		"Keywords", strings.Join(s.Keywords, ", "), "Summary", s.Summary, "Links", fmt.Sprint(len(s.Links)))
 	for _, link := range s.Links {

@@ -13,6 +13,7 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/internal/pages/export"
 	"crawler/crawler/internal/pages/query"
+	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
@@ -72,7 +73,7 @@ func TestAnExportAsksAgainForALargeBodyThatWasReplaced(t *testing.T) {
 		scan := func(r api.ScanRequest) {
 			must(c.t, c.node().Scan(c.t.Context(), r, func(row api.Row) error {
 				if row.IsResult() {
-					last, last.Data = row, slices.Clone(row.Data[len(storage.Digest{}):])
+					last, last.Data = row, slices.Clone(row.Data)
 				}
 				return nil
 			}))
@@ -83,7 +84,8 @@ func TestAnExportAsksAgainForALargeBodyThatWasReplaced(t *testing.T) {
 		c.recrawl()
 		err := write()
 		c.expect(errors.Is(err, export.ErrGone) && out.Len() == 0, "wrote %d bytes: %v", out.Len(), err)
-		scan(query.Again(request, last))
+		request.URLs = []weburl.URL{weburl.URL(last.Key)}
+		scan(request)
 		must(c.t, write())
 		c.expect(strings.HasSuffix(out.String(), largeNoise(2)+"\n"), "the new version was not written")
 	})

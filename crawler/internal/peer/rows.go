@@ -18,10 +18,10 @@ import (
 
 // Row is one result of a call that streams them. It converts to api.Row, which explains the fields.
 type Row struct {
-	Slot         weburl.Slot
-	Key          string
-	Data         []byte
-	End, Damaged bool
+	Slot                     weburl.Slot
+	Key                      string
+	Data                     []byte
+	End, Damaged, Unreadable bool
 }
 
 // A stream is rows, each after its length, and then an outcome: without one, it was cut short.
@@ -30,6 +30,7 @@ const (
 	wireEnd
 	wireOutcome // the key is an error's text, or empty
 	wireDamaged
+	wireUnreadable
 	wireKinds
 
 	maxRow = 1 << 31
@@ -63,6 +64,8 @@ func RowHandler[In any](run func(context.Context, In, func(Row) error) error) ht
 				return write(wireEnd, row)
 			case row.Damaged:
 				return write(wireDamaged, row)
+			case row.Unreadable:
+				return write(wireUnreadable, row)
 			}
 			return write(wireRow, row)
 		})
@@ -100,7 +103,7 @@ func (c *Client) Rows(ctx context.Context, to transport.NodeID, path string, in 
 		}
 		fields := codec.Reader{B: buffer}
 		kind := fields.Below(wireKinds)
-		row := Row{Slot: weburl.Slot(fields.Below(weburl.Slots)), Key: fields.String(), End: kind == wireEnd, Damaged: kind == wireDamaged}
+		row := Row{Slot: weburl.Slot(fields.Below(weburl.Slots)), Key: fields.String(), End: kind == wireEnd, Damaged: kind == wireDamaged, Unreadable: kind == wireUnreadable}
 		row.Data = fields.B
 		switch {
 		case fields.Err != nil:

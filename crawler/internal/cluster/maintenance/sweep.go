@@ -2,9 +2,11 @@ package maintenance
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/content/filter"
 	"crawler/scheduler"
 	"crawler/scheduler/weburl"
@@ -32,7 +34,7 @@ func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.
 	// A filter that is wrong picks nothing, though none is proposed unchecked.
 	if f, err := filter.New(sweep.Filter); err == nil && !sweep.Finished {
 		for e := range r.Store.Entries(slot, f.Range()) {
-			if r.picks(sweep, f, &e) && !b.add(ctx, e.URL) {
+			if r.picks(ctx, sweep, f, &e) && !b.add(ctx, e.URL) {
 				return
 			}
 		}
@@ -40,28 +42,38 @@ func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.
 	b.flush(ctx, func(p *storage.Progress) { p.Swept = sweep.Number })
 }
 
-func (r *Runner) picks(sweep *ledger.Sweep, f filter.Filter, e *storage.Entry) bool {
+func (r *Runner) picks(ctx context.Context, sweep *ledger.Sweep, f filter.Filter, e *storage.Entry) bool {
 	if sweep.Retry != 0 {
 		return scheduler.Refused(e, sweep.Retry == ledger.RetryLogin)
 	}
 	if sweep.Delete {
-		return r.lists(f, e.URL)
+		return r.lists(ctx, f, e.URL)
 	}
 	due := e.State != storage.Queued && r.Frontier.VisitedBefore(e, sweep.Before, time.Now())
 	// A URL that has failed has no page, so only conditions on the URL can pick it.
-	return due && f.PicksURL(e.URL) && (!f.NeedsPage() || r.lists(f, e.URL))
+	return due && f.PicksURL(e.URL) && (!f.NeedsPage() || r.lists(ctx, f, e.URL))
 }
 
 // lists reports whether `pages list` with this filter shows a URL.
-func (r *Runner) lists(f filter.Filter, u weburl.URL) bool {
+func (r *Runner) lists(ctx context.Context, f filter.Filter, u weburl.URL) bool {
 	var confirmed time.Time // a revisit that failed does not count
 	for version := range r.Store.Versions(u) {
 		if confirmed.IsZero() {
 			confirmed = version.FetchedAt
 		}
 		if version.Original == 0 {
-			return f.Picks(&version, confirmed)
+			return f.Picks(&version, confirmed) && (!f.NeedsBody() || r.picksBody(ctx, f, &version))
 		}
 	}
 	return false
+}
+
+// picksBody leaves a page that cannot be read as it is.
+func (r *Runner) picksBody(ctx context.Context, f filter.Filter, version *storage.PageInfo) bool {
+	page, err := r.Store.ReadPage(ctx, version.URL.Slot(), version.Seq)
+	if err != nil || page == nil {
+		return false
+	}
+	picked, _ := f.PicksBody(ctx, new(extract.Reader), page, func(p *storage.Page) io.Reader { return r.Store.OpenBody(ctx, p) })
+	return picked
 }

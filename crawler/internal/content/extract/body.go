@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"crawler/crawler/internal/content/coding"
-	"crawler/crawler/internal/content/extract/markup"
 	"crawler/crawler/internal/content/links"
 	"crawler/storage"
 )
@@ -28,9 +27,11 @@ func IsLarge(p *storage.Page) bool {
 	return p.Pieces != (storage.Pieces{}) || max(p.Size, len(p.Body)) > MaxSmall
 }
 
+var plainTypes = []string{"text/plain", "text/markdown"}
+
 // IsPlainText reports whether a page is its own text.
 func IsPlainText(p *storage.Page) bool {
-	return slices.Contains([]string{"text/plain", "text/markdown"}, links.MediaType(p.ContentType))
+	return slices.Contains(plainTypes, links.MediaType(p.ContentType))
 }
 
 // Start is Body for the stored bytes of a large page, which it reads only as far as it needs them.
@@ -41,19 +42,6 @@ func Start(p *storage.Page, stored io.Reader, limit int) ([]byte, error) {
 		err = errors.Join(coding.ErrUndecodable, coding.ErrTooLarge)
 	}
 	return body[:n], err
-}
-
-// Parsed returns the part of a large page's decoded body that Parse has a use for, and whether
-// that leaves out markup or text. It fails only if the stored bytes cannot be read.
-func Parsed(p *storage.Page, open func(*storage.Page) io.Reader) (body []byte, cut bool, err error) {
-	if !IsHTML(p.ContentType, []byte("<")) && !IsPlainText(p) {
-		return nil, false, nil
-	}
-	body, err = Start(p, open(p), markup.MaxBytes)
-	if errors.Is(err, coding.ErrUndecodable) {
-		return body, errors.Is(err, coding.ErrTooLarge) && (IsHTML(p.ContentType, body) || IsPlainText(p)), nil
-	}
-	return body, false, err
 }
 
 // maxKept keeps one huge page from holding its memory for the rest of a scan.

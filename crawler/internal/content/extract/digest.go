@@ -14,25 +14,34 @@ import (
 	"crawler/scheduler/weburl"
 )
 
-// Digest returns a hash of what a page says: its title, and the words, link targets and described
-// images outside its navigation, header, footer and sidebars. Markup, tokens, tracking pixels and
-// the time at which the page was made do not count. A body that is not HTML counts whole.
-//
-// It does not ask the model, so that a price which the model takes for clutter still counts, and a
-// new model changes no digest.
+// Digest returns a hash of [Document.Said], which does not depend on where lines end. A body that is
+// not HTML, was not all read, or shows nothing without scripts counts whole.
 func (d *Document) Digest() uint64 {
-	if d.tree == nil {
+	said := d.Said()
+	_, shown, _ := strings.Cut(said, "\n")
+	if d.Cut || strings.TrimSpace(shown) == "" {
 		return xxh3.Hash(d.body)
+	}
+	return xxh3.HashString(strings.ReplaceAll(said, "\n", " "))
+}
+
+// Said returns the lines that an HTML page says: its title and canonical address, and the words, link targets and images
+// outside its navigation, header, footer and sidebars. Markup, tokens, tracking pixels and the time at
+// which the page was made are left out.
+//
+// It does not ask the model, so that a price which the model takes for clutter still counts.
+func (d *Document) Said() string {
+	if d.tree == nil {
+		return ""
 	}
 	root, kept := d.view()
 	var said strings.Builder
 	if !kept {
 		classify.DropFrame(root, d.hints())
-		said.WriteString(d.meta["<title>"] + "\x00")
+		said.WriteString("title: " + d.meta["<title>"] + " " + withoutTokens(string(d.Canonical())))
 	}
 	for line := range strings.SplitSeq(view.Text(root), "\n") {
-		said.WriteString(withoutStamps(line))
-		said.WriteByte(' ')
+		said.WriteString("\n" + withoutStamps(line))
 	}
 	resolve := d.resolver()
 	// targets reports whether any of n is kept.
@@ -46,20 +55,22 @@ func (d *Document) Digest() uint64 {
 		case n.Dropped || !shown:
 			return false
 		case n.Tag == atom.A && n.First != nil && n.Attribute("href") != "" && n.Attribute("href")[0] != '#':
-			said.WriteString("\x00" + withoutTokens(resolve(n.Attribute("href"))))
-		case n.Tag == atom.Img && n.Attribute("alt") != "":
-			said.WriteString("\x00" + n.Attribute("alt"))
+			said.WriteString("\nlink: " + withoutTokens(resolve(n.Attribute("href"))))
+		case n.Tag == atom.Img:
+			image := view.OneLine(n.Attribute("alt") + " " + picture.FindString(n.Text))
+			if image != "" {
+				said.WriteString("\nimage: " + image)
+			}
 		}
 		return true
 	}
 	targets(root)
-	if d.Cut {
-		said.Write(d.body) // what was not read may have changed
-	}
-	return xxh3.HashString(said.String())
+	return said.String()
 }
 
 var (
+	// picture matches the file name of an image that is no counter or tracker, which are GIFs and scripts.
+	picture = regexp.MustCompile(`(?i)[^/?#=&]+\.(?:jpe?g|png|webp|avif|svg)\b`)
 	// stamp matches a phrase such as "page generated at" with the date, time or duration that follows.
 	stamp = regexp.MustCompile(`(?i)(?:\b(?:generated|rendered|page (?:was )?(?:served|created|loaded|built|cached|processed)|` +
 		`(?:server|current|render|generation|load|execution) time|time (?:is )?now)\b(?: by \S+(?: v?\d[\w.]*)?)?|生成于|生成时间|生成時間|当前时间)` +

@@ -31,7 +31,7 @@ func TestDigest(t *testing.T) {
 	}
 	for from, to := range map[string]string{
 		"4.50": "4.60", "18:00": "19:00", "500": "600", "pound": "kilo", "id=7": "id=8", "v=one": "v=two", "t=12": "t=13", "g.pdf": "h.pdf",
-		"  b<": "b<", "A bean": "A pea", "$9": "$8", "<title>Beans": "<title>Peas", "<b>4.50</b>": "<del>4.50</del>",
+		"  b<": "b<", "A bean": "A pea", "b.png": "c.png", "$9": "$8", "<title>Beans": "<title>Peas", "<b>4.50</b>": "<del>4.50</del>",
 	} {
 		if digest(from, to) == want {
 			t.Errorf("%q for %q leaves the digest", to, from)

@@ -1,7 +1,9 @@
 package extract
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,13 +11,13 @@ import (
 	"unsafe"
 
 	"github.com/PuerkitoBio/goquery"
-	"golang.org/x/net/html"
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/content/extract/classify"
 	"crawler/crawler/internal/content/extract/markup"
 	"crawler/crawler/internal/content/extract/view"
 	"crawler/crawler/internal/content/links"
+	"crawler/crawler/internal/content/pdftext"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -30,12 +32,18 @@ const (
 type Document struct {
 	// Cut says that the page was too large to parse, and only its start is read.
 	Cut bool
+	// Truncated is "", or why what was read is not the whole page, in the words of storage.PageInfo.
+	Truncated string
+	// Unreadable says why a PDF gave no text, or only some.
+	Unreadable error
 
 	page    *storage.Page
 	body    []byte
 	tree    *goquery.Document // nil unless the page is HTML
 	plain   bool              // the page is plain text
+	pdf     *pdftext.Document // nil unless the page is a PDF
 	scope   Scope
+	text    string
 	meta    metadata
 	content *view.Node
 	base    weburl.Base
@@ -47,16 +55,26 @@ func Parse(p *storage.Page, body []byte) *Document { return Scope{}.Parse(p, bod
 
 // Parse is like the function [Parse], but the document's main content is what the scope says.
 func (s Scope) Parse(p *storage.Page, body []byte) *Document {
-	d := &Document{page: p, body: body, scope: s}
+	return s.parse(context.Background(), p, body)
+}
+
+func (s Scope) parse(ctx context.Context, p *storage.Page, body []byte) *Document {
+	d := &Document{page: p, body: body, scope: s, Truncated: p.Truncated}
 	mediaType := links.MediaType(p.ContentType)
-	if !IsHTML(p.ContentType, body) {
-		d.plain = slices.Contains([]string{"text/plain", "text/markdown", "text/html"}, mediaType) && !isBinary(body)
+	if IsPDF(p.ContentType, body) {
+		d.readPDF(ctx, bytes.NewReader(body), int64(len(body)))
 		return d
 	}
-	var root *html.Node
+	if !IsHTML(p.ContentType, body) {
+		d.plain = (IsPlainText(p) || mediaType == "text/html") && !isBinary(body)
+		return d
+	}
 	text := links.Text(body, p.ContentType)
 	// The tree points into the body, which saves a tenth of the time. Results are copies.
-	root, d.Cut = markup.Parse(unsafe.String(unsafe.SliceData(text), len(text)), mediaType == "application/xhtml+xml")
+	root, cut := markup.Parse(unsafe.String(unsafe.SliceData(text), len(text)), mediaType == "application/xhtml+xml")
+	if cut {
+		d.noteCut()
+	}
 	d.tree, d.meta = goquery.NewDocumentFromNode(root), readMetadata(root)
 	d.base.Reset(p.URL, []byte(d.meta["<base>"]), "")
 	return d
@@ -64,9 +82,12 @@ func (s Scope) Parse(p *storage.Page, body []byte) *Document {
 
 // Metadata returns the facts but for the summary, the text and the links.
 func (d *Document) Metadata() api.Facts {
-	f := api.Facts{Keywords: []string{}, Links: []weburl.URL{}}
-	if d.tree != nil || d.plain {
+	f := api.Facts{Canonical: d.Canonical(), Keywords: []string{}, Links: []weburl.URL{}}
+	if d.tree != nil || d.plain || d.pdf != nil {
 		d.meta.fill(&f, d.page)
+	}
+	if d.pdf != nil {
+		f.Title = d.pdf.Title
 	}
 	return f
 }
@@ -82,24 +103,33 @@ func (d *Document) Facts() api.Facts {
 	return f
 }
 
-// Text returns the main content of an HTML page, a line for each block, or all of a plain text page.
+// IsHTML reports whether the page was read as HTML.
+func (d *Document) IsHTML() bool { return d.tree != nil }
+
+// Text returns the main content of an HTML page, a line for each block, or all of a plain text page or a PDF.
 func (d *Document) Text() string {
 	switch {
+	case d.text != "":
 	case d.tree != nil:
-		return view.Text(d.mainContent())
+		d.text = view.Text(d.mainContent())
 	case d.plain:
-		return string(links.Text(d.body, d.page.ContentType))
+		d.text = string(links.Text(d.body, d.page.ContentType))
+	case d.pdf != nil:
+		d.text = d.pdf.Text
 	}
-	return ""
+	return d.text
 }
 
 // Markdown returns the main content of an HTML page as GitHub Flavored Markdown with absolute
-// links, and "" for other types.
+// links, the paragraphs of a PDF, and "" for other types.
 func (d *Document) Markdown() string {
-	if d.tree == nil {
-		return ""
+	switch {
+	case d.tree != nil:
+		return view.Markdown(d.mainContent(), d.resolver())
+	case d.pdf != nil:
+		return view.Markdown(d.pdfView(), d.resolver())
 	}
-	return view.Markdown(d.mainContent(), d.resolver())
+	return ""
 }
 
 // Canonical returns the address that the page's link element or Link header gives as its own, or "".
@@ -108,14 +138,16 @@ func (d *Document) Canonical() weburl.URL {
 	if d.meta["<canonical>"] != "" {
 		canonical, _ = d.resolve(d.meta["<canonical>"])
 	}
-	found := canonicalHeader.FindSubmatch(d.page.ResponseHead)
-	if canonical == "" && found != nil {
-		canonical, _ = d.page.URL.Resolve(string(found[1]))
+	for _, header := range d.page.Header("Link") {
+		found := canonicalHeader.FindStringSubmatch(header)
+		if canonical == "" && found != nil {
+			canonical, _ = d.page.URL.Resolve(found[1])
+		}
 	}
 	return canonical
 }
 
-var canonicalHeader = regexp.MustCompile(`(?im)^link:(?:.*,)?\s*<([^>\n]+)>[^,<\n]*;\s*rel="?canonical\b`)
+var canonicalHeader = regexp.MustCompile(`(?i)<([^>]+)>[^,<]*;\s*rel="?canonical\b`)
 
 func (d *Document) mainContent() *view.Node {
 	if d.content == nil {

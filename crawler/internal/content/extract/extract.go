@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"crawler/crawler/api"
@@ -17,7 +18,7 @@ import (
 	"crawler/storage"
 )
 
-// Describe returns the facts of an HTML or plain text page, given its decoded body. For other
+// Describe returns the facts of an HTML page, a plain text page or a PDF, given its decoded body. For other
 // types they are empty. The slices are never nil.
 func Describe(p *storage.Page, body []byte) api.Facts { return Parse(p, body).Facts() }
 
@@ -37,6 +38,11 @@ func IsHTML(contentType string, body []byte) bool {
 		return tagged && !otherXML.Match(start)
 	}
 	return false
+}
+
+// MayBeHTML reports whether IsHTML can be true for a Content-Type.
+func MayBeHTML(contentType string) bool {
+	return slices.Contains([]string{"text/html", "application/xhtml+xml", ""}, links.MediaType(contentType))
 }
 
 var otherXML = regexp.MustCompile(`^(?:<\?[^>]*>\s*|<!DOCTYPE svg[^>]*>\s*)*<(?:rss|feed|urlset|sitemapindex|rdf:RDF)[\s>]|^<\?xml[^>]*>\s*(?:<![^>]*>\s*)*<svg[\s>]`)

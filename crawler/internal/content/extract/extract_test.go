@@ -148,7 +148,7 @@ func TestTitle(t *testing.T) {
 func TestWhatIsNotHTMLWhateverItsLabel(t *testing.T) {
 	const json, feed = `{"a": "<b>1</b>"}`, `<?xml version="1.0"?><rss><title>T</title></rss>`
 	for body, want := range map[string]string{
-		"%PDF-1.7\n1 0 obj <</Type/Page>>": "", "\x89PNG\r\n\x1a\n\x00\x00<p>x": "", "\x1f\x8b\x08\x00abc": "", "PK\x03\x04abc": "",
+		"%!PS-Adobe-3.0\n<</Type/Page>>": "", "\x89PNG\r\n\x1a\n\x00\x00<p>x": "", "\x1f\x8b\x08\x00abc": "", "PK\x03\x04abc": "",
 		"\x7fELF\x02\x01\x01\x00\x00\x00<p>x": "", json: json, feed: feed,
 		"BMW sells <b>cars</b>": "BMW sells cars", "[1] <b>note</b>": "[1] note", "\xff\xfe<\x00p\x00>\x00x\x00": "x",
 	} {

@@ -25,6 +25,9 @@ var (
 	ErrNoText   = errors.New("the PDF has no text") // a scan, for example
 )
 
+// MaxSize is the most bytes of a PDF that is read.
+const MaxSize = math.MaxInt32
+
 // Document is what a PDF says.
 type Document struct {
 	// Title is the PDF's own title or, if that is missing or junk, its first prominent line.
@@ -79,7 +82,7 @@ type source struct {
 
 // newSource refuses what is plainly no PDF, so that this costs no sandbox.
 func newSource(r io.ReaderAt, size int64) (*source, error) {
-	if size > math.MaxInt32 {
+	if size > MaxSize {
 		return nil, fmt.Errorf("%w: over 2 GiB", ErrTooLarge)
 	}
 	// Readers look for both markers within about a kilobyte of the ends.
@@ -94,6 +97,9 @@ func newSource(r io.ReaderAt, size int64) (*source, error) {
 	}
 	if !bytes.Contains(head, []byte("%PDF-")) {
 		return nil, ErrNotPDF
+	}
+	if n == size && !bytes.Contains(head, []byte("obj")) {
+		return nil, errCutShort
 	}
 	return &source{SectionReader: io.NewSectionReader(r, 0, size), ended: bytes.Contains(tail, []byte("%%EOF"))}, nil
 }

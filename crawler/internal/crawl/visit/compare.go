@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -78,4 +79,23 @@ func (r *reader) original(page *storage.Page) weburl.URL {
 		}
 	}
 	return ""
+}
+
+// changedAt returns since when a page has had its content, if only its markup differs from the stored
+// version's, and else the zero time.
+func (r *reader) changedAt(a *reading, body []byte) time.Time {
+	page, previous := a.page, a.previous
+	if previous == nil || !alike(page, previous) || page.NoIndex != previous.NoIndex || page.Truncated != "" || previous.Truncated != "" ||
+		len(body) < page.Size || extract.IsLarge(previous) || !extract.IsHTML(page.ContentType, body) || !extract.MayBeHTML(previous.ContentType) {
+		return time.Time{}
+	}
+	stored, err := r.pool.Store.ReadPage(a.ctx, a.task.Slot, previous.Seq)
+	if err != nil || stored == nil {
+		return time.Time{}
+	}
+	before, err := extract.Read(a.ctx, stored, nil)
+	if err != nil || before.Digest() != extract.Parse(page, body).Digest() {
+		return time.Time{}
+	}
+	return previous.Changed()
 }

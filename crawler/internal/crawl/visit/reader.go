@@ -60,6 +60,7 @@ var errLarge = errors.New("the body is large")
 
 // reading is an answer on its way to the frontier.
 type reading struct {
+	ctx      context.Context
 	task     *scheduler.Task
 	setup    *setup
 	response *fetch.Response
@@ -70,7 +71,7 @@ type reading struct {
 
 // read reads an answer and ends its task.
 func (p *Pool) read(ctx context.Context, t *scheduler.Task, s *setup, response *fetch.Response, previous *storage.Page, result *scheduler.Result) {
-	a := reading{task: t, setup: s, response: response, previous: previous, result: result, page: &storage.Page{
+	a := reading{ctx: ctx, task: t, setup: s, response: response, previous: previous, result: result, page: &storage.Page{
 		PageInfo: storage.PageInfo{URL: t.URL, Status: response.Status, ContentType: response.ContentType,
 			FetchedAt: result.At, Truncated: response.Truncated, Insecure: response.Unverified},
 		Protocol: response.Protocol, Address: response.Address, RequestHead: response.RequestHead, ResponseHead: response.ResponseHead,
@@ -254,6 +255,7 @@ func (r *reader) readPage(a *reading, c content) (err error) {
 	r.gather(page, body)
 	h.noteEmptiness(page, body)
 	result.Finding, result.Redirect, page.NoIndex = h.finding, cmp.Or(result.Redirect, h.refresh), h.noIndex
+	page.ChangedAt = r.changedAt(a, body)
 	if result.Cause == "" {
 		result.Cause, result.Detail = h.cause, h.detail
 	}

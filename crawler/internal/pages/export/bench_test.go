@@ -23,7 +23,7 @@ func BenchmarkExport(b *testing.B) {
 				for i := range b.N {
 					p := *pages[i%len(pages)]
 					p.URL += weburl.URL("?" + strconv.Itoa(i))
-					row = must(renderer.Render(row[:0], onlyVersion(&p)))
+					row = must(renderer.Render(b.Context(), row[:0], onlyVersion(&p)))
 					if err := sink.Write(row); err != nil {
 						b.Fatal(err)
 					}

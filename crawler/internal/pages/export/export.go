@@ -27,16 +27,19 @@ var Formats = []string{WARC, JSONL, Markdown, Files, Tianwang}
 
 const defaultMaxDecoded = 256 << 20
 
-// check returns the fields that the options add.
-func check(o api.ExportOptions) ([]selection, error) {
+// check reports what is wrong with the options, but for their selectors.
+func check(o api.ExportOptions) error {
 	switch choices := strings.Join(Formats, ", "); {
 	case o.Format == "":
-		return nil, fmt.Errorf("name a format with --format: choose one of %s", choices)
+		return fmt.Errorf("name a format with --format: choose one of %s", choices)
 	case !slices.Contains(Formats, o.Format):
-		return nil, fmt.Errorf("there is no format %q: choose one of %s", o.Format, choices)
+		return fmt.Errorf("there is no format %q: choose one of %s", o.Format, choices)
+	case (len(o.Select) > 0 || o.Markdown) && o.Format != JSONL:
+		return fmt.Errorf("the format %s has no fields to add to: use --select and --markdown with jsonl", o.Format)
+	case len(o.Keep)+len(o.Drop) > 0 && o.Format != JSONL && o.Format != Markdown && o.Unique != ByContent:
+		return fmt.Errorf("the format %s has whole pages: use --keep and --drop with jsonl or markdown", o.Format)
+	case !slices.Contains([]string{"", ByContent, ByBody}, o.Unique):
+		return fmt.Errorf("--unique=%s is unknown: give --unique, or --unique=%s to compare only the bytes", o.Unique, ByBody)
 	}
-	if len(o.Select) > 0 && o.Format != JSONL {
-		return nil, fmt.Errorf("the format %s has no fields to add to: use --select with jsonl", o.Format)
-	}
-	return parseSelections(o.Select)
+	return nil
 }

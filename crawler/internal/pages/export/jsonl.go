@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -32,7 +33,11 @@ type line struct {
 	NoIndex     bool       `json:"noindex,omitempty"`
 	Insecure    bool       `json:"insecure,omitempty"`
 	Truncated   string     `json:"truncated,omitempty"`
+	Unreadable  string     `json:"unreadable,omitempty"`
+	// Canonical hides that of the facts, as it is left out if the user has a field of that name.
+	Canonical *weburl.URL `json:"canonical,omitempty"`
 	api.Facts
+	Markdown *string `json:"markdown,omitempty"`
 }
 
 // selection is a field that the user adds.
@@ -41,13 +46,14 @@ type selection struct {
 	selector extract.Selector
 }
 
-func parseSelections(given []string) (selections []selection, err error) {
+func parseSelections(o api.ExportOptions) (selections []selection, err error) {
 	taken := map[string]bool{}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[line]()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		taken[name] = true
 	}
-	for _, text := range given {
+	taken["canonical"], taken["markdown"] = false, o.Markdown
+	for _, text := range o.Select {
 		name, css, found := strings.Cut(text, "=")
 		// A bracket shows that the "=" belongs to the selector.
 		name = strings.TrimSpace(name)
@@ -66,41 +72,16 @@ func parseSelections(given []string) (selections []selection, err error) {
 	return selections, nil
 }
 
-// parse reads a page, and says why its content is not whole, if it is not.
-func (r *Renderer) parse(p *storage.Page) (document *extract.Document, truncated string, err error) {
-	var body []byte
-	var cut bool
-	if extract.IsLarge(p) {
-		body, cut, err = extract.Parsed(p, r.item.Open)
-		truncated = p.Truncated
-	} else {
-		var decoded payload
-		decoded, err = r.decode(p)
-		if decoded.splice != nil { // it unpacks to more than its size says
-			decoded.start, _ = r.decoder.Body(p, min(r.limit(p), extract.MaxSmall))
-			cut = true
-		}
-		truncated = decoded.truncated
-		if decoded.encoding == "" {
-			body = decoded.start
-		}
-	}
-	document = extract.Parse(p, body)
-	if cut || document.Cut {
-		truncated = "length"
-	}
-	return document, truncated, err
-}
-
 func (r *Renderer) jsonl(dst []byte, p *storage.Page) (row []byte, truncated string, err error) {
 	if extract.IsLarge(p) && extract.IsPlainText(p) {
 		return r.longText(dst, p)
 	}
-	document, truncated, err := r.parse(p)
-	if err == nil {
-		err = r.encodeLine(p, document, document.Facts(), truncated)
+	document, err := r.read(p)
+	if err != nil {
+		return dst, "", err
 	}
-	return appendPart(dst, r.line.Bytes()), truncated, err
+	err = r.encodeLine(p, document, document.Facts(), document.Truncated)
+	return appendPart(dst, r.line.Bytes()), document.Truncated, err
 }
 
 // longText appends a line whose text is a splice.
@@ -166,7 +147,14 @@ func newEncoder(w io.Writer) *json.Encoder {
 func (r *Renderer) encodeLine(p *storage.Page, document *extract.Document, facts api.Facts, truncated string) error {
 	fixed := line{
 		URL: p.URL, Status: p.Status, FetchedAt: p.FetchedAt.UTC(), ContentType: p.ContentType, Size: p.Size,
-		Depth: p.Depth, DuplicateOf: p.DuplicateOf, NoIndex: p.NoIndex, Insecure: p.Insecure, Truncated: truncated, Facts: facts,
+		Depth: p.Depth, DuplicateOf: p.DuplicateOf, NoIndex: p.NoIndex, Insecure: p.Insecure, Truncated: truncated,
+		Unreadable: document.Trouble(), Facts: facts,
+	}
+	if !slices.ContainsFunc(r.selections, func(s selection) bool { return s.name == "canonical" }) {
+		fixed.Canonical = &facts.Canonical
+	}
+	if r.options.Markdown {
+		fixed.Markdown = new(document.Markdown())
 	}
 	if location := p.FirstHeader("Location"); location != "" && p.Status/100 == 3 {
 		fixed.Location, _ = p.URL.Resolve(location) // one that is no web address is left out

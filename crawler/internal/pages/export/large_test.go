@@ -96,7 +96,7 @@ func TestALargeBodyThatFails(t *testing.T) {
 				return io.NopCloser(io.MultiReader(strings.NewReader(start), iotest.ErrReader(failure)))
 			}}
 			sink := fill(t, o)
-			written := sink.Write(must(must(NewRenderer(o.ExportOptions)).Render(nil, large)))
+			written := sink.Write(must(must(NewRenderer(o.ExportOptions)).Render(t.Context(), nil, large)))
 			_, committed := sink.Commit()
 			if gone := start == ""; written == nil || errors.Is(written, ErrGone) != gone || (committed == nil) != gone {
 				t.Errorf("%s, after %q: got %v and %v", format, start, written, committed)

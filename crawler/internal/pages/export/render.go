@@ -3,6 +3,7 @@ package export
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"iter"
@@ -25,22 +26,31 @@ type Item struct {
 
 // Renderer turns items into rows. It is not safe for concurrent use.
 type Renderer struct {
+	// Reader parses the pages. A caller that reads a page with it first spares it that work.
+	Reader extract.Reader
+
 	options    api.ExportOptions
 	selections []selection
 	records    recordWriter
 	decoder    extract.Decoder
 	line       bytes.Buffer
+
+	// These are of the row that is being made.
+	ctx        context.Context
 	item       Item
+	unreadable error
 }
 
 // NewRenderer checks the options.
 func NewRenderer(o api.ExportOptions) (*Renderer, error) {
-	selections, err := check(o)
+	selections, badField := parseSelections(o)
+	scope, badScope := extract.NewScope(o.Keep, o.Drop)
+	err := cmp.Or(check(o), badField, badScope)
 	if err != nil {
 		return nil, err
 	}
 	o.MaxDecoded = cmp.Or(max(o.MaxDecoded, 0), defaultMaxDecoded)
-	return &Renderer{options: o, selections: selections}, nil
+	return &Renderer{Reader: extract.Reader{Scope: scope, MaxDecoded: o.MaxDecoded}, options: o, selections: selections}, nil
 }
 
 // WantsAuxiliary reports whether the format takes robots.txt and sitemaps too.
@@ -48,8 +58,8 @@ func (r *Renderer) WantsAuxiliary() bool { return r.options.Format == WARC }
 
 // Render appends the item's row to dst, or nothing if the format leaves the page out. It fails if
 // the item cannot be read, but never for what a page holds.
-func (r *Renderer) Render(dst []byte, item Item) ([]byte, error) {
-	r.item = item
+func (r *Renderer) Render(ctx context.Context, dst []byte, item Item) ([]byte, error) {
+	r.ctx, r.item, r.unreadable = ctx, item, nil
 	defer func() { r.item = Item{} }()
 	var render func([]byte, *storage.Page) (row []byte, truncated string, err error)
 	switch format := r.options.Format; {
@@ -67,10 +77,23 @@ func (r *Renderer) Render(dst []byte, item Item) ([]byte, error) {
 		render = r.file
 	}
 	row, truncated, err := render(dst, item.Latest)
-	if err != nil || len(row) == len(dst) {
+	if err != nil || len(row) == len(dst) && r.unreadable == nil {
 		return dst, err
 	}
-	return appendPart(row, truncated), nil
+	n := note{Truncated: truncated, Unreadable: r.unreadable != nil}
+	n.Identity, err = r.identify(item.Latest)
+	if err != nil {
+		return dst, err
+	}
+	return n.appendTo(row), nil
+}
+
+func (r *Renderer) read(p *storage.Page) (*extract.Document, error) {
+	document, err := r.Reader.Read(r.ctx, p, r.item.Open)
+	if err == nil {
+		r.unreadable = document.Unreadable
+	}
+	return document, err
 }
 
 // payload is a body as it is written.

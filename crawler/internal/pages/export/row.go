@@ -14,14 +14,34 @@ import (
 	"crawler/storage"
 )
 
-// A row is parts, each after twice its length, plus one for a splice. Its last part is empty, or
-// says why the page is not whole.
+// A row is parts, each after twice its length, plus one for a splice. Its last part is a note.
+
+// note is what a sink must know of a row. One that stands alone is of a page that gave nothing to write.
+type note struct {
+	Truncated  string    `json:",omitempty"` // why the page is not whole
+	Unreadable bool      `json:",omitempty"` // it is a PDF that gave no text, or only some
+	Identity   *identity `json:",omitempty"`
+}
+
+func (n note) appendTo(row []byte) []byte {
+	if n == (note{}) {
+		return appendPart(row, "")
+	}
+	text, _ := json.Marshal(n) // only bytes and strings
+	return appendPart(row, text)
+}
 
 var errRow = errors.New("a node sent a malformed row: check that all nodes run the same version")
 
 // ErrGone means that a large body was replaced or deleted after its row was made. Nothing of that
 // row has been written, and the output can go on.
 var ErrGone = errors.New("the page has been replaced or deleted")
+
+// GoneError is ErrGone with the page's URL.
+type GoneError struct{ URL weburl.URL }
+
+func (e *GoneError) Error() string { return string(e.URL) + ": " + ErrGone.Error() }
+func (e *GoneError) Unwrap() error { return ErrGone }
 
 // Opener gives the stored bytes of a response. Its reader fails with storage.ErrErased if they are gone.
 type Opener func(weburl.URL, storage.Seq) io.ReadCloser
@@ -85,39 +105,53 @@ func (p part) writeTo(w io.Writer) error {
 	return err
 }
 
-// useRow gives use a row's parts, and why its page is not whole.
-func useRow(row []byte, open Opener, use func(parts []part, truncated string) error) error {
-	var parts []part
-	reached := false
+func splitRow(row []byte) (parts []part, n note, err error) {
 	for len(row) > 0 {
-		head, n := binary.Uvarint(row)
-		if n <= 0 || head>>1 > uint64(len(row)-n) {
-			return errRow
+		head, size := binary.Uvarint(row)
+		if size <= 0 || head>>1 > uint64(len(row)-size) {
+			return nil, n, errRow
 		}
-		p := part{bytes: row[n:][:head>>1]}
-		row = row[n+len(p.bytes):]
-		if head&1 != 0 {
-			if json.Unmarshal(p.bytes, &p.splice) != nil || p.splice == nil || open == nil {
-				return errRow
-			}
-			stored := &lazyBody{open: open, of: p.splice}
-			defer stored.close()
-			p.splice.stored = stored
-			if !reached {
-				// Old versions are erased first, so the first body tells for all.
-				buffered := bufio.NewReader(stored)
-				if _, err := buffered.Peek(1); errors.Is(err, storage.ErrErased) {
-					return ErrGone
-				}
-				p.splice.stored, reached = buffered, true
-			}
+		p := part{bytes: row[size:][:head>>1]}
+		row = row[size+len(p.bytes):]
+		if head&1 != 0 && (json.Unmarshal(p.bytes, &p.splice) != nil || p.splice == nil) {
+			return nil, n, errRow
 		}
 		parts = append(parts, p)
 	}
 	if len(parts) == 0 {
-		return nil
+		return nil, n, nil
 	}
-	return use(parts[:len(parts)-1], string(parts[len(parts)-1].bytes))
+	last := parts[len(parts)-1].bytes
+	if len(last) > 0 && json.Unmarshal(last, &n) != nil {
+		return nil, n, errRow
+	}
+	return parts[:len(parts)-1], n, nil
+}
+
+// withBodies calls use while the bodies of a row's splices can be read.
+func withBodies(parts []part, open Opener, use func() error) error {
+	reached := false
+	for _, p := range parts {
+		if p.splice == nil {
+			continue
+		}
+		if open == nil {
+			return errRow
+		}
+		stored := &lazyBody{open: open, of: p.splice}
+		defer stored.close()
+		p.splice.stored = stored
+		if !reached {
+			// Old versions are erased first, so the first body tells for all.
+			buffered := bufio.NewReader(stored)
+			_, err := buffered.Peek(1)
+			if errors.Is(err, storage.ErrErased) {
+				return &GoneError{p.splice.URL}
+			}
+			p.splice.stored, reached = buffered, true
+		}
+	}
+	return use()
 }
 
 // lazyBody is opened when it is first read, as a row may have many.
@@ -142,7 +176,11 @@ func (b *lazyBody) close() {
 
 // WriteRow writes a row of jsonl or tianwang, for a caller that has no Sink.
 func WriteRow(w io.Writer, row []byte, open Opener) error {
-	return useRow(row, open, func(parts []part, _ string) error { return writeParts(w, parts) })
+	parts, _, err := splitRow(row)
+	if err != nil {
+		return err
+	}
+	return withBodies(parts, open, func() error { return writeParts(w, parts) })
 }
 
 func writeParts(w io.Writer, parts []part) error {

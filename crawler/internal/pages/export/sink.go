@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"crawler/crawler/api"
+	"crawler/scheduler/weburl"
 )
 
 // A writer puts the rows of one format on a stage.
@@ -29,11 +30,14 @@ type SinkOptions struct {
 	RotateAt int64
 	// Open gets the large bodies, which rows leave out.
 	Open Opener
+	// Again, if set, is called for a row whose large body is gone. It may write that URL's present row.
+	Again func(weburl.URL) error
 }
 
 // Check reports what is wrong with the options themselves, without looking at the disk.
 func (o SinkOptions) Check() error {
-	if _, err := check(o.ExportOptions); err != nil {
+	_, err := NewRenderer(o.ExportOptions)
+	if err != nil {
 		return err
 	}
 	if o.Path == "" && (o.Format == Markdown || o.Format == Files) {
@@ -47,8 +51,13 @@ func (o SinkOptions) Check() error {
 type Sink struct {
 	// Written counts rows, and Truncated those among them whose page is not whole.
 	Written, Truncated int64
+	// Duplicates counts the pages that are left out as repeats, and Unreadable the PDFs that gave no text or only some.
+	Duplicates, Unreadable int64
 
 	open   Opener
+	again  func(weburl.URL) error
+	seen   *seen // nil unless pages are to be unique
+	ending bool  // no page is put off any more
 	stage  stage
 	writer writer
 	err    error
@@ -60,7 +69,7 @@ func NewSink(o SinkOptions) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{open: o.Open}
+	s := &Sink{open: o.Open, again: o.Again}
 	switch o.Format {
 	case Markdown, Files:
 		s.writer, err = newTree(&s.stage, o)
@@ -68,6 +77,9 @@ func NewSink(o SinkOptions) (*Sink, error) {
 		s.writer, err = newArchive(&s.stage, o)
 	default:
 		s.writer, err = newStream(&s.stage, o)
+	}
+	if err == nil && o.Unique != "" {
+		s.seen, err = newSeen()
 	}
 	if err != nil {
 		s.stage.discard()
@@ -81,24 +93,64 @@ func (s *Sink) Write(row []byte) error {
 	if s.err != nil {
 		return s.err
 	}
-	err := useRow(row, s.open, func(parts []part, truncated string) error {
-		s.Written++
-		if truncated != "" {
-			s.Truncated++
-		}
-		return s.writer.write(parts, truncated)
-	})
-	if err == nil || errors.Is(err, ErrGone) {
+	err := s.take(row)
+	gone, isGone := errors.AsType[*GoneError](err)
+	switch {
+	case isGone && s.again != nil:
+		s.err = s.again(gone.URL)
+	case isGone:
+		return err
+	case err != nil:
+		s.err = fmt.Errorf("writing the export: %w", err)
+	}
+	return s.err
+}
+
+// take writes a row, leaves it out, or puts it off.
+func (s *Sink) take(row []byte) error {
+	parts, n, err := splitRow(row)
+	switch id := n.Identity; {
+	case err != nil:
+		return err
+	case id == nil || s.seen == nil:
+		return s.write(parts, n)
+	case s.seen.has(id):
+		s.Duplicates++
+		return s.seen.add(id, true)
+	case id.Lesser && !s.ending:
+		return s.seen.putOff(id, row)
+	}
+	err = s.write(parts, n)
+	if err != nil {
 		return err
 	}
-	s.err = fmt.Errorf("writing the export: %w", err)
-	return s.err
+	return s.seen.add(n.Identity, false)
+}
+
+func (s *Sink) write(parts []part, n note) error {
+	return withBodies(parts, s.open, func() error {
+		if n.Unreadable {
+			s.Unreadable++
+		}
+		if len(parts) == 0 {
+			return nil
+		}
+		s.Written++
+		if n.Truncated != "" {
+			s.Truncated++
+		}
+		return s.writer.write(parts, n.Truncated)
+	})
 }
 
 // Commit gives the output its final names and returns them: for a tree, only the folder.
 // If it fails, or a Write has, it removes the output.
 func (s *Sink) Commit() ([]string, error) {
 	defer s.Abort()
+	if s.err == nil && s.seen != nil {
+		s.ending = true
+		s.err = s.seen.eachWaiting(s.Write)
+	}
 	if s.err != nil {
 		return nil, s.err
 	}
@@ -113,4 +165,8 @@ func (s *Sink) Commit() ([]string, error) {
 func (s *Sink) Abort() {
 	s.err = errEnded
 	s.stage.discard()
+	if s.seen != nil {
+		s.seen.close()
+		s.seen = nil
+	}
 }

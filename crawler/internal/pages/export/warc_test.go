@@ -179,7 +179,7 @@ func TestHistoryErrorAddsNothing(t *testing.T) {
 	item.History = func(yield func(*storage.Page, error) bool) {
 		_ = yield(item.Latest, nil) && yield(nil, io.ErrClosedPipe)
 	}
-	row, err := must(NewRenderer(api.ExportOptions{Format: WARC})).Render([]byte("kept"), item)
+	row, err := must(NewRenderer(api.ExportOptions{Format: WARC})).Render(t.Context(), []byte("kept"), item)
 	if string(row) != "kept" || !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %q, %v", row, err)
 	}

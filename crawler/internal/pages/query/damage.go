@@ -12,6 +12,9 @@ import (
 // errErased means that a response was deleted or replaced after it was listed.
 var errErased = errors.New("the response has been erased")
 
+// errNotPicked means that the filter has turned a page down for what its body says.
+var errNotPicked = errors.New("the filter does not pick the page")
+
 func unlessErased(err error) error {
 	if errors.Is(err, errErased) {
 		return nil
@@ -52,6 +55,8 @@ func (s *scan) interrupted() error {
 func (s *scan) passOver(key string, err error) error {
 	var damage *damageError
 	switch {
+	case errors.Is(err, errNotPicked):
+		return nil
 	case !errors.As(err, &damage):
 		return unlessErased(err)
 	case !s.SkipDamaged:

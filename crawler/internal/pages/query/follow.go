@@ -48,6 +48,10 @@ func (s *scan) followRecord(key string, seq storage.Seq, unread *unreadable) err
 	if !s.store.Kept(s.slot, &page.PageInfo) {
 		return s.interrupted()
 	}
+	err = s.checkBody(page)
+	if err != nil {
+		return s.passOver(key, err)
+	}
 	switch {
 	case s.Kind == api.CatchUp:
 		if err := s.verify(page); err != nil {
@@ -57,7 +61,7 @@ func (s *scan) followRecord(key string, seq storage.Seq, unread *unreadable) err
 	case s.renderer == nil:
 		return s.sendJSON(key, listed(&page.PageInfo, page.FetchedAt))
 	}
-	row, err := s.render(&page.PageInfo, versions{page.PageInfo}, nil)
+	row, err := s.render(&page.PageInfo, versions{page.PageInfo})
 	if err != nil {
 		return s.passOver(key, err)
 	}
@@ -65,7 +69,21 @@ func (s *scan) followRecord(key string, seq storage.Seq, unread *unreadable) err
 }
 
 func (s *scan) follows(p *storage.PageInfo) bool {
-	return p.Kind == storage.KindPage && p.Original == 0 && s.filter.Picks(p, p.FetchedAt)
+	return p.Kind == storage.KindPage && p.Original == 0 && s.filter.Picks(p, p.FetchedAt) && !s.repeats(p)
+}
+
+// repeats reports whether a follower has had a version's content. It may have missed an earlier
+// version that has been erased, so only one that is kept counts.
+func (s *scan) repeats(p *storage.PageInfo) bool {
+	if p.ChangedAt.IsZero() || s.EveryVersion || s.Kind != api.Follow {
+		return false
+	}
+	for earlier := range s.store.Versions(p.URL) {
+		if earlier.Seq < p.Seq && earlier.Original == 0 {
+			return s.filter.Picks(&earlier, earlier.FetchedAt)
+		}
+	}
+	return false
 }
 
 // unreadable finds in the index which page a record held. That takes a pass over the slot, which serves many records.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 	"slices"
@@ -73,19 +74,41 @@ func (s *scan) eachPage(visit func(versions) error) error {
 }
 
 func (s *scan) list() error {
-	return s.eachPage(func(v versions) error {
-		row := listed(v.latest())
-		if s.state.Settings.MaxDepth >= 0 { // it may have been found nearer since it was stored
-			row.Depth = min(row.Depth, s.store.Entry(s.slot, row.URL).Depth)
-		}
-		return s.sendJSON(string(row.URL), row)
+	if !s.filter.NeedsBody() {
+		return s.eachPage(s.sendListed)
+	}
+	return s.inParallel(s.eachPage, func(s *scan, v versions) error {
+		latest, _ := v.latest()
+		err := s.withNewest(latest, func(*storage.Page) error { return s.sendListed(v) })
+		return s.passOver(string(latest.URL), err)
 	})
 }
 
-// withNewest gives use a page's latest version as it was listed, or the one that has replaced it since.
+func (s *scan) sendListed(v versions) error {
+	row := listed(v.latest())
+	if s.state.Settings.MaxDepth >= 0 { // it may have been found nearer since it was stored
+		row.Depth = min(row.Depth, s.store.Entry(s.slot, row.URL).Depth)
+	}
+	return s.sendJSON(string(row.URL), row)
+}
+
+// checkBody fails with errNotPicked if the filter turns a page down for what its body says.
+func (s *scan) checkBody(page *storage.Page) error {
+	picked, err := s.filter.PicksBody(s.ctx, s.reader, page, s.open)
+	if err == nil && !picked {
+		return errNotPicked
+	}
+	return err
+}
+
+// withNewest gives use a page's latest version as it was listed, or the one that has replaced it
+// since, if that passes checkBody.
 func (s *scan) withNewest(listed *storage.PageInfo, use func(*storage.Page) error) error {
 	for {
 		page, err := s.page(listed)
+		if err == nil {
+			err = s.checkBody(page)
+		}
 		if err == nil {
 			err = use(page)
 		}
@@ -104,20 +127,6 @@ func (s *scan) withNewest(listed *storage.PageInfo, use func(*storage.Page) erro
 }
 
 func (s *scan) export() error {
-	render := func(prefix string) func(versions) error {
-		return func(v versions) error {
-			latest, _ := v.latest()
-			key := prefix + string(latest.URL)
-			row, err := s.render(latest, v, latest.Digest[:])
-			if err != nil || len(row) == len(latest.Digest) {
-				return s.passOver(key, err)
-			}
-			if !latest.ComparesByBody() {
-				clear(row[:len(latest.Digest)])
-			}
-			return s.send(key, row)
-		}
-	}
 	within, picks := s.filter.Range(), s.filter.Picks
 	if len(s.URLs) > 0 {
 		within = storage.Range{Host: s.URLs[0].Host(), Prefix: string(s.URLs[0])}
@@ -125,9 +134,22 @@ func (s *scan) export() error {
 			return p.URL == s.URLs[0] && s.filter.Picks(p, visited)
 		}
 	}
+	render := func(rows func(weburl.Slot, storage.Range) iter.Seq[storage.PageInfo], prefix, after string) error {
+		each := func(visit func(versions) error) error { return s.eachURL(rows, within, after, picks, visit) }
+		return s.inParallel(each, func(s *scan, v versions) error {
+			latest, _ := v.latest()
+			key := prefix + string(latest.URL)
+			row, err := s.render(latest, v)
+			if err != nil || len(row) == 0 {
+				return s.passOver(key, err)
+			}
+			return s.send(key, row)
+		})
+	}
 	after, pastPages := strings.CutPrefix(s.After[s.slot], auxiliaryKey)
 	if !pastPages {
-		if err := s.eachURL(s.store.Pages, within, after, picks, render("")); err != nil {
+		err := render(s.store.Pages, "", after)
+		if err != nil {
 			return err
 		}
 		after = ""
@@ -135,17 +157,17 @@ func (s *scan) export() error {
 	if !s.renderer.WantsAuxiliary() {
 		return nil
 	}
-	return s.eachURL(s.store.Auxiliaries, within, after, picks, render(auxiliaryKey))
+	return render(s.store.Auxiliaries, auxiliaryKey, after)
 }
 
-// render returns head and then a URL's row in the export's format.
-func (s *scan) render(latest *storage.PageInfo, all versions, head []byte) (row []byte, err error) {
+// render returns a URL's row in the export's format.
+func (s *scan) render(latest *storage.PageInfo, all versions) (row []byte, err error) {
 	err = s.withNewest(latest, func(page *storage.Page) (err error) {
 		if page.Seq != latest.Seq {
 			all = versions{page.PageInfo}
 		}
 		s.row.Reset()
-		row, err = s.renderer.Render(append(s.row.AvailableBuffer(), head...), export.Item{Latest: page, History: s.oldestFirst(all, page), Open: s.open})
+		row, err = s.renderer.Render(s.ctx, s.row.AvailableBuffer(), export.Item{Latest: page, History: s.oldestFirst(all, page), Open: s.open})
 		s.row.Grow(len(row))
 		return err
 	})
@@ -173,15 +195,26 @@ func (s *scan) oldestFirst(all versions, latest *storage.Page) iter.Seq2[*storag
 func (s *scan) grep() error {
 	return s.eachPage(func(v versions) error {
 		latest, _ := v.latest()
-		match := api.Match{URL: latest.URL}
+		match, row := api.Match{URL: latest.URL}, api.Row{Slot: s.slot, Key: string(latest.URL)}
 		err := s.withNewest(latest, func(page *storage.Page) (err error) {
-			match.Count, match.Lines, err = s.search(page)
+			if s.Grep.Raw || !extract.IsPDF(page.ContentType, nil) {
+				match.Count, match.Lines, err = s.search(page)
+				return err
+			}
+			pdf, err := s.reader.Read(s.ctx, page, s.open)
+			if err == nil {
+				match.Count, match.Lines = s.matcher.Search("text/plain; charset=utf-8", []byte(pdf.Text()))
+				row.Unreadable = pdf.Unreadable != nil
+			}
 			return err
 		})
-		if err != nil || match.Count == 0 {
-			return s.passOver(string(match.URL), err)
+		if err == nil && match.Count > 0 {
+			row.Data, err = s.encode(match)
 		}
-		return s.sendJSON(string(match.URL), match)
+		if err != nil || match.Count == 0 && !row.Unreadable {
+			return s.passOver(row.Key, err)
+		}
+		return cmp.Or(s.emit(row), s.ctx.Err())
 	})
 }
 
@@ -203,7 +236,7 @@ func (s *scan) search(page *storage.Page) (count int, lines []api.Line, err erro
 
 func listed(p *storage.PageInfo, visited time.Time) api.Listed {
 	l := api.Listed{URL: p.URL, Status: p.Status, ContentType: p.ContentType, Size: p.Size, FetchedAt: p.FetchedAt, Depth: p.Depth,
-		Unchanged: p.Original != 0, Truncated: p.Truncated, NoIndex: p.NoIndex, Insecure: p.Insecure, DuplicateOf: p.DuplicateOf}
+		ChangedAt: p.ChangedAt, Unchanged: p.Original != 0, Truncated: p.Truncated, NoIndex: p.NoIndex, Insecure: p.Insecure, DuplicateOf: p.DuplicateOf}
 	if visited.After(p.FetchedAt) {
 		l.CheckedAt = visited
 	}

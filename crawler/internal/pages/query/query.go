@@ -8,19 +8,10 @@
 package query
 
 import (
-	"strings"
-
-	"crawler/crawler/api"
 	"crawler/crawler/internal/content/seeds"
 	"crawler/scheduler/scope"
 	"crawler/scheduler/weburl"
 )
-
-// Again returns the request for the present form of one row of an export.
-func Again(r api.ScanRequest, row api.Row) api.ScanRequest {
-	r.URLs, r.After, r.Done = []weburl.URL{weburl.URL(strings.TrimPrefix(row.Key, auxiliaryKey))}, nil, weburl.SlotSet{}
-	return r
-}
 
 // Spellings are the URLs that a user may mean by what they typed.
 func Spellings(typed string) ([]weburl.URL, error) {

@@ -53,6 +53,8 @@ type scan struct {
 	filter   filter.Filter
 	renderer *export.Renderer
 	matcher  *grep.Matcher
+	reader   *extract.Reader // the renderer's, if there is one, so that a page is parsed once
+	idle     chan *scan      // the workers of inParallel
 
 	slot        weburl.Slot
 	upTo        storage.Seq
@@ -68,8 +70,13 @@ func Validate(r api.ScanRequest) error {
 	return err
 }
 
-func newScan(ctx context.Context, k keeper, r api.ScanRequest, emit api.Emit) (s *scan, err error) {
-	s = &scan{keeper: k, ScanRequest: r.Clone(), ctx: ctx, emit: emit}
+func newScan(ctx context.Context, k keeper, r api.ScanRequest, emit api.Emit) (*scan, error) {
+	s, err := prepareScan(ctx, k, r, emit)
+	return s, cmp.Or(err, checkFields(r))
+}
+
+func prepareScan(ctx context.Context, k keeper, r api.ScanRequest, emit api.Emit) (s *scan, err error) {
+	s = &scan{keeper: k, ScanRequest: r.Clone(), ctx: ctx, emit: emit, reader: new(extract.Reader)}
 	if k.state != nil {
 		s.URLs = withoutParams(r.URLs, k.state.Settings.DropParams)
 	}
@@ -86,16 +93,19 @@ func newScan(ctx context.Context, k keeper, r api.ScanRequest, emit api.Emit) (s
 			options.MaxDecoded = s.maxDecoded()
 		}
 		s.renderer, err = export.NewRenderer(options)
+		if err == nil {
+			s.reader = &s.renderer.Reader
+		}
 	case r.Grep != nil:
 		s.matcher, err = grep.New(*r.Grep)
 	}
-	return s, cmp.Or(err, checkFields(r))
+	return s, err
 }
 
 // checkFields refuses a request that lacks what its kind needs, or has a condition that its kind would ignore.
 func checkFields(r api.ScanRequest) error {
 	is := func(kinds ...api.Kind) bool { return slices.Contains(kinds, r.Kind) }
-	aboutURL := is(api.Get, api.Body, api.Show, api.Why, api.History)
+	aboutURL := is(api.Get, api.Body, api.Show, api.Diff, api.Why, api.History)
 	var ignored string
 	switch {
 	case readers[r.Kind] == nil, aboutURL && len(r.URLs) == 0, is(api.Export) && r.Export == nil, is(api.Grep) && r.Grep == nil:
@@ -103,12 +113,12 @@ func checkFields(r api.ScanRequest) error {
 	case !r.Filter.Empty() && (aboutURL || is(api.Check)):
 		ignored = "filter"
 	case r.Filter.NeedsPage() && is(api.Errors, api.Hosts):
-		ignored = "filter by status, type or time"
-	case r.Filter.Prefix != "" && is(api.Hosts):
-		ignored = "filter by prefix"
+		ignored = "filter by status, type, time or content"
+	case r.Filter.NeedsURL() && is(api.Hosts):
+		ignored = "filter by prefix or pattern"
 	case len(r.URLs) > 0 && !aboutURL && !is(api.Export):
 		ignored = "URL"
-	case !r.At.IsZero() && !is(api.Get, api.Show, api.History):
+	case !r.At.IsZero() && !is(api.Get, api.Show, api.Diff, api.History), !r.From.IsZero() && !is(api.Diff):
 		ignored = "time"
 	case len(r.Causes) > 0 && !is(api.Errors):
 		ignored = "causes"
@@ -123,7 +133,7 @@ func checkFields(r api.ScanRequest) error {
 }
 
 var readers = map[api.Kind]func(*scan) error{
-	api.List: (*scan).list, api.History: (*scan).history, api.Get: (*scan).get, api.Body: (*scan).body, api.Show: (*scan).show, api.Why: (*scan).why, api.Errors: (*scan).errors,
+	api.List: (*scan).list, api.History: (*scan).history, api.Get: (*scan).get, api.Body: (*scan).body, api.Show: (*scan).show, api.Diff: (*scan).diff, api.Why: (*scan).why, api.Errors: (*scan).errors,
 	api.Hosts: (*scan).hosts, api.Export: (*scan).export, api.Grep: (*scan).grep, api.Follow: (*scan).follow, api.CatchUp: (*scan).follow, api.Check: (*scan).audit,
 }
 
@@ -150,9 +160,16 @@ func (s *scan) send(key string, data []byte) error {
 }
 
 func (s *scan) sendJSON(key string, v any) error {
-	s.row.Reset()
-	if err := s.json.Encode(v); err != nil {
+	data, err := s.encode(v)
+	if err != nil {
 		return err
 	}
-	return s.send(key, s.row.Bytes())
+	return s.send(key, data)
+}
+
+// encode returns a line of JSON, which is valid until the next row is made.
+func (s *scan) encode(v any) ([]byte, error) {
+	s.row.Reset()
+	err := s.json.Encode(v)
+	return s.row.Bytes(), err
 }

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/content/extract"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -67,17 +66,13 @@ func (s *scan) get() error {
 }
 
 func (s *scan) show() error {
-	return s.withPage(func(page *storage.Page, l api.Listed) (_ any, err error) {
-		var body []byte
-		var cut bool
-		if extract.IsLarge(page) {
-			body, cut, err = extract.Parsed(page, s.open)
-		} else {
-			body, _ = extract.Body(page, extract.MaxSmall) // Truncated says if it cannot be decoded
+	return s.withPage(func(page *storage.Page, l api.Listed) (any, error) {
+		document, err := s.reader.Read(s.ctx, page, s.open)
+		if err != nil {
+			return nil, err
 		}
-		document := extract.Parse(page, body)
 		e := &s.state.Table[s.slot]
-		shown := api.Shown{Listed: l, Facts: document.Facts(), TextCut: cut || document.Cut, Referrer: page.Referrer, Location: page.FirstHeader("Location"),
+		shown := api.Shown{Listed: l, Facts: document.Facts(), Unreadable: document.Trouble(), TextCut: document.Cut, Referrer: page.Referrer, Location: page.FirstHeader("Location"),
 			Protocol: page.Protocol, Stored: int(page.BodyLength()), Slot: s.slot, KeptOn: []string{s.state.Name(e.Owner)}}
 		for _, id := range e.Backups {
 			shown.KeptOn = append(shown.KeptOn, s.state.Name(id))
@@ -85,7 +80,7 @@ func (s *scan) show() error {
 		if page.Address.IsValid() {
 			shown.Address = page.Address.String()
 		}
-		return shown, err
+		return shown, nil
 	})
 }
 

@@ -65,7 +65,7 @@ func (c *call) setAll(rawQuery string, names []string) error {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("there is no parameter %q here: this call takes %s", name, strings.Join(names, ", "))
 		}
-		if len(values) > 1 && !slices.Contains([]string{"status", "type", "cause"}, name) {
+		if len(values) > 1 && !slices.Contains([]string{"status", "type", "cause", "include", "exclude"}, name) {
 			return fmt.Errorf("the parameter %s takes one value, and has %d: make a call for each", name, len(values))
 		}
 		for _, value := range values {
@@ -90,13 +90,23 @@ func (c *call) set(name, value string) (err error) {
 		c.Filter.Status = append(c.Filter.Status, list...)
 	case "type":
 		c.Filter.Types = append(c.Filter.Types, list...)
+	case "include":
+		c.Filter.Include = append(c.Filter.Include, value)
+	case "exclude":
+		c.Filter.Exclude = append(c.Filter.Exclude, value)
+	case "indexable":
+		c.Filter.Indexable, err = parseSwitch(value)
+	case "every_version":
+		c.EveryVersion, err = parseSwitch(value)
+	case "from":
+		c.From, err = filter.ParseTime(value, time.Now())
 	case "cause":
 		c.Causes = append(c.Causes, list...)
 	case "since":
 		c.Filter.Since, err = filter.ParseTime(value, time.Now())
 	case "changed_since":
 		c.Filter.ChangedSince, err = filter.ParseTime(value, time.Now())
-	case "at":
+	case "at", "to":
 		c.At, err = filter.ParseTime(value, time.Now())
 	case "pattern":
 		c.Grep.Pattern = value

@@ -27,7 +27,7 @@ type reads struct{ *admin.Controls }
 
 // serve adds the reads, each with the parameters that it takes.
 func (s reads) serve(mux *http.ServeMux) {
-	const filters, paging = "host prefix status type since changed_since ", "limit cursor partial"
+	const filters, paging = "host prefix include exclude indexable status type since changed_since ", "limit cursor partial"
 	add := func(path string, kind api.Kind, names string, answer func(context.Context, http.ResponseWriter, *call) error) {
 		mux.HandleFunc("GET /api/"+path, func(w http.ResponseWriter, r *http.Request) {
 			c, err := parseCall(kind, r.URL.RawQuery, strings.Fields(names))
@@ -42,12 +42,13 @@ func (s reads) serve(mux *http.ServeMux) {
 	add("status", "", "detail", s.status)
 	add("pages", api.List, filters+paging, s.list)
 	add("grep", api.Grep, "pattern ignore_case "+filters+paging, s.list)
-	add("follow", api.Follow, filters+"from_start limit partial", s.list)
+	add("follow", api.Follow, filters+"from_start every_version limit partial", s.list)
 	add("hosts", api.Hosts, "host "+paging, s.list)
-	add("errors", api.Errors, "cause host prefix "+paging, s.list)
+	add("errors", api.Errors, "cause host prefix include exclude "+paging, s.list)
 	add("history", api.History, "url "+paging, s.list)
 	add("why", api.Why, "url partial", s.object)
 	add("page", api.Show, "url at partial", s.object)
+	add("diff", api.Diff, "url from to partial", s.object)
 	add("headers", api.Get, "url at partial", s.headers)
 	add("body", api.Get, "url at text partial", s.body)
 }

@@ -1,0 +1,37 @@
+package export
+
+import (
+	"context"
+	"errors"
+
+	"crawler/storage/sorted"
+)
+
+// diskMap is a map that spills to disk, so that its memory stays bounded.
+type diskMap struct{ index *sorted.Index }
+
+const onlyPart = 1
+
+func openDiskMap(folder string) (diskMap, error) {
+	index, err := sorted.Open(folder, nil, sorted.Options{NoSync: true})
+	return diskMap{index}, err
+}
+
+// get returns nil for a key that has no value.
+func (m diskMap) get(key []byte) []byte { return m.index.Get(onlyPart, key) }
+
+func (m diskMap) put(key, value []byte) (err error) {
+	const spillAt = 32 << 20
+	m.index.Put(onlyPart, key, value)
+	if m.index.Unflushed() >= spillAt {
+		live := map[sorted.Part]bool{onlyPart: true}
+		for job := m.index.Flush(live); job != nil && err == nil; job = m.index.Merge(live) {
+			err = job.Run(context.Background())
+			if err == nil {
+				m.index.Install(job)
+				err = job.Discard(true)
+			}
+		}
+	}
+	return errors.Join(err, m.index.Err())
+}
