@@ -26,12 +26,16 @@ const drillDelay = 200 * time.Millisecond
 
 // drill runs the test again in network and mount namespaces of its own, and there returns its lab.
 func drill(t *testing.T, pages int) *lab {
+	return drillOn(t, testweb.Options{Hosts: 60, Pages: pages, KiB: 12, MinGap: drillDelay, Latency: 20 * time.Millisecond})
+}
+
+func drillOn(t *testing.T, web testweb.Options) *lab {
 	switch os.Getenv("DRILLS") {
 	case "":
 		t.Skip("scripts/drills.sh runs the drills")
 	case "inside":
 		(&lab{t: t}).shell("ip link set lo up")
-		return newWebLab(t, testweb.Options{Hosts: 60, Pages: pages, KiB: 12, MinGap: drillDelay, Latency: 20 * time.Millisecond})
+		return newWebLab(t, web)
 	}
 	again := exec.Command("unshare", "--net", "--mount", os.Args[0], "-test.v", "-test.run", "^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
 	again.Env = append(os.Environ(), "DRILLS=inside")

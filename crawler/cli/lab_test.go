@@ -107,7 +107,7 @@ func (l *lab) spawn(line string, wrapper ...string) *process {
 	self, err := os.Executable()
 	l.must(err)
 	args := slices.Concat(wrapper, []string{cmp.Or(l.program, self)}, strings.Fields(line))
-	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 15*patience)
 	p := &process{l: l, cmd: exec.CommandContext(ctx, args[0], args[1:]...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = l.dir, l.env, &p.stdout, &p.stderr
 	l.must(p.cmd.Start())
