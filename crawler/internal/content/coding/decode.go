@@ -5,9 +5,12 @@
 package coding
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -24,18 +27,26 @@ var (
 	ErrUnknown = errors.New("unknown content coding")
 )
 
-// A decoder appends at most limit bytes to dst, which is empty.
-type decoder func(dst, body []byte, limit int) ([]byte, error)
+// unsupported lists the codings that do change a body, but that Decode cannot undo.
+var unsupported = []string{"compress", "x-compress", "aes128gcm", "dcb", "dcz", "exi", "pack200-gzip", "sdch", "bzip2", "x-bzip2", "xz", "lzma", "lz4", "snappy"}
 
+// Decoding is all CPU, so codecs for each core are enough, and callers take turns: that
+// bounds the windows however many workers there are. They are made at start-up because
+// a channel made inside a testing/synctest bubble cannot be used outside it.
 var (
-	decoderOf = map[string]decoder{"gzip": gunzip, "x-gzip": gunzip, "deflate": inflate, "br": unbrotli, "zstd": unzstd}
-	// unsupported lists the codings that do change a body, but that Decode cannot undo.
-	unsupported = []string{"compress", "x-compress", "aes128gcm", "dcb", "dcz", "exi", "pack200-gzip", "sdch", "bzip2", "x-bzip2", "xz", "lzma", "lz4", "snappy"}
+	cores = min(runtime.GOMAXPROCS(0), 16)
+	idle  = func() chan *codecs {
+		all := make(chan *codecs, cores)
+		for range cores {
+			all <- newCodecs()
+		}
+		return all
+	}()
 )
 
 // Named reports whether a word in lower case names a coding that changes a body. Servers also send
 // others, such as "utf-8", "none" or "aws-chunked", with a plain body.
-func Named(word string) bool { return decoderOf[word] != nil || slices.Contains(unsupported, word) }
+func Named(word string) bool { return openers[word] != nil || slices.Contains(unsupported, word) }
 
 // layersOf appends the codings that a Content-Encoding value lists, innermost first.
 func layersOf(layers []string, encoding string) ([]string, error) {
@@ -44,7 +55,7 @@ func layersOf(layers []string, encoding string) ([]string, error) {
 		if !Named(name) {
 			continue
 		}
-		if decoderOf[name] == nil || len(layers) == maxLayers {
+		if openers[name] == nil || len(layers) == maxLayers {
 			return nil, fmt.Errorf("%w %.40q", ErrUnknown, encoding)
 		}
 		layers = append(layers, name)
@@ -67,20 +78,23 @@ func Decode(dst, body []byte, encoding string, limit int) ([]byte, error) {
 		if i == 0 {
 			out = dst[:0]
 		}
-		if len(body) > 0 { // redirects and 304s often name a coding and send nothing
-			var err error
-			out, err = decoderOf[layer](out, body, limit)
-			if first == nil {
-				first = err
-			}
-		}
-		body = out
+		body, err = undo(out, body, layer, limit)
+		first = cmp.Or(first, err)
 	}
 	return body, first
 }
 
-// drain appends what r gives to dst, until dst would be longer than limit.
-func drain(dst []byte, r io.Reader, limit int) ([]byte, error) {
+// undo appends to dst what body holds under one coding, until dst would be longer than limit.
+func undo(dst, body []byte, name string, limit int) ([]byte, error) {
+	c := <-idle
+	defer func() {
+		c.in.Reset(nil) // lets go of body
+		idle <- c
+	}()
+	r, err := c.open(name, bytes.NewReader(body))
+	if err != nil {
+		return dst, err
+	}
 	for {
 		if len(dst) == cap(dst) {
 			// One byte past the limit tells a body that fits from one that does not.

@@ -2,17 +2,10 @@ package coding
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
 )
 
 // ErrUndecodable is in each error of NewReader's that lies in the body, and not in getting its bytes.
@@ -28,7 +21,7 @@ func NewReader(body io.Reader, encoding string, limit int) io.Reader {
 		r.err = fmt.Errorf("%w: %w", ErrUndecodable, err)
 	}
 	for _, name := range slices.Backward(layers) {
-		r.decoded = &layer{open: openers[name], in: bufio.NewReaderSize(r.decoded, 64<<10), left: limit}
+		r.decoded = &layer{name: name, in: bufio.NewReaderSize(r.decoded, 64<<10), left: limit}
 	}
 	return r
 }
@@ -70,18 +63,15 @@ func (w *watched) Read(p []byte) (int, error) {
 
 // layer undoes one coding, and gives at most left bytes.
 type layer struct {
-	open func(*bufio.Reader) (io.Reader, error)
-	in   *bufio.Reader
+	name string
+	in   io.Reader
 	out  io.Reader
 	left int
 }
 
 func (l *layer) Read(p []byte) (n int, err error) {
 	if l.out == nil {
-		if _, err := l.in.Peek(1); err != nil { // redirects and 304s often name a coding and send nothing
-			return 0, err
-		}
-		out, err := l.open(l.in)
+		out, err := newCodecs().open(l.name, l.in)
 		if err != nil {
 			return 0, err
 		}
@@ -93,64 +83,4 @@ func (l *layer) Read(p []byte) (n int, err error) {
 	}
 	l.left -= n
 	return n, err
-}
-
-var openers = map[string]func(*bufio.Reader) (io.Reader, error){
-	"gzip": openMembers, "x-gzip": openMembers, "deflate": openDeflate,
-	"br": func(in *bufio.Reader) (io.Reader, error) { return brotli.NewReader(in), nil },
-	"zstd": func(in *bufio.Reader) (io.Reader, error) {
-		// With a concurrency of one it starts no goroutine, and so needs no Close.
-		return zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-	},
-}
-
-// members reads each member of a gzip body, and ignores other bytes after the last.
-type members struct {
-	in   *bufio.Reader
-	gzip gzip.Reader
-}
-
-func openMembers(in *bufio.Reader) (io.Reader, error) {
-	if start, _ := in.Peek(2); isZlib(start) {
-		return openDeflate(in)
-	}
-	m := &members{in: in}
-	return m, m.next()
-}
-
-func (m *members) next() error {
-	err := m.gzip.Reset(m.in)
-	m.gzip.Multistream(false)
-	return err
-}
-
-func (m *members) Read(p []byte) (n int, err error) {
-	for n == 0 && err == nil && len(p) > 0 {
-		n, err = m.gzip.Read(p)
-		if err != io.EOF {
-			break
-		}
-		if magic, _ := m.in.Peek(2); string(magic) == "\x1f\x8b" {
-			err = m.next()
-		}
-	}
-	return n, err
-}
-
-func openDeflate(in *bufio.Reader) (io.Reader, error) {
-	start, _ := in.Peek(6) // a zlib header, with its dictionary's checksum
-	if _, err := zlib.NewReader(bytes.NewReader(start)); err == nil {
-		return zlib.NewReader(in)
-	}
-	return flate.NewReader(in), nil
-}
-
-// PackTo is Pack for a body that need not fit in memory.
-func PackTo(w io.Writer, plain io.Reader) error {
-	encoder := must(zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false)))
-	if _, err := io.Copy(encoder, plain); err != nil {
-		return err
-	}
-	return encoder.Close()
 }

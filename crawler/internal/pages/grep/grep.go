@@ -30,7 +30,7 @@ type Matcher struct {
 	options    api.GrepOptions
 	finder     *finder        // nil if any line may match
 	expression *regexp.Regexp // nil if what the finder finds is a match
-	reader     textReader
+	reader     links.VisibleText
 	folded     []byte
 	windows    windows
 }
@@ -128,7 +128,7 @@ func (m *Matcher) textOf(contentType string, body []byte) []byte {
 	case m.options.Raw:
 		return body
 	case extract.IsHTML(contentType, body):
-		return m.reader.read(links.Text(body, contentType), mediaType == "application/xhtml+xml")
+		return m.reader.Of(links.Text(body, contentType), mediaType == "application/xhtml+xml")
 	case isText(mediaType):
 		return links.Text(body, contentType)
 	}

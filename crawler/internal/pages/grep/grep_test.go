@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"crawler/crawler/api"
+	"crawler/crawler/internal/content/extract/view"
+	"crawler/crawler/internal/content/links"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -91,14 +93,14 @@ var (
 		"<script>z<q</scripts></SCRIPT >", "a longer run of words ")
 )
 
-// visibleText is the oracle for textReader.
+// visibleText is the oracle for links.VisibleText.
 func visibleText(page string) string {
 	var text strings.Builder
 	for z, hidden := html.NewTokenizer(strings.NewReader(page)), false; z.Next() != html.ErrorToken; {
 		token := z.Token()
 		if token.Type == html.TextToken && !hidden {
 			text.WriteString(strings.ReplaceAll(token.Data, "\n", " "))
-		} else if separator := separatorOf(token.DataAtom); separator != 0 {
+		} else if separator := view.Separator(token.DataAtom); separator != 0 {
 			text.WriteByte(separator)
 		}
 		hidden = token.Type == html.StartTagToken && token.DataAtom == atom.Script
@@ -114,10 +116,10 @@ func visibleText(page string) string {
 
 func TestTextAgreesWithTheTokenizer(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	var reader textReader
+	var reader links.VisibleText
 	for range 5000 {
 		page := pick(r, markup, 30)
-		if got, want := string(reader.read([]byte(page), false)), visibleText(page); got != want {
+		if got, want := string(reader.Of([]byte(page), false)), visibleText(page); got != want {
 			t.Fatalf("%q:\n got %q\nwant %q", page, got, want)
 		}
 	}
@@ -128,7 +130,7 @@ func agrees(t *testing.T, m *Matcher, oracle *regexp.Regexp, page string) (want 
 	t.Helper()
 	text := page
 	if !m.options.Raw {
-		text = string(new(textReader).read([]byte(page), false))
+		text = string(new(links.VisibleText).Of([]byte(page), false))
 	}
 	for line := range strings.Lines(text) {
 		if oracle.MatchString(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")) {

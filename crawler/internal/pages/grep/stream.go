@@ -50,7 +50,7 @@ func (m *Matcher) SearchStream(contentType string, body io.Reader, size int) (co
 		}
 		text := window[:end]
 		if markup {
-			text = append(bytes.TrimRight(m.reader.read(text, mediaType == "application/xhtml+xml"), "\n"), '\n')
+			text = append(bytes.TrimRight(m.reader.Of(text, mediaType == "application/xhtml+xml"), "\n"), '\n')
 		}
 		if counted {
 			text = text[indexFrom(text, 0, '\n'):]
