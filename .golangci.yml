@@ -11,12 +11,12 @@ linters:
         gcs:
           list-mode: lax
           files: ["${base-path}/gcs/**"]
-          allow: [crawler/gcs, crawler/internal/boltfile]
+          allow: [crawler/gcs, crawler/storage/boltfile]
           deny: [{pkg: crawler/, desc: gcs stands alone}]
         leaves:
           list-mode: lax
           files: ["${base-path}/storage/**", "${base-path}/robots/**", "${base-path}/dns/**"]
-          allow: [crawler/scheduler/weburl, crawler/storage/, crawler/dns/, crawler/internal/boltfile]
+          allow: [crawler/scheduler/weburl, crawler/storage/, crawler/dns/]
           deny: [{pkg: crawler/, desc: "storage, robots and dns know only weburl"}]
         weburl:
           list-mode: lax

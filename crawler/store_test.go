@@ -58,7 +58,7 @@ func (c *cluster) recordThatQueues(m *member, picks func(storage.Entry) bool) []
 	store, err := storage.Open(filepath.Join(m.dir, "store"), storage.Options{ReadOnly: true})
 	c.must(err)
 	defer store.Close()
-	for slot := range storage.AllSlots().All() {
+	for slot := range weburl.AllSlots().All() {
 		for e := range store.Entries(slot, storage.Range{}) {
 			for seq := storage.Seq(1); e.State == storage.Queued && picks(e) && seq <= store.Marks(slot).Head; seq++ {
 				record, _ := store.Record(slot, seq)

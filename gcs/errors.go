@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"crawler/gcs/transport"
-	"crawler/internal/boltfile"
+	"crawler/storage/boltfile"
 )
 
 // Errors about a node's folder.

@@ -7,12 +7,20 @@ import (
 	"crawler/storage"
 )
 
+// addresses holds the requests at each IP address to a limit. The hostQueue's lock guards it.
+type addresses struct {
+	work, crowded *storage.Signal
+	limit         int // Policy.PerAddress
+	byIP          map[netip.Addr]*address
+	freed         []*address // have room, and hosts that wait for it
+}
+
 // address is an IP address that is in use, which may serve many hosts.
 type address struct {
 	ip      netip.Addr
 	open    int
 	waiting []*host
-	listed  bool // in Frontier.freed
+	listed  bool // in addresses.freed
 
 	peak      int // the most requests open and hosts waiting since Demands last told of it
 	loan      int
@@ -21,106 +29,107 @@ type address struct {
 }
 
 // room is how many requests may be open at an address.
-func (f *Frontier) room(a *address, now time.Time) int {
+func (all *addresses) room(a *address, now time.Time) int {
 	if now.Before(a.loanUntil) {
-		return f.policy.PerAddress + a.loan
+		return all.limit + a.loan
 	}
-	return f.policy.PerAddress
+	return all.limit
 }
 
-func (f *Frontier) full(a *address, now time.Time) bool {
-	return f.policy.PerAddress >= 0 && a.open >= f.room(a, now)
+func (all *addresses) full(a *address, now time.Time) bool {
+	return all.limit >= 0 && a.open >= all.room(a, now)
 }
 
-func (f *Frontier) addressOf(ip netip.Addr) *address {
-	a := f.addresses[ip]
+func (all *addresses) at(ip netip.Addr) *address {
+	a := all.byIP[ip]
 	if a == nil {
 		a = &address{ip: ip}
-		f.addresses[ip] = a
+		all.byIP[ip] = a
 	}
 	return a
 }
 
-// waitForAddress parks a host whose address has no room.
-func (f *Frontier) waitForAddress(h *host, now time.Time) bool {
+// holds lists a host as waiting, if its address has no room.
+func (all *addresses) holds(h *host, now time.Time) bool {
 	if !h.address.IsValid() {
 		return false
 	}
-	a := f.addressOf(h.address)
-	if !f.full(a, now) {
+	a := all.at(h.address)
+	if !all.full(a, now) {
 		return false
 	}
-	h.place, a.waiting = parked, append(a.waiting, h)
+	a.waiting = append(a.waiting, h)
 	if !a.owing {
-		f.Crowded.Raise(storage.SlotSet{})
+		all.crowded.Wake()
 	}
 	a.peak = max(a.peak, a.open+len(a.waiting))
 	return true
 }
 
-func (f *Frontier) occupy(t *Task, ip netip.Addr) {
+func (all *addresses) occupy(t *Task, ip netip.Addr) {
 	t.Address = ip
 	if ip.IsValid() {
-		a := f.addressOf(ip)
+		a := all.at(ip)
 		a.open++
 		a.peak = max(a.peak, a.open)
 	}
 }
 
-func (f *Frontier) vacate(t *Task) {
-	if a := f.addresses[t.Address]; a != nil {
+func (all *addresses) vacate(t *Task) {
+	if a := all.byIP[t.Address]; a != nil {
 		t.Address = netip.Addr{}
 		a.open--
-		f.review(a)
+		all.review(a)
 	}
 }
 
 // review has Next look at an address that may have room again, and forgets one that is out of use.
-func (f *Frontier) review(a *address) {
+func (all *addresses) review(a *address) {
 	switch {
 	case a.listed:
 	case len(a.waiting) > 0:
-		a.listed, f.freed = true, append(f.freed, a)
-		f.Work.Raise(storage.SlotSet{})
+		a.listed, all.freed = true, append(all.freed, a)
+		all.work.Wake()
 	case a.open == 0 && a.loan == 0 && !a.owing:
-		delete(f.addresses, a.ip)
+		delete(all.byIP, a.ip)
 	}
 }
 
-// fromAddress returns a host whose address has room again.
-func (f *Frontier) fromAddress(now time.Time) *host {
-	for len(f.freed) > 0 {
-		a := f.freed[0]
-		if !f.full(a, now) {
+// next returns a host whose address has room again.
+func (all *addresses) next(now time.Time) *host {
+	for len(all.freed) > 0 {
+		a := all.freed[0]
+		if !all.full(a, now) {
 			if h := unparkFirst(&a.waiting); h != nil {
 				return h
 			}
 		}
-		a.listed, f.freed = false, f.freed[1:]
+		a.listed, all.freed = false, all.freed[1:]
 		if len(a.waiting) == 0 {
-			f.review(a)
+			all.review(a)
 		}
 	}
 	return nil
 }
 
-// Claim gives a task room at the address that its host has turned out to have.
-// If there is none, the task is over, and its URL is handed out again later.
-func (f *Frontier) Claim(t *Task, ip netip.Addr, now time.Time) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.vacate(t)
-	t.host.address = ip
-	if !ip.IsValid() || !f.full(f.addressOf(ip), now) {
-		f.occupy(t, ip)
-		return true
+// claim moves a task to another address, and reports whether that has room.
+func (all *addresses) claim(t *Task, ip netip.Addr, now time.Time) bool {
+	all.vacate(t)
+	if ip.IsValid() {
+		if a := all.at(ip); all.full(a, now) {
+			all.review(a)
+			return false
+		}
 	}
-	if len(t.host.open) == 1 {
-		t.host.ReadyAt = now // it has made no request
+	all.occupy(t, ip)
+	return true
+}
+
+func (all *addresses) setLimit(limit int) {
+	all.limit = limit
+	for _, a := range all.byIP {
+		all.review(a)
 	}
-	f.giveBack(t)
-	f.review(f.addresses[ip])
-	return false
 }
 
 // Demand is this node's need for requests at an address, beyond Policy.PerAddress.
@@ -132,26 +141,29 @@ type Demand struct {
 
 // Demands lists the addresses that have or need a loan, and ends the part of each loan that was not needed.
 func (f *Frontier) Demands(now time.Time) (demands []Demand) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, a := range f.addresses {
-		own := f.policy.PerAddress
+	f.queue.atAddresses(func(all *addresses) { demands = all.demands(now) })
+	return demands
+}
+
+func (all *addresses) demands(now time.Time) (demands []Demand) {
+	for _, a := range all.byIP {
+		own := all.limit
 		wants := max(0, a.peak-own)
-		a.peak, a.loan = a.open+len(a.waiting), min(wants, f.room(a, now)-own)
+		a.peak, a.loan = a.open+len(a.waiting), min(wants, all.room(a, now)-own)
 		if own >= 0 && (wants > 0 || a.owing) {
 			demands = append(demands, Demand{a.ip, max(a.loan, a.open-own), wants})
 		}
 		a.owing = own >= 0 && wants > 0
-		f.review(a)
+		all.review(a)
 	}
 	return demands
 }
 
 // Loan lets this node open more requests at an address than Policy.PerAddress, for a time.
 func (f *Frontier) Loan(ip netip.Addr, requests int, until time.Time) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	a := f.addressOf(ip)
-	a.loan, a.loanUntil = requests, until
-	f.review(a)
+	f.queue.atAddresses(func(all *addresses) {
+		a := all.at(ip)
+		a.loan, a.loanUntil = requests, until
+		all.review(a)
+	})
 }

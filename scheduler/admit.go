@@ -13,14 +13,14 @@ const (
 )
 
 // admit takes in what a link adds to what is known of its URL. Admitting a link twice is harmless.
-func (b *batch) admit(l *storage.Link) {
-	e := b.entry(l.URL)
+func (d *draft) admit(l *storage.Link) {
+	e := d.entry(l.URL)
 	if e.Flags&l.Flags&storage.AsPage != 0 && e.Flags&storage.Warnings == 0 && l.Flags&storage.Warnings != 0 {
 		return // a link that is not followed brings no URL nearer
 	}
 	onlySitemap := e.OnlySitemap()
 	newRole := e.State != storage.Unknown && reconsider(&e, l) || l.Flags&storage.Roles&^e.Flags != 0
-	nearer := l.Depth < e.Depth && (b.f.policy.MaxDepth >= 0 || e.Page == 0)
+	nearer := l.Depth < e.Depth && (d.slot.policy.MaxDepth >= 0 || e.Page == 0)
 	if e.State == storage.Unknown {
 		e.Link = *l
 	} else if newRole || nearer {
@@ -34,21 +34,21 @@ func (b *batch) admit(l *storage.Link) {
 	}
 	switch {
 	case e.State == storage.Unknown:
-		b.judge(e)
+		d.judge(e)
 	case newRole && onlySitemap && e.Flags&storage.Auxiliary != 0:
-		b.queueAsPage(e)
+		d.queueAsPage(e)
 	case e.State == storage.Skipped && skippedByRules(&e):
 		e.Hops, e.Trail = min(e.Hops, l.Hops), trap.Milder(e.Trail, l.Trail)
-		if b.verdict(&e).Cause != e.Cause || newRole || nearer {
-			b.judge(e)
+		if d.verdict(&e).Cause != e.Cause || newRole || nearer {
+			d.judge(e)
 		}
 	case e.State == storage.Queued && (newRole || nearer || e.Mentions < scope.MaxMentions || trap.Milder(e.Trail, l.Trail) != e.Trail):
 		e.Mentions++
 		e.Trail = trap.Milder(e.Trail, l.Trail)
-		b.queue(e)
-	case e.State == storage.Stored && e.Flags&storage.Redirects != 0 && l.Hops > e.Hops && b.redirectedBack(e, l):
+		d.queue(e)
+	case e.State == storage.Stored && e.Flags&storage.Redirects != 0 && l.Hops > e.Hops && d.redirectedBack(e, l):
 	case newRole || nearer:
-		b.set(e)
+		d.set(e)
 	}
 }
 
@@ -69,20 +69,20 @@ func reconsider(e *storage.Entry, l *storage.Link) (freed bool) {
 }
 
 // redirectedBack deals with a chain of redirects that has come to a stored redirect, if it needs dealing with.
-func (b *batch) redirectedBack(e storage.Entry, l *storage.Link) bool {
+func (d *draft) redirectedBack(e storage.Entry, l *storage.Link) bool {
 	if l.Flags&storage.CookieSet != 0 && e.Hops < maxReturnHops { // with the cookie, the answer may differ
 		e.Flags, e.Hops = e.Flags|storage.CookieSet, l.Hops
-		b.queue(e)
+		d.queue(e)
 		return true
 	}
 	from := l.Referrer
-	for hop := 1; hop < l.Hops && from != e.URL && from.Slot() == b.slot.id; hop++ {
-		from = b.entry(from).Referrer
+	for hop := 1; hop < l.Hops && from != e.URL && from.Slot() == d.slot.id; hop++ {
+		from = d.entry(from).Referrer
 	}
 	if from != e.URL || e.Cause != "" || l.Flags&storage.AsPage == 0 {
 		return false
 	}
 	e.Cause, e.Detail = causeRedirectLoop, "its redirects lead back to it"
-	b.set(e)
+	d.set(e)
 	return true
 }

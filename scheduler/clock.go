@@ -60,9 +60,9 @@ func (s *stamper) stampState(c *storage.Change) {
 	}
 }
 
-func (f *Frontier) storedOrigin(s *slot, name string) storage.Origin {
-	o := f.store.Origin(s.id, name)
-	o.RobotsAt, o.FailingSince = f.clock.local(o.RobotsAt, s.openedAt), f.clock.local(o.FailingSince, s.openedAt)
+func (s *slot) storedOrigin(name string) storage.Origin {
+	o := s.stored.Origin(name)
+	o.RobotsAt, o.FailingSince = s.clock.local(o.RobotsAt, s.openedAt), s.clock.local(o.FailingSince, s.openedAt)
 	return o
 }
 
@@ -77,11 +77,11 @@ func (f *Frontier) VisitedBefore(e *storage.Entry, stamp, now time.Time) bool {
 }
 
 // retryAt is the earliest time for the next try of a URL.
-func (f *Frontier) retryAt(e *storage.Entry, now time.Time) time.Time {
+func (s *slot) retryAt(e *storage.Entry, now time.Time) time.Time {
 	if e.Tries == 0 {
 		return time.Time{}
 	}
-	tried, wait := f.clock.local(e.VisitedAt, now), firstBackoff<<(min(e.Tries, maxTries)-1)
+	tried, wait := s.clock.local(e.VisitedAt, now), firstBackoff<<(min(e.Tries, maxTries)-1)
 	if olderThan(tried, wait, now) {
 		return time.Time{}
 	}

@@ -2,7 +2,7 @@ package scheduler
 
 import "crawler/storage"
 
-// Event is a turn in the fate of a URL, for the user to be told of.
+// Event is a change in the state of a URL, for the user to be told of.
 type Event struct {
 	// Entry is the URL's new state. If that is Queued, it is to be tried again, and has the cause.
 	storage.Entry

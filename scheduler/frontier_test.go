@@ -30,8 +30,8 @@ func TestRandomWorkLosesNothingAndKeepsThePace(t *testing.T) {
 		var open []*Task
 		stored, lastEnd, followers := map[weburl.URL]int{}, map[string]time.Time{}, map[string]int{}
 		for steps := 0; ; steps++ {
-			if steps > 50_000 || b.hosts > maxHosts {
-				t.Fatalf("seed %d: %d hosts in memory after %d steps", seed, b.hosts, steps)
+			if steps > 50_000 || b.hostsInMemory() > maxHosts {
+				t.Fatalf("seed %d: %d hosts in memory after %d steps", seed, b.hostsInMemory(), steps)
 			}
 			var task *Task
 			if len(open) == 0 {
@@ -91,8 +91,8 @@ func TestRandomWorkLosesNothingAndKeepsThePace(t *testing.T) {
 				t.Fatalf("seed %d: %s was stored %d times, and is %v", seed, u, stored[u], b.entry(u).State)
 			}
 		}
-		if b.hosts+len(b.addresses)+b.slow.slow.open != 0 {
-			t.Errorf("seed %d: %d hosts and %d addresses are left in memory", seed, b.hosts, len(b.addresses))
+		if b.hostsInMemory()+len(b.queue.addresses.byIP)+b.queue.slow.slow.open != 0 {
+			t.Errorf("seed %d: %d hosts and %d addresses are left in memory", seed, b.hostsInMemory(), len(b.queue.addresses.byIP))
 		}
 	}
 }
@@ -138,11 +138,11 @@ func TestRobotsIsReadAgainAfterADay(t *testing.T) {
 }
 
 func (b *rig) rulesHeld() (bytes int) {
-	for _, s := range b.slots {
-		for _, h := range s.hosts {
+	for i := range b.slots {
+		for _, h := range b.slots[i].Load().hosts {
 			for _, o := range h.origins {
-				if o.rules != nil {
-					bytes += o.rules.Size()
+				if o.cached.rules != nil {
+					bytes += o.cached.rules.Size()
 				}
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"crawler/storage"
 )
 
-// maxChores bounds what Next does under the lock without finding a task.
-const maxChores = 256
+// maxSteps bounds how many hosts Next looks at without finding a task.
+const maxSteps = 256
 
 // TaskKind is what a worker is to do.
 type TaskKind uint8
@@ -47,109 +47,82 @@ type Task struct {
 // Next returns a task that may start now. With none, it says when to ask again;
 // zero means not before Work is raised.
 func (f *Frontier) Next(now time.Time) (task *Task, retry time.Time) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for range maxChores {
-		h, retry := f.nextHost(now)
+	for range maxSteps {
+		h, due := f.queue.take(now)
 		if h == nil {
-			return nil, retry
+			h, retry = f.fromDisk(now)
 		}
-		if task := f.taskFor(h, now); task != nil {
+		if h == nil {
+			return nil, sooner(due, retry)
+		}
+		h.slot.lock()
+		if f.queue.hold(h) {
+			task = h.slot.taskFor(h, now)
+		}
+		h.slot.mu.Unlock()
+		if task != nil {
 			return task, time.Time{}
 		}
 	}
 	return nil, now
 }
 
-func (f *Frontier) nextHost(now time.Time) (*host, time.Time) {
-	if h := unparkFirst(&f.reread); h != nil {
-		return h, time.Time{}
-	}
-	if h := f.fromAddress(now); h != nil {
-		return h, time.Time{}
-	}
-	var due time.Time
-	if len(f.resting) > 0 {
-		h := f.resting[0]
-		due = h.due
-		if !due.After(now) {
-			f.unplace(h)
-			return h, time.Time{}
-		}
-	}
-	if h := f.slow.next(now); h != nil {
-		return h, time.Time{}
-	}
-	if first := f.lined.Front(); first != nil {
-		h := first.Value.(*host)
-		f.unplace(h)
-		return h, time.Time{}
-	}
-	h, retry := f.fromDisk(now)
-	return h, sooner(due, retry)
-}
-
 // taskFor gives an idle host a task, or else puts it where it waits for one.
-func (f *Frontier) taskFor(h *host, now time.Time) *Task {
+func (s *slot) taskFor(h *host, now time.Time) *Task {
 	if !h.loaded {
-		f.load(h)
+		s.load(h)
 	}
-	s := h.slot
-	if len(h.open) >= f.policy.PerHost {
+	if len(h.open) >= s.policy.PerHost {
 		return nil
 	}
-	e, found := f.front(h)
+	e, found := s.front(h)
 	if !found {
-		f.retire(h, now)
+		s.retire(h, now)
 		return nil
 	}
-	if f.tooFarAhead(s, now) {
-		f.park(h)
+	if s.tooFarAhead(now) {
+		s.park(h)
 		return nil
 	}
-	o := f.originOf(h, e.URL.Origin())
-	f.shelf.use(o)
-	if f.settle(h, o, &e, now) {
+	o := s.originOf(h, e.URL.Origin())
+	rules, known := s.f.rules.use(o)
+	if s.screen(h, o, rules, &e, now) {
 		h.head = h.head[1:]
-		f.record(s, &storage.Change{Entries: []storage.Entry{e}}, now)
-		f.rest(h, time.Time{})
+		s.record(&storage.Change{Entries: []storage.Entry{e}}, now)
+		s.f.queue.rest(h, time.Time{})
 		return nil
 	}
 	// Open tasks decide whether robots.txt allows it, or whether the host has room for it.
-	if limit := f.policy.MaxPagesPerHost; o.reading || limit > 0 && len(h.open) > 0 && f.pagesOf(h)+int64(len(h.open)) >= limit {
+	if limit := s.policy.MaxPagesPerHost; o.reading || limit > 0 && len(h.open) > 0 && s.pagesOf(h)+int64(len(h.open)) >= limit {
 		return nil
 	}
-	t := &Task{URL: e.URL, Entry: e, Slot: s.id, Epoch: s.epoch, Policy: f.policy, Failures: h.Failures, host: h, origin: o}
+	t := &Task{URL: e.URL, Entry: e, Slot: s.id, Epoch: s.epoch, Policy: s.policy, Failures: h.Failures, host: h, origin: o}
 	newPage := e.Page == 0 && !e.OnlySitemap()
-	if newPage && !f.mayStore(h) {
+	if newPage && !s.mayStore(h) {
 		return nil
 	}
 	switch {
 	case o.robotsExpired(now):
 		t.Kind, t.URL = FetchRobots, o.nextRobotsURL()
-	case !o.known:
+	case !known:
 		t.Kind, t.Entry.Page = LoadRobots, o.Robots
 	}
-	if f.mustWait(h, later(h.ReadyAt, f.retryAt(&e, now)), now) || f.slow.holds(h, now) || f.waitForAddress(h, now) {
+	if s.mustWait(h, later(h.ReadyAt, s.retryAt(&e, now)), now) || !s.f.queue.enter(t, now) {
 		return nil
 	}
-	f.start(t, newPage, now)
+	s.start(t, newPage, now)
 	return t
 }
 
-func (f *Frontier) start(t *Task, newPage bool, now time.Time) {
+func (s *slot) start(t *Task, newPage bool, now time.Time) {
 	h := t.host
 	h.open = append(h.open, t.Entry.URL)
-	h.slot.open++
-	f.open++
-	// LoadRobots holds the room for the request that follows it. Else all hosts that
-	// wait for that room would read their rules, and push each other's off the shelf.
-	f.slow.enter(t, now)
-	f.occupy(t, h.address)
+	s.open++
+	s.f.open.Add(1)
 	if t.Kind != LoadRobots {
 		h.turn++
 		t.overdue = now.Sub(h.ReadyAt)
-		h.ReadyAt = now.Add(max(f.policy.Delay, h.Backoff, h.crawlDelay())) // spaces out parallel requests
+		h.ReadyAt = now.Add(s.delayOf(h)) // spaces out parallel requests
 	}
 	h.head = h.head[1:]
 	if t.Kind != FetchPage {
@@ -158,36 +131,36 @@ func (f *Frontier) start(t *Task, newPage bool, now time.Time) {
 	}
 	t.reserved = newPage
 	if newPage {
-		h.slot.allowance.reserved++
+		s.quota.reserved++
 	}
-	f.resume(h)
+	s.resume(h)
 }
 
 // Again books one more request for a task whose last has just ended, and returns when that may start.
 func (f *Frontier) Again(t *Task, now time.Time) time.Time {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	h := t.host
-	delay := max(f.policy.Delay, h.Backoff, h.crawlDelay())
+	defer h.slot.lock().Unlock()
+	delay := h.slot.delayOf(h)
 	due := later(h.ReadyAt, now.Add(delay))
 	h.ReadyAt = due.Add(delay)
 	return due
 }
 
 // mustWait puts aside a host that is not yet due, or whose turn is over.
-func (f *Frontier) mustWait(h *host, due, now time.Time) bool {
+func (s *slot) mustWait(h *host, due, now time.Time) bool {
 	unused, turnOver := len(h.open) == 0 && !h.midRedirect(), h.turn >= turnLength
 	switch {
-	case unused && due.Sub(now) > longRest && f.hosts > f.maxHosts/2:
-		f.forget(h)
-		f.leaveOnDisk(h.slot, later(due, now.Add(2*longRest)))
+	case unused && due.Sub(now) > longRest && s.f.residents.count.Load() > s.f.residents.most/2:
+		s.forget(h)
+		s.leaveOnDisk(later(due, now.Add(2*longRest)))
 	case due.After(now):
-		f.rest(h, due)
-	case turnOver && unused && !f.onDisk.Empty():
-		f.forget(h)
-		f.leaveOnDisk(h.slot, now)
-	case turnOver && f.lined.Len() > 0:
-		f.line(h)
+		s.f.queue.rest(h, due)
+	case turnOver && unused && s.f.residents.anyOnDisk():
+		s.forget(h)
+		s.leaveOnDisk(now)
+	case turnOver && s.f.queue.anyLined():
+		h.turn = 0
+		s.f.queue.line(h)
 	default:
 		return false
 	}
@@ -196,16 +169,16 @@ func (f *Frontier) mustWait(h *host, due, now time.Time) bool {
 
 // retire lets a host with an empty queue leave memory, after a while in which
 // more links may come and find its robots.txt still parsed.
-func (f *Frontier) retire(h *host, now time.Time) {
+func (s *slot) retire(h *host, now time.Time) {
 	if len(h.open) > 0 {
 		return
 	}
-	if linger := h.ReadyAt.Add(longRest); linger.After(now) && f.hosts < f.maxHosts/2 {
-		f.rest(h, linger)
+	if linger := h.ReadyAt.Add(longRest); linger.After(now) && s.f.residents.count.Load() < s.f.residents.most/2 {
+		s.f.queue.rest(h, linger)
 	} else {
-		f.forget(h)
+		s.forget(h)
 	}
-	if f.policy.QuotaRound != 0 {
-		f.NeedsQuota.Raise(storage.SlotSet{})
+	if s.policy.QuotaRound != 0 {
+		s.f.NeedsQuota.Wake()
 	}
 }

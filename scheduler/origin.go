@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"container/list"
 	"slices"
 	"time"
 
@@ -13,48 +12,46 @@ import (
 // maxOrigins is how many of a host's origins are held in memory.
 const maxOrigins = 4
 
-// origin is one scheme and port of a host in memory.
+// origin is one scheme and port of a host in memory. Its slot's lock guards all but cached.
 type origin struct {
 	storage.Origin
-	rules      *robots.Rules
-	known      bool // rules is what Origin.Robots says
+	cached     cachedRules
 	crawlDelay time.Duration
 	reading    bool // a task for robots.txt is out
 	redirect   weburl.URL
 	hops       int
-	shelved    *list.Element
 	session    session
 }
 
-func (f *Frontier) originOf(h *host, name string) *origin {
+func (s *slot) originOf(h *host, name string) *origin {
 	for _, o := range h.origins {
 		if o.Name == name {
 			return o
 		}
 	}
 	if len(h.origins) >= maxOrigins && len(h.open) == 0 {
-		f.dropOrigins(h, len(h.origins)-maxOrigins+1)
+		s.dropOrigins(h, len(h.origins)-maxOrigins+1)
 	}
-	o := &origin{Origin: f.storedOrigin(h.slot, name)}
-	o.known = o.Robots == 0
+	o := &origin{Origin: s.storedOrigin(name)}
+	o.cached.known = o.Robots == 0
 	h.origins = append(h.origins, o)
 	return o
 }
 
 // dropOrigins forgets a host's oldest origins.
-func (f *Frontier) dropOrigins(h *host, n int) {
+func (s *slot) dropOrigins(h *host, n int) {
 	for _, o := range h.origins[:n] {
-		f.shelf.remove(o)
+		s.f.rules.remove(o)
 	}
 	h.origins = slices.Delete(h.origins, 0, n)
 }
 
-func (f *Frontier) setRules(o *origin, rules *robots.Rules) {
-	f.shelf.remove(o)
-	if f.policy.IgnoresRobots(weburl.URL(o.Name + "/")) {
+func (s *slot) setRules(o *origin, rules *robots.Rules) {
+	if s.policy.IgnoresRobots(weburl.URL(o.Name + "/")) {
 		rules = nil
 	}
-	o.rules, o.known, o.crawlDelay = rules, true, rules.CrawlDelay()
+	o.crawlDelay = rules.CrawlDelay()
+	s.f.rules.set(o, rules)
 }
 
 func (h *host) crawlDelay() (delay time.Duration) {
@@ -78,36 +75,4 @@ func (o *origin) nextRobotsURL() weburl.URL {
 		return o.redirect
 	}
 	return weburl.URL(o.Name + "/robots.txt")
-}
-
-// shelf bounds the memory of parsed robots.txt files, each of which may take
-// half a megabyte. Rules that it drops are read from the store again.
-type shelf struct {
-	room    int
-	origins list.List // those with rules, least recently used first
-}
-
-// use shelves an origin's rules as the most recently used. Rules that were read
-// again come here only with their first use, so that no reading is in vain.
-func (s *shelf) use(o *origin) {
-	if o.shelved != nil {
-		s.origins.MoveToBack(o.shelved)
-		return
-	}
-	if o.rules == nil {
-		return
-	}
-	for s.room -= o.rules.Size(); s.room < 0 && s.origins.Len() > 0; {
-		oldest := s.origins.Front().Value.(*origin)
-		s.remove(oldest)
-		oldest.rules, oldest.known = nil, false
-	}
-	o.shelved = s.origins.PushBack(o)
-}
-
-func (s *shelf) remove(o *origin) {
-	if o.shelved != nil {
-		s.origins.Remove(o.shelved)
-		s.room, o.shelved = s.room+o.rules.Size(), nil
-	}
 }

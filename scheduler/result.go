@@ -37,7 +37,7 @@ func (t *Task) WillRetry(a *Answer) bool {
 	return a.Failed() && a.mayRetry(t.Entry.Tries+1) || a.Partial && t.Entry.Tries == 0
 }
 
-func (b *batch) finishRobots(o *origin, r *Result) {
+func (d *draft) finishRobots(o *origin, r *Result) {
 	if r.Failed() {
 		o.redirect, o.hops = "", 0
 		if o.GaveUp != "" {
@@ -45,9 +45,9 @@ func (b *batch) finishRobots(o *origin, r *Result) {
 		}
 		return
 	}
-	b.Page = r.Page
+	d.Page = r.Page
 	if r.Page != nil && r.Page.Truncated == "" && r.Page.URL.Origin() == o.Name { // elsewhere it may be another origin's too
-		b.prune(r.Page)
+		d.prune(r.Page)
 	}
 	if r.Redirect != "" && o.hops < maxRobotsHops {
 		o.redirect = r.Redirect
@@ -55,41 +55,41 @@ func (b *batch) finishRobots(o *origin, r *Result) {
 		return
 	}
 	o.redirect, o.hops, o.RobotsAt, o.Robots = "", 0, r.At, 0
-	b.f.setRules(o, r.Robots)
-	b.f.shelf.use(o)
+	d.slot.setRules(o, r.Robots)
+	d.slot.f.rules.use(o)
 	if r.Robots != nil {
-		o.Robots = b.seq()
+		o.Robots = d.seq()
 	}
-	if delay := o.crawlDelay; delay > b.f.policy.Patience() && delay > time.Minute {
+	if delay := o.crawlDelay; delay > d.slot.policy.Patience() && delay > time.Minute {
 		o.GaveUp, o.Detail = causeCrawlDelay, fmt.Sprintf("robots.txt asks for %v between requests, longer than --give-up-after", delay)
 	}
-	b.addLinks(r.Links)
+	d.addLinks(r.Links)
 }
 
-func (b *batch) fallBackToHTTP(e storage.Entry, failure *Failure) {
+func (d *draft) fallBackToHTTP(e storage.Entry, failure *Failure) {
 	plain := e.Link
 	plain.URL, plain.Flags = scope.WithHTTP(e.URL), e.Flags&^storage.Bare
 	e.State, e.Cause, e.Detail = storage.Skipped, CauseNoHTTPS, "tried http instead: "+failure.Detail
-	b.set(e)
-	b.f.tell(&e, 0)
-	b.admit(&plain)
+	d.set(e)
+	d.slot.f.tell(&e, 0)
+	d.admit(&plain)
 }
 
-func (b *batch) finishPage(t *Task, r *Result) {
-	e := b.entry(t.URL) // links that came meanwhile may have changed it
+func (d *draft) finishPage(t *Task, r *Result) {
+	e := d.entry(t.URL) // links that came meanwhile may have changed it
 	if e.Cause == CauseDeleted {
 		return
 	}
-	e.VisitedAt, e.Cause, e.Detail = b.f.clock.Stamp(r.At), r.Cause, r.Detail
+	e.VisitedAt, e.Cause, e.Detail = d.slot.clock.Stamp(r.At), r.Cause, r.Detail
 	switch {
 	case r.Page != nil && r.Page.Original != 0 && r.Page.Original != e.Page: // what it confirms was erased meanwhile
-		b.queue(e)
+		d.queue(e)
 		return
 	case t.WillRetry(&r.Answer):
 		e.Tries++
 		e.Cause, e.Detail = "", ""
-		b.queue(e)
-		b.f.tellRetry(e, &r.Answer)
+		d.queue(e)
+		d.slot.f.tellRetry(e, &r.Answer)
 		return
 	case r.Access == LoginWall:
 		e.State = storage.Failed
@@ -103,38 +103,38 @@ func (b *batch) finishPage(t *Task, r *Result) {
 	default:
 		if change := r.Finding.Tally; change != 0 && e.Page == 0 {
 			family := t.Entry.Trail.Mark
-			b.Tally = storage.Tally{Family: family, Count: trap.Tally(b.f.store.Tally(t.Slot, t.host.Name, family), change)}
+			d.Tally = storage.Tally{Family: family, Count: trap.Tally(d.slot.stored.Tally(t.host.Name, family), change)}
 		}
-		b.storePage(&e, r)
-		outdated := t.Policy.RulesVersion != b.f.policy.RulesVersion || e.Flags&storage.Roles != t.Entry.Flags&storage.Roles ||
-			e.Depth < t.Entry.Depth && b.f.policy.MaxDepth >= 0
+		d.storePage(&e, r)
+		outdated := t.Policy.RulesVersion != d.slot.policy.RulesVersion || e.Flags&storage.Roles != t.Entry.Flags&storage.Roles ||
+			e.Depth < t.Entry.Depth && d.slot.policy.MaxDepth >= 0
 		if outdated || r.Unfinished {
 			e.Flags |= storage.Stale
 		}
 		if e.Flags&storage.Auxiliary != 0 && t.Entry.OnlySitemap() && !e.OnlySitemap() {
-			b.queueAsPage(e)
-			e = b.entry(e.URL)
+			d.queueAsPage(e)
+			e = d.entry(e.URL)
 		}
 	}
 	e.Tries = 0
-	b.set(e)
-	b.watchSession(t, r)
-	e = b.entry(e.URL)
-	b.f.tell(&e, r.Status)
-	b.addLinks(r.Links)
+	d.set(e)
+	d.watchSession(t, r)
+	e = d.entry(e.URL)
+	d.slot.f.tell(&e, r.Status)
+	d.addLinks(r.Links)
 }
 
-func (b *batch) storePage(e *storage.Entry, r *Result) {
+func (d *draft) storePage(e *storage.Entry, r *Result) {
 	page := r.Page
-	b.Page, b.Likeness, e.State, page.Depth = page, r.Finding.Likeness, storage.Stored, e.Depth
+	d.Page, d.Likeness, e.State, page.Depth = page, r.Finding.Likeness, storage.Stored, e.Depth
 	if r.Status >= 400 {
 		e.Cause, e.Detail = r.cause()
 	}
-	b.prune(page)
+	d.prune(page)
 	if page.Original != 0 {
 		return
 	}
-	e.Page, e.Flags = b.seq(), e.Flags&^(storage.Auxiliary|storage.Redirects|storage.Stale)
+	e.Page, e.Flags = d.seq(), e.Flags&^(storage.Auxiliary|storage.Redirects|storage.Stale)
 	if page.Kind != storage.KindPage {
 		e.Flags |= storage.Auxiliary
 	}
@@ -144,8 +144,8 @@ func (b *batch) storePage(e *storage.Entry, r *Result) {
 }
 
 // prune erases what --keep-versions has no room for beside a new response.
-func (b *batch) prune(page *storage.Page) {
-	room := b.f.policy.KeepVersions
+func (d *draft) prune(page *storage.Page) {
+	room := d.slot.policy.KeepVersions
 	if room == 0 {
 		return
 	}
@@ -153,9 +153,9 @@ func (b *batch) prune(page *storage.Page) {
 		room--
 	}
 	// A revisit is listed before the version that it confirms. It goes with that, or when a later one says the same.
-	for old := range b.f.store.VersionsOf(page.Kind, page.URL) {
+	for old := range d.slot.f.store.VersionsOf(page.Kind, page.URL) {
 		if room == 0 || old.Original != 0 && old.Original == page.Original {
-			b.Erased = append(b.Erased, storage.Version{URL: old.URL, Seq: old.Seq})
+			d.Erased = append(d.Erased, storage.Version{URL: old.URL, Seq: old.Seq})
 		} else if old.Original == 0 {
 			room--
 		}

@@ -28,25 +28,25 @@ func newRig(t testing.TB, o Options, change func(*Policy)) *rig {
 	}
 	t.Cleanup(func() { _ = store.Close() })
 	b := &rig{Frontier: New(store, o), t: t, store: store, now: time.Unix(1_800_000_000, 0)}
-	b.policy = &Policy{Rules: scope.Rules{Area: scope.NewArea(scope.Any), MaxDepth: -1, MaxURLLength: 8192, Traps: true},
-		Agent: "crawler", Delay: time.Second, PerHost: 1, PerAddress: -1}
+	b.SetPolicy(&Policy{Rules: scope.Rules{Area: scope.NewArea(scope.Any), MaxDepth: -1, MaxURLLength: 8192, Traps: true},
+		Agent: "crawler", Delay: time.Second, PerHost: 1, PerAddress: -1})
 	b.set(change)
 	b.reopen()
 	return b
 }
 
 func (b *rig) set(change func(*Policy)) {
-	p := *b.policy
+	p := *b.Policy()
 	if change != nil {
 		change(&p)
 	}
-	b.SetPolicy(&p, b.now)
+	b.SetPolicy(&p)
 }
 
 // reopen takes all slots in the next epoch, as a new owner would.
 func (b *rig) reopen() {
 	b.epoch++
-	for slot := range storage.AllSlots().All() {
+	for slot := range weburl.AllSlots().All() {
 		b.CloseSlot(slot)
 		b.OpenSlot(slot, b.epoch, b.now)
 	}
@@ -54,11 +54,11 @@ func (b *rig) reopen() {
 
 // commit commits all records, as a slot's copies would.
 func (b *rig) commit() {
-	for slot := range storage.AllSlots().All() {
-		if s := b.slots[slot]; s != nil {
+	for id := range weburl.AllSlots().All() {
+		b.whileOpen(id, AnyEpoch, func(s *slot) {
 			s.leadSince = time.Time{}
-			b.unpark(s)
-		}
+			s.unpark()
+		})
 	}
 }
 
@@ -74,6 +74,8 @@ func (b *rig) fill(host string, n int) {
 		b.add(weburl.URL(fmt.Sprintf("http://%s/%d", host, i)))
 	}
 }
+
+func (b *rig) hostsInMemory() int { return int(b.residents.count.Load()) }
 
 func (b *rig) entry(u weburl.URL) storage.Entry { return b.store.Entry(u.Slot(), u) }
 

@@ -1,14 +1,81 @@
 package scheduler
 
 import (
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"crawler/scheduler/weburl"
-	"crawler/storage"
 )
 
 // longRest is a wait for which a host gives up its room in memory, when room is short.
 const longRest = 10 * time.Second
+
+// residents bounds the hosts in memory. Slots that add one at the same moment may pass the bound by one each.
+//
+// The invariant: a working slot with a host that has work and is not in memory is in onDisk, unless it is out of quota.
+type residents struct {
+	most  int64
+	count atomic.Int64
+
+	mu       sync.Mutex
+	onDisk   weburl.SlotSet
+	nextScan weburl.Slot
+}
+
+func (r *residents) full() bool { return r.count.Load() >= r.most }
+
+func (r *residents) mark(id weburl.Slot, onDisk bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if onDisk {
+		r.onDisk.Add(id)
+	} else {
+		r.onDisk.Remove(id)
+	}
+}
+
+// waiting returns the slots that have hosts on disk, and the one whose turn it is.
+func (r *residents) waiting() (weburl.SlotSet, weburl.Slot) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.onDisk, r.nextScan
+}
+
+func (r *residents) anyOnDisk() bool {
+	onDisk, _ := r.waiting()
+	return !onDisk.Empty()
+}
+
+func (r *residents) served(id weburl.Slot) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.nextScan = (id + 1) % weburl.Slots
+}
+
+// fromDisk brings a waiting host into memory, taking the slots in turn, and returns it as
+// hostQueue.take would. With none, it says when to look again.
+func (f *Frontier) fromDisk(now time.Time) (h *host, retry time.Time) {
+	onDisk, first := f.residents.waiting()
+	if f.residents.full() || onDisk.Empty() {
+		return nil, time.Time{}
+	}
+	for i := range weburl.Slot(weburl.Slots) {
+		id := (first + i) % weburl.Slots
+		if !onDisk.Has(id) {
+			continue
+		}
+		f.whileOpen(id, AnyEpoch, func(s *slot) {
+			h = s.scanOn(now)
+			retry = sooner(retry, s.scan.again)
+		})
+		if h != nil {
+			f.residents.served(id)
+			return h, time.Time{}
+		}
+	}
+	return nil, retry
+}
 
 // scan is a pass over the hosts that have URLs queued in a slot, to find those not in memory.
 type scan struct {
@@ -17,48 +84,31 @@ type scan struct {
 	again   time.Time // when the next pass is due, or zero
 }
 
-// leaveOnDisk notes that a slot has a host with work that is not in memory.
-func (f *Frontier) leaveOnDisk(s *slot, due time.Time) {
-	if s.phase != working {
-		return
+// leaveOnDisk notes that the slot has a host with work that is not in memory.
+func (s *slot) leaveOnDisk(due time.Time) {
+	if s.phase == working {
+		s.scan.again = sooner(s.scan.again, due)
+		s.f.residents.mark(s.id, true)
+		s.f.Work.Wake()
 	}
-	if s.scan.again.IsZero() || due.Before(s.scan.again) {
-		s.scan.again = due
-	}
-	f.onDisk.Add(s.id)
-	f.Work.Raise(storage.SlotSet{})
 }
 
-// fromDisk brings a waiting host into memory, taking the slots in turn. With
-// none, it says when to look again.
-func (f *Frontier) fromDisk(now time.Time) (h *host, retry time.Time) {
-	if f.hosts >= f.maxHosts || f.onDisk.Empty() {
-		return nil, time.Time{}
+// scanOn brings the slot's next waiting host into memory, if a pass is under way or due.
+func (s *slot) scanOn(now time.Time) *host {
+	if !s.scan.again.IsZero() && !s.scan.running && !s.scan.again.After(now) {
+		s.scan = scan{running: true}
 	}
-	for range weburl.Slots {
-		id := f.nextScan
-		f.nextScan = (id + 1) % weburl.Slots
-		if !f.onDisk.Has(id) {
-			continue
-		}
-		s := f.slots[id]
-		if !s.scan.running && !s.scan.again.After(now) {
-			s.scan = scan{running: true}
-		}
-		for s.scan.running {
-			s.scan.after = f.store.NextQueuedHost(id, s.scan.after)
-			s.scan.running = s.scan.after != ""
-			if s.scan.running && s.hosts[s.scan.after] == nil {
-				return f.remember(s, s.scan.after), time.Time{}
-			}
-		}
-		if s.scan.again.IsZero() {
-			f.onDisk.Remove(id)
-		} else {
-			retry = sooner(retry, s.scan.again)
+	for s.scan.running {
+		s.scan.after = s.stored.NextQueuedHost(s.scan.after)
+		s.scan.running = s.scan.after != ""
+		if s.scan.running && s.hosts[s.scan.after] == nil {
+			return s.remember(s.scan.after, taken)
 		}
 	}
-	return nil, retry
+	if s.scan.again.IsZero() {
+		s.f.residents.mark(s.id, false)
+	}
+	return nil
 }
 
 // sooner takes the zero time for never.

@@ -76,13 +76,13 @@ func (s *session) note(u weburl.URL, r *Result) (probe, ended bool) {
 	return !s.probing && s.doubts&(s.doubts-1) == 0 && (!mild || s.doubts >= 4), false
 }
 
-// watchSession acts on what an answer, whose entry is in the batch, shows of the user's session.
-func (b *batch) watchSession(t *Task, r *Result) {
+// watchSession acts on what an answer, whose entry is in the draft, shows of the user's session.
+func (d *draft) watchSession(t *Task, r *Result) {
 	o := t.origin
 	s := &o.session
 	if referrer := t.Entry.Referrer; s.witness == "" && r.Access == LoginWall && referrer.Origin() == o.Name {
 		// Memory has no witness after a restart or a handover.
-		if e := b.entry(referrer); e.State == storage.Stored && e.Cause == "" && e.Flags&storage.Redirects == 0 {
+		if e := d.entry(referrer); e.State == storage.Stored && e.Cause == "" && e.Flags&storage.Redirects == 0 {
 			s.witness = referrer
 		}
 	}
@@ -90,8 +90,8 @@ func (b *batch) watchSession(t *Task, r *Result) {
 	probe, ended := s.note(t.URL, r)
 	if (s.doubts > doubts || ended) && len(s.doubted) < maxDoubted {
 		doubted := storage.Version{URL: t.URL}
-		if b.Page != nil && t.Entry.Page == 0 {
-			doubted.Seq = b.seq()
+		if d.Page != nil && t.Entry.Page == 0 {
+			doubted.Seq = d.seq()
 		}
 		s.doubted = append(s.doubted, doubted)
 	}
@@ -101,12 +101,12 @@ func (b *batch) watchSession(t *Task, r *Result) {
 		if s.witness == "" {
 			o.Detail = "the site does not take the login, and asks for one at " + string(t.URL)
 		}
-		b.takeBack(s.doubted, o)
+		d.takeBack(s.doubted, o)
 		*s = session{}
 	case probe:
-		if witness := b.entry(s.witness); witness.Page != 0 {
+		if witness := d.entry(s.witness); witness.Page != 0 {
 			s.probing = true
-			b.queue(witness)
+			d.queue(witness)
 		} else {
 			*s = session{}
 		}
@@ -114,16 +114,16 @@ func (b *batch) watchSession(t *Task, r *Result) {
 }
 
 // takeBack fails the URLs that were fetched after the session had ended, and erases what strangers are shown there.
-func (b *batch) takeBack(doubted []storage.Version, o *origin) {
+func (d *draft) takeBack(doubted []storage.Version, o *origin) {
 	for _, v := range doubted {
-		e := b.entry(v.URL)
+		e := d.entry(v.URL)
 		if v.Seq != 0 && e.Page == v.Seq {
-			b.Erased = append(b.Erased, v)
+			d.Erased = append(d.Erased, v)
 			e.Page, e.Flags = 0, e.Flags&^(storage.Redirects|storage.Stale)
 		}
 		if e.State == storage.Stored || e.State == storage.Failed {
 			e.State, e.Cause, e.Detail = storage.Failed, o.GaveUp, o.Detail
-			b.set(e)
+			d.set(e)
 		}
 	}
 }

@@ -2,8 +2,6 @@ package scheduler
 
 import (
 	"time"
-
-	"crawler/storage"
 )
 
 const (
@@ -14,7 +12,7 @@ const (
 )
 
 // slowLane keeps slow hosts from taking all the workers while brisk ones have work, and
-// those whose last request got no answer from ever taking more than half.
+// those whose last request got no answer from ever taking more than half. The hostQueue's lock guards it.
 type slowLane struct {
 	slow, silent lane // the open tasks of silent count in both
 	briskAt      time.Time
@@ -36,7 +34,7 @@ func (l *slowLane) full(now time.Time) bool { return l.slow.full() && now.Sub(l.
 
 func (h *host) silent() bool { return h.Failures > 0 && (h.slow || h.Cause == "timeout") }
 
-// holds parks a slow host for which there is no room.
+// holds lists a slow host as waiting, if there is no room for it.
 func (l *slowLane) holds(h *host, now time.Time) bool {
 	switch {
 	case h.silent() && (l.silent.full() || l.full(now)):
@@ -46,7 +44,6 @@ func (l *slowLane) holds(h *host, now time.Time) bool {
 	default:
 		return false
 	}
-	h.place = parked
 	return true
 }
 
@@ -87,23 +84,4 @@ func (l *slowLane) leave(t *Task) bool {
 }
 
 // StepAside notes that a task goes on waiting for its host, but with no worker.
-func (f *Frontier) StepAside(t *Task) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.slow.leave(t) {
-		f.Work.Raise(storage.SlotSet{})
-	}
-}
-
-// unparkFirst takes from a list the first host that is still in memory, if any.
-func unparkFirst(waiting *[]*host) *host {
-	for len(*waiting) > 0 {
-		h := (*waiting)[0]
-		(*waiting)[0], *waiting = nil, (*waiting)[1:]
-		if h.place == parked {
-			h.place = idle
-			return h
-		}
-	}
-	return nil
-}
+func (f *Frontier) StepAside(t *Task) { f.queue.leave(t, false) }

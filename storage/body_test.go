@@ -19,10 +19,10 @@ import (
 func (s *testStore) storeLarge(body io.Reader, meanwhile ...func()) *Page {
 	s.t.Helper()
 	w := s.writer(1, meanwhile...)
-	pieces, err := s.WriteBody(context.Background(), w, body)
+	pieces, err := w.WriteBody(context.Background(), body)
 	must(s.t, err)
-	seq := s.Append(siteSlot, 1, &Change{Page: &Page{PageInfo: PageInfo{URL: pageURL(0), Pieces: pieces}}})
-	s.ReleaseBody(w, pieces)
+	seq := s.Log(siteSlot).Append(1, &Change{Page: &Page{PageInfo: PageInfo{URL: pageURL(0), Pieces: pieces}}})
+	w.ReleaseBody(pieces)
 	page, err := s.ReadPage(context.Background(), siteSlot, seq)
 	must(s.t, err)
 	return page
@@ -45,7 +45,7 @@ func TestABodyIsReadBackFromAnyOffset(t *testing.T) {
 func TestMemoryDoesNotFollowABody(t *testing.T) {
 	opened, err := Open(t.TempDir(), Options{NoSync: true})
 	must(t, err)
-	s := &testStore{opened, t}
+	s := &testStore{Store: opened, t: t}
 	defer func() { _ = s.Close() }()
 	heap := func() int64 {
 		var m runtime.MemStats
@@ -94,15 +94,15 @@ func TestABodyThatIsErasedWhileItIsReadDoesNotJustEnd(t *testing.T) {
 func TestPiecesThatNoPageTakesAreReclaimed(t *testing.T) {
 	body := bodyOf(site)
 	for name, story := range map[string]func(*testStore){
-		"released":    func(s *testStore) { s.ReleaseBody(s.writer(1), s.writeBody(1, body)) },
+		"released":    func(s *testStore) { s.writer(1).ReleaseBody(s.writeBody(1, body)) },
 		"a new epoch": func(s *testStore) { s.writeBody(1, body); s.restart(); s.crawl(2, 0, 1) },
 		"an idle slot": func(s *testStore) {
 			s.writeBody(1, body)
 			s.restart()
-			s.FreeOrphans(s.writer(2))
+			s.writer(2).FreeOrphans()
 		},
 		"a failed read": func(s *testStore) {
-			if _, err := s.WriteBody(context.Background(), s.writer(1), io.MultiReader(bytes.NewReader(body), iotest.ErrReader(io.ErrUnexpectedEOF))); err == nil {
+			if _, err := s.writer(1).WriteBody(context.Background(), io.MultiReader(bytes.NewReader(body), iotest.ErrReader(io.ErrUnexpectedEOF))); err == nil {
 				s.t.Error("a body that broke off was stored")
 			}
 		},

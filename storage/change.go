@@ -23,7 +23,7 @@ type Change struct {
 	Likeness    Digest        // of the page less its numbers and tokens, where it may be part of a trap
 	Tally       Tally         // of the page's host
 	LinkBatches []LinkBatch   // links for other slots, which wait in the outbox
-	Delivered   []LinkBatchID // parcels that leave the outbox
+	Delivered   []LinkBatchID // link batches that leave the outbox
 	Erased      []Version     // responses to forget
 	Progress    *Progress
 	// SealedAt ends an epoch: no request was open then, and none will be made in it.
@@ -49,7 +49,7 @@ type LinkBatch struct {
 	Links []Link
 }
 
-// LinkBatchID names a parcel within its source slot. Append sets Seq and N.
+// LinkBatchID names a link batch within its source slot. Append sets Seq and N.
 type LinkBatchID struct {
 	To  weburl.Slot
 	Seq Seq
@@ -62,10 +62,10 @@ type Version struct {
 	Seq Seq
 }
 
-// Progress says which of the group's orders a slot has carried out.
+// Progress says which of the group's commands a slot has carried out.
 type Progress struct {
 	Seeded   uint64 // seed lists queued
-	Relinked uint64 // the generation of rules under which all pages gave out their links
+	Relinked uint64 // the version of the rules under which all pages gave out their links
 	Swept    uint64 // the last recrawl or deletion
 }
 
@@ -83,7 +83,7 @@ const (
 	sectionPage = iota + 1
 	sectionEntries
 	sectionHost
-	sectionParcel
+	sectionLinkBatch
 	sectionDelivered
 	sectionErased
 	sectionProgress
@@ -147,7 +147,7 @@ func (c *Change) encode(w *codec.Writer) {
 		w.Int(c.Tally.Count)
 	}
 	for _, p := range c.LinkBatches {
-		w.Uint(sectionParcel)
+		w.Uint(sectionLinkBatch)
 		w.Int(int(p.To))
 		WriteLinks(w, p.Links)
 	}
@@ -217,7 +217,7 @@ func (c *Change) decode(r *codec.Reader) {
 			copy(c.Likeness[:], r.Bytes())
 		case sectionTally:
 			c.Tally = Tally{uint32(r.Uint()), r.Int()}
-		case sectionParcel:
+		case sectionLinkBatch:
 			c.LinkBatches = append(c.LinkBatches, LinkBatch{LinkBatchID{To: ReadSlot(r)}, ReadLinks(r)})
 		case sectionDelivered:
 			c.Delivered = append(c.Delivered, LinkBatchID{ReadSlot(r), Seq(r.Uint()), r.Int()})

@@ -9,13 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"crawler/scheduler/weburl"
 	"crawler/storage/journal"
 )
 
 func TestADamagedRecordIsNeverCopiedAsASoundOne(t *testing.T) {
 	for name, text := range map[string]string{"links": "incoming", "a page's facts": "\x12" + site + "2", "a body": "of " + site + "2;", "a piece": "of " + site + "9;"} {
 		s, joiner := newStore(t), newStore(t)
-		s.Append(siteSlot, 1, &Change{Entries: []Entry{{Link: Link{URL: site + "incoming"}, State: Queued}}})
+		s.Log(siteSlot).Append(1, &Change{Entries: []Entry{{Link: Link{URL: site + "incoming"}, State: Queued}}})
 		s.crawl(1, 0, 5)
 		s.replace(1, pageURL(9), true)
 		must(t, s.Checkpoint())
@@ -24,9 +25,9 @@ func TestADamagedRecordIsNeverCopiedAsASoundOne(t *testing.T) {
 		var after Seq
 		var err error
 		for err == nil && after < s.Marks(siteSlot).Head {
-			_, after, err = s.ReadLog(t.Context(), nil, siteSlot, after, s.Marks(siteSlot).Head, 1<<20)
+			_, after, err = s.Log(siteSlot).Read(t.Context(), nil, after, s.Marks(siteSlot).Head, 1<<20)
 		}
-		if !errors.Is(err, ErrNeedsSnapshot) || !s.DueSnapshots(AllSlots()).Has(siteSlot) {
+		if !errors.Is(err, ErrNeedsSnapshot) || !s.DueSnapshots(weburl.AllSlots()).Has(siteSlot) {
 			t.Fatalf("%s: the log is read with the error %v", name, err)
 		}
 		s.snapshot(2)
@@ -54,7 +55,7 @@ func TestAFlippedBitInADirectoryIsNoticed(t *testing.T) {
 		s, joiner := newStore(t), newStore(t)
 		s.crawl(1, 0, pages)
 		must(t, s.Checkpoint())
-		must(t, s.journal.Rewrite(t.Context(), []journal.Number{0}, s.whatLives)) // so that it lists the numbers
+		must(t, s.copies.journal.Rewrite(t.Context(), []journal.Number{0}, s.compactor.whatLives)) // so that it lists the numbers
 		s.restart(func() {
 			content := s.journalBytes()
 			last := bodyOf(pageURL(pages - 1))

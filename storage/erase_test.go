@@ -20,7 +20,7 @@ func TestOneErasedBodyLeavesTheDisk(t *testing.T) {
 		"in pieces":         {func(s *testStore) { s.replace(1, u, true); s.delete(1, u) }, aStop},
 		"before a snapshot": {func(s *testStore) { s.snapshot(1); s.delete(1, u) }, aStop},
 		"not yet written":   {func(s *testStore) { aStop(s); s.replace(1, u, false); s.delete(1, u) }, aStop},
-		"a dropped copy":    {func(s *testStore) { s.Truncate(siteSlot, 0) }, aMinute},
+		"a dropped copy":    {func(s *testStore) { s.Log(siteSlot).Truncate(0) }, aMinute},
 		"a damaged record": {func(s *testStore) {
 			aStop(s)
 			s.restart(s.spoil("\x12"+string(u), "\x12"+site+"X"))
@@ -28,7 +28,7 @@ func TestOneErasedBodyLeavesTheDisk(t *testing.T) {
 			s.snapshot(1)
 		}, aMinute},
 		"by --keep-versions": {func(s *testStore) {
-			s.Append(siteSlot, 1, &Change{Page: visit(site, site, 0).Page, Erased: s.versionsOf(u)})
+			s.Log(siteSlot).Append(1, &Change{Page: visit(site, site, 0).Page, Erased: s.versionsOf(u)})
 		}, aMinute},
 		"on a copy that was away": {func(s *testStore) {
 			owner := newStore(s.t)

@@ -13,7 +13,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/internal/boltfile"
+	"crawler/storage/boltfile"
 	"crawler/storage/codec"
 )
 
@@ -21,14 +21,14 @@ import (
 // pages, failures, deliveries and a deletion, a checkpoint, and then more that is in the journal alone.
 func (s *testStore) writeOldHistory() {
 	s.crawl(1, 0, 30)
-	s.Append(siteSlot, 1, &Change{Entries: []Entry{
+	s.Log(siteSlot).Append(1, &Change{Entries: []Entry{
 		{Link: Link{URL: site + "gone"}, State: Failed, Cause: "timeout"},
 		{Link: Link{URL: site + "private", Flags: AsSeed}, State: Skipped, Cause: "robots"}}})
-	s.Append(siteSlot, 2, &Change{Delivered: []LinkBatchID{{7, 1, 0}, {7, 2, 0}}, Progress: &Progress{1, 2, 3}})
-	s.Append(siteSlot, 2, &Change{Erased: []Version{{pageURL(4), 5}}, Entries: []Entry{{Link: Link{URL: pageURL(4)}, State: Skipped, Cause: "deleted"}}})
+	s.Log(siteSlot).Append(2, &Change{Delivered: []LinkBatchID{{7, 1, 0}, {7, 2, 0}}, Progress: &Progress{1, 2, 3}})
+	s.Log(siteSlot).Append(2, &Change{Erased: []Version{{pageURL(4), 5}}, Entries: []Entry{{Link: Link{URL: pageURL(4)}, State: Skipped, Cause: "deleted"}}})
 	must(s.t, s.Checkpoint())
 	s.crawl(3, 30, 35)
-	s.Append(siteSlot, 3, &Change{Entries: []Entry{{Link: Link{URL: site + "gone"}, State: Failed, Cause: "dns"}}})
+	s.Log(siteSlot).Append(3, &Change{Entries: []Entry{{Link: Link{URL: site + "gone"}, State: Failed, Cause: "dns"}}})
 	must(s.t, s.Sync())
 }
 
@@ -66,13 +66,13 @@ func TestAFolderOfFormat1OpensWhole(t *testing.T) {
 	if s.Summary(siteSlot).Bytes != same.Summary(siteSlot).Bytes {
 		t.Errorf("its pages take %d bytes, want %d", s.Summary(siteSlot).Bytes, same.Summary(siteSlot).Bytes)
 	}
-	must(t, s.manifest.db.View(func(tx *bolt.Tx) error {
+	must(t, s.flusher.files.manifest.db.View(func(tx *bolt.Tx) error {
 		if format := boltfile.FormatOf(tx); format != "2" {
 			t.Errorf("the manifest has format %s, which the old program would open", format)
 		}
 		return nil
 	}))
-	must(t, s.Compact(t.Context()))
+	must(t, s.compact())
 	if s.holds(bodyOf(pageURL(4))) {
 		t.Error("a page that format 1 had deleted is still on disk")
 	}
@@ -97,7 +97,7 @@ func TestAFolderOfFormat1IsReadWithNoChange(t *testing.T) {
 	before := filesIn(t, dir)
 	opened, err := Open(dir, Options{ReadOnly: true})
 	must(t, err)
-	(&testStore{opened, t}).wantSameAs(same)
+	(&testStore{Store: opened, t: t}).wantSameAs(same)
 	must(t, opened.Close())
 	if !maps.Equal(filesIn(t, dir), before) {
 		t.Error("reading has changed the folder")
@@ -128,9 +128,9 @@ func TestWhatANewerCrawlerWroteHaltsTheStore(t *testing.T) {
 	for name, raw := range fromTheFuture(4) {
 		s := newStore(t)
 		s.crawl(1, 0, 3)
-		s.journal.Append(uint16(siteSlot), func(dst []byte) []byte { return append(dst, raw...) })
+		s.copies.journal.Append(uint16(siteSlot), func(dst []byte) []byte { return append(dst, raw...) })
 		must(t, s.Sync())
-		if _, err := s.Parse(siteSlot, raw); !errors.Is(err, ErrUnknown) || !errors.Is(s.Broken(), ErrUnknown) {
+		if _, err := s.Log(siteSlot).Parse(raw); !errors.Is(err, ErrUnknown) || !errors.Is(s.Broken(), ErrUnknown) {
 			t.Errorf("%s: receiving it gives %v, and the store says %v", name, err, s.Broken())
 		}
 		must(t, s.Close())
@@ -149,9 +149,7 @@ func TestANewerFactInTheIndexHaltsTheStore(t *testing.T) {
 	s.crawl(1, 0, 1)
 	var value codec.Writer
 	(&PageInfo{}).encode(&value)
-	s.mu.Lock()
-	s.index.Put(s.copies[siteSlot].Part, key{}.version(KindPage, Version{site, 9}), append(value.B, 1))
-	s.mu.Unlock()
+	s.copies.with(siteSlot, func(c *slotCopy) { c.index.Put(key{}.version(KindPage, Version{site, 9}), append(value.B, 1)) })
 	for range s.Versions(site) {
 	}
 	if !errors.Is(s.Broken(), ErrUnknown) {

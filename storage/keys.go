@@ -19,7 +19,7 @@ const (
 	tableCookies   = 'k' // host → the cookies that it has set
 	tableOutbox    = 'o' // target slot, seq, n → links
 	tablePages     = 'p' // host, URL, seq (newest first) → PageInfo
-	tableQueue     = 'q' // host, place → URL
+	tableQueue     = 'q' // host, position → URL
 	tableKept      = 'r' // seq → location, of a kept response or a piece
 	tableStale     = 's' // order → URL
 	tableTallies   = 't' // host, family → count
@@ -37,7 +37,7 @@ type QueuePosition struct {
 	Order uint64
 }
 
-// Compare orders places.
+// Compare orders positions.
 func (p QueuePosition) Compare(other QueuePosition) int {
 	return cmp.Or(cmp.Compare(p.Rank, other.Rank), cmp.Compare(p.Order, other.Order))
 }
@@ -50,7 +50,7 @@ func (k key) text(s string) key    { return append(append(k, s...), 0) }
 func (k key) number(n uint64) key  { return binary.BigEndian.AppendUint64(k, n) }
 func (k key) url(u weburl.URL) key { return k.text(u.Host()).text(string(u)) }
 
-func (k key) place(p QueuePosition) key {
+func (k key) position(p QueuePosition) key {
 	return key(binary.BigEndian.AppendUint32(k, p.Rank)).number(p.Order)
 }
 
@@ -70,7 +70,7 @@ func (k key) tally(host string, family uint32) key {
 	return k.table(tableTallies).text(host).number(uint64(family))
 }
 
-func (k key) parcel(id LinkBatchID) key {
+func (k key) linkBatch(id LinkBatchID) key {
 	return k.table(tableOutbox).slot(id.To).number(uint64(id.Seq)).number(uint64(id.N))
 }
 

@@ -15,8 +15,8 @@ var ErrNeedsSnapshot = errors.New("a damaged record stands in the way until the 
 
 // The journal's directory tags each record with its slot, and with these for the records that a replay must know of in advance.
 const (
-	cutTag      = 1 << 15
-	snapshotTag = 1 << 14
+	truncationTag = 1 << 15
+	snapshotTag   = 1 << 14
 )
 
 func tagOf(slot weburl.Slot, change *Change) uint16 {
@@ -26,53 +26,52 @@ func tagOf(slot weburl.Slot, change *Change) uint16 {
 	return uint16(slot)
 }
 
-// Append adds a change to a slot that this node owns, as record Head+1.
-// It gives the queued entries of the change their places.
-func (s *Store) Append(slot weburl.Slot, epoch Epoch, change *Change) Seq {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.append(&s.copies[slot], epoch, change).seq
+// Log is one slot's log in this store. The slot's owner appends to it and reads it out, and the other copies receive what it has read.
+type Log struct {
+	slot   weburl.Slot
+	reader *reader
 }
 
-func (s *Store) append(c *slotCopy, epoch Epoch, change *Change) location {
+// Log returns a slot's log.
+func (s *Store) Log(slot weburl.Slot) Log { return Log{slot, s.reader} }
+
+func (g Log) lock() *slotCopy { return g.reader.copies.lock(g.slot) }
+
+// Append adds a change as record Head+1. It gives the queued entries of the change their positions.
+func (g Log) Append(epoch Epoch, change *Change) Seq {
+	c := g.lock()
+	defer c.mu.Unlock()
+	return c.append(epoch, change).seq
+}
+
+func (c *slotCopy) append(epoch Epoch, change *Change) location {
 	l := location{seq: c.Head + 1}
-	l.at, l.size = s.journal.Append(tagOf(c.slot, change), func(dst []byte) []byte {
+	l.at, l.size = c.all.journal.Append(tagOf(c.slot, change), func(dst []byte) []byte {
 		grown := appendRecord(dst, c.slot, epoch, l.seq, change)
 		l.bulk = bulkLength(grown[len(dst):])
 		return grown
 	})
-	s.wrote(c.slot, l.size)
-	s.apply(c, epoch, l, change)
+	c.all.marks.wrote(c.slot, l.seq, l.size, false)
+	c.apply(epoch, l, change)
 	return l
-}
-
-// wrote notes that a record waits for the disk.
-func (s *Store) wrote(slot weburl.Slot, size int) {
-	if s.unsynced == 0 {
-		s.syncDue.Raise(SlotSet{})
-	}
-	s.unsynced += size
-	s.dirty.Add(slot)
 }
 
 // Batch is verified records of one slot, ready for Receive.
 type Batch struct {
-	slot    weburl.Slot
 	records []record
 	changes []*Change
 }
 
-// Parse verifies what ReadLog gave on a slot's owner. It takes no lock, and the batch is valid as long as records is.
-func (s *Store) Parse(slot weburl.Slot, records []byte) (Batch, error) {
-	b := Batch{slot: slot}
+// Parse verifies what Read gave on the slot's owner. It takes no lock, and the batch is valid as long as records is.
+func (g Log) Parse(records []byte) (b Batch, _ error) {
 	for len(records) > 0 {
 		r, err := parseRecord(records)
-		if err != nil || !r.bulkIsSound() || r.slot != slot {
+		if err != nil || !r.bulkIsSound() || r.slot != g.slot {
 			return Batch{}, ErrDamaged
 		}
 		change, err := r.decode()
 		if err != nil {
-			return Batch{}, s.haltOn(err)
+			return Batch{}, g.reader.faults.haltOn(err)
 		}
 		if r.epoch == 0 && change.snapshot == nil {
 			return Batch{}, ErrDamaged
@@ -87,17 +86,14 @@ func (s *Store) Parse(slot weburl.Slot, records []byte) (Batch, error) {
 }
 
 // Receive adds the records that follow the record after.
-func (s *Store) Receive(b Batch, after Seq) (err error) {
+func (g Log) Receive(b Batch, after Seq) (err error) {
 	for i := 0; i < len(b.records) && err == nil; i++ {
-		after, err = s.receive(&b.records[i], b.changes[i], after)
+		g.reader.copies.with(g.slot, func(c *slotCopy) { after, err = c.receive(&b.records[i], b.changes[i], after) })
 	}
 	return err
 }
 
-func (s *Store) receive(r *record, change *Change, after Seq) (head Seq, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := &s.copies[r.slot]
+func (c *slotCopy) receive(r *record, change *Change, after Seq) (head Seq, err error) {
 	notice := r.epoch == 0
 	switch {
 	case c.Head != after || !notice && !c.mayTake(r.seq):
@@ -107,17 +103,17 @@ func (s *Store) receive(r *record, change *Change, after Seq) (head Seq, err err
 	}
 	l := location{seq: r.seq, size: len(r.raw), bulk: len(r.bulk)}
 	if change.piece != nil {
-		l.at = s.journal.Adopt(uint16(r.slot), r.raw)
-		s.hurry.Raise(SlotSet{})
+		l.at = c.all.journal.Adopt(uint16(r.slot), r.raw)
+		c.all.marks.hurry.Wake()
 	} else {
-		l.at, _ = s.journal.Append(tagOf(r.slot, change), func(dst []byte) []byte { return append(dst, r.raw...) })
+		l.at, _ = c.all.journal.Append(tagOf(r.slot, change), func(dst []byte) []byte { return append(dst, r.raw...) })
 	}
-	s.wrote(r.slot, l.size)
 	if notice {
 		c.await(change.snapshot)
 	} else {
-		s.apply(c, r.epoch, l, change)
+		c.apply(r.epoch, l, change)
 	}
+	c.all.marks.wrote(c.slot, c.Head, l.size, false)
 	return c.Head, nil
 }
 
@@ -126,26 +122,25 @@ func (c *slotCopy) mayTake(seq Seq) bool {
 	return seq == c.Head+1 || seq > c.Head && c.Awaited != nil && seq <= c.Awaited.Head+1
 }
 
-// ReadLog appends the records in (after, upTo] to dst, stopping once they fill room, and returns
-// the last one's number. If the log is truncated there, a notice comes first, and then the records that remain.
+// Read appends the records in (after, upTo] to dst, stopping once they fill room, and returns
+// the last one's number. If a snapshot has trimmed the log there, a notice comes first, and then the records that remain.
 //
 // A record that is damaged beyond healing is never passed on as a sound one. Before the snapshot it is left
 // out, and the snapshot tells the other copy that it lacks it. After the snapshot it gives ErrNeedsSnapshot.
-func (s *Store) ReadLog(ctx context.Context, dst []byte, slot weburl.Slot, after, upTo Seq, room int) ([]byte, Seq, error) {
-	s.mu.Lock()
-	c := &s.copies[slot]
-	base, epochs := c.Base, c.Epochs
-	s.mu.Unlock()
+func (g Log) Read(ctx context.Context, dst []byte, after, upTo Seq, room int) ([]byte, Seq, error) {
+	c := g.lock()
+	slot, base, epochs := c.slot, c.Base, c.Epochs
+	c.mu.Unlock()
 	full := len(dst) + room
 	if after < base {
 		dst = appendRecord(dst, slot, 0, after, &Change{snapshot: &snapshot{Base: base, Epochs: epochs}})
 	}
 	last := after
-	for l := range s.locations(slot, after, upTo) {
-		if l.seq > max(last, base)+1 { // a new snapshot has truncated the log meanwhile
+	for l := range g.reader.locations(slot, after, upTo) {
+		if l.seq > max(last, base)+1 { // a new snapshot has trimmed the log meanwhile
 			break
 		}
-		grown, r, err := s.readHealed(ctx, dst, slot, l)
+		grown, r, err := g.reader.readHealed(ctx, dst, slot, l)
 		switch {
 		case err == nil:
 			dst = grown
@@ -153,9 +148,9 @@ func (s *Store) ReadLog(ctx context.Context, dst []byte, slot weburl.Slot, after
 			return dst, last, err
 		case l.seq <= base:
 			continue
-		case r.raw != nil && !s.keeps(&r): // only what was erased is damaged
+		case r.raw != nil && !g.reader.keeps(&r): // only what was erased is damaged
 			dst = r.appendWithoutBulk(grown[:len(dst)])
-		case last == after && s.noteUnsound(slot, l.seq):
+		case last == after && g.reader.noteUnsound(slot, l.seq):
 			return dst, last, ErrNeedsSnapshot
 		default:
 			return dst, last, nil
@@ -166,14 +161,4 @@ func (s *Store) ReadLog(ctx context.Context, dst []byte, slot weburl.Slot, after
 		}
 	}
 	return dst, last, nil
-}
-
-// noteUnsound asks for a snapshot to pass a record that cannot be read, and reports whether none has yet.
-func (s *Store) noteUnsound(slot weburl.Slot, seq Seq) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := &s.copies[slot]
-	inLog := seq > c.Base && seq <= c.Head
-	c.unsound = c.unsound || inLog
-	return inLog
 }

@@ -15,15 +15,15 @@ import (
 	"github.com/klauspost/compress/gzip"
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/internal/boltfile"
 	"crawler/scheduler/weburl"
+	"crawler/storage/boltfile"
 	"crawler/storage/journal"
 	"crawler/storage/sorted"
 )
 
-// manifest is the state as of the last fold.
+// manifest is the state as of the last flush.
 type manifest struct {
-	Next     journal.Number   // the first record that is not folded
+	Next     journal.Number   // the first record that is not flushed
 	Rebuild  bool             // the journal is to be replayed from its start, not from Next
 	Segments []journal.Number // that must be there
 	Runs     []sorted.RunID
@@ -107,9 +107,12 @@ func openManifest(dir string, o Options) (*manifestFile, manifest, error) {
 		}
 	}
 	if errors.Is(err, boltfile.ErrDamaged) {
-		err = fmt.Errorf("%w: delete that file and start the node, which rebuilds it from the journal", err)
+		return nil, m, fmt.Errorf("%w: delete that file and start the node, which rebuilds it from the journal", err)
 	}
-	return &manifestFile{db, fresh}, m, err
+	if err != nil {
+		return nil, m, err
+	}
+	return &manifestFile{db, fresh}, m, nil
 }
 
 // decodeManifest reads JSON in gzip, which makes it small and gives it a checksum.
@@ -149,5 +152,3 @@ func (f *manifestFile) size() (size int64) {
 	_ = f.db.View(func(tx *bolt.Tx) error { size = tx.Size(); return nil }) // it fails only once it is closed
 	return size
 }
-
-func (f *manifestFile) close() error { return f.db.Close() }

@@ -13,44 +13,40 @@ import (
 const mergeSlack = 12
 
 // merge merges runs until no merge is due.
-func (s *Store) merge(ctx context.Context) error {
+func (f *flusher) merge(ctx context.Context) error {
 	for {
-		job := s.dueMerge()
+		job := f.dueMerge()
 		if job == nil {
 			return nil
 		}
 		if job.CanWait {
-			s.mergeDue.Raise(SlotSet{}) // for the other goroutine
-			job.Breathe = s.giveWay(ctx)
+			f.mergeDue.Wake() // for the other goroutine
+			job.Breathe = f.giveWay(ctx)
 		}
 		if err := job.Run(ctx); err != nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.index.Failed(job, err)
+			f.files.index.Failed(job, err)
 			return err
 		}
-		if err := s.installMerge(job); err != nil {
+		if err := f.installMerge(job); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *Store) dueMerge() *sorted.Job {
-	s.folding.Lock() // between folds, the saved state describes all runs
-	defer s.folding.Unlock()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.folded != nil {
+func (f *flusher) dueMerge() *sorted.Job {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.pending != nil { // only between flushes does the saved state describe all runs
 		return nil
 	}
-	return s.index.Merge(s.saved.liveParts())
+	return f.files.index.Merge(f.saved.liveParts())
 }
 
 // giveWay returns a function that rests if records were written since it was last called.
-func (s *Store) giveWay(ctx context.Context) func() {
-	next, began := s.journal.Next(), time.Now()
+func (f *flusher) giveWay(ctx context.Context) func() {
+	next, began := f.files.journal.Next(), time.Now()
 	return func() {
-		if now := s.journal.Next(); now != next {
+		if now := f.files.journal.Next(); now != next {
 			next = now
 			rest(ctx, mergeSlack*min(time.Since(began), 50*time.Millisecond), nil) // any longer was a wait, not work
 		}
@@ -58,16 +54,14 @@ func (s *Store) giveWay(ctx context.Context) func() {
 	}
 }
 
-func (s *Store) installMerge(job *sorted.Job) error {
-	s.folding.Lock()
-	defer s.folding.Unlock()
-	s.mu.Lock()
-	s.index.Install(job)
-	state := s.saved
-	if s.folded != nil && s.folded.installed {
-		state = s.folded.state
+func (f *flusher) installMerge(job *sorted.Job) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.install(job)
+	state := f.saved
+	if f.pending != nil && f.pending.installed {
+		state = f.pending.state
 	}
-	s.mu.Unlock()
-	err := s.save(state)
+	err := f.save(state)
 	return errors.Join(err, job.Discard(err == nil))
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"crawler/scheduler/weburl"
 	"crawler/storage/journal"
 )
 
@@ -21,47 +22,46 @@ func decodeFormat1(encoded []byte) (manifest, error) {
 	m := old.manifest
 	m.Dead, m.format1 = wasteMap{}, true
 	for segment, size := range old.Waste {
-		m.Dead[segment] = waste{Bytes: size, Why: dropped, Bodies: AllSlots()} // format 1 left a deleted page until its segment was a tenth dead
+		m.Dead[segment] = waste{Bytes: size, Why: dropped, Bodies: weburl.AllSlots()} // format 1 left a deleted page until its segment was a tenth dead
 	}
 	m.Segments = slices.DeleteFunc(m.Segments, func(segment journal.Number) bool { return old.Waste[segment] > 0 }) // it may be gone
 	return m, err
 }
 
 // migrate brings a manifest of format 1 up to date, before anything is replayed or written.
-func (s *Store) migrate() error {
-	s.options.Logger.Info("bringing the folder up to storage format 2", "folder", s.dir)
-	for slot, d := range s.saved.Copies {
-		c := &slotCopy{derived: d}
-		c.Outcomes = s.countOutcomes(c)
-		s.countBytes(c)
-		s.saved.Copies[slot] = c.derived
+func migrate(f *files, saved *manifest) error {
+	faults := &faults{files: f}
+	for slot, d := range saved.Copies {
+		t := newTables(f.index.NewShard(d.Part), faults)
+		d.Outcomes = t.countOutcomes()
+		d.Bytes, d.Logged = t.countBytes()
+		saved.Copies[slot] = d
 	}
-	if err := s.index.Err(); err != nil {
+	if err := faults.broken(); err != nil {
 		return err
 	}
-	s.saved.format1 = false
-	return s.manifest.save(s.saved)
+	saved.format1 = false
+	return f.manifest.save(*saved)
 }
 
-func (s *Store) countOutcomes(c *slotCopy) (outcomes Outcomes) {
-	s.index.Scan(c.Part, []byte{tableURLs}, nil, func(k, value []byte) bool {
+func (t *tables) countOutcomes() (outcomes Outcomes) {
+	t.Scan([]byte{tableURLs}, nil, func(k, value []byte) bool {
 		u, _ := urlOf(k)
-		outcomes.count(new(s.decodeEntry(u, value)), 1)
+		outcomes.count(new(t.decodeEntry(u, value)), 1)
 		return true
 	})
 	return outcomes
 }
 
 // countBytes tells the records of kept responses from the rest, which format 1 counted together.
-func (s *Store) countBytes(c *slotCopy) {
-	c.Bytes, c.Logged = 0, 0
+func (t *tables) countBytes() (kept, logged int64) {
 	for _, table := range [...]byte{tablePages, tableAuxiliary} {
-		s.index.Scan(c.Part, []byte{table}, nil, func(k, value []byte) bool {
-			l, _ := s.locate(c, s.decodePageInfo(k, value).Seq)
-			c.Bytes += int64(l.size)
+		t.Scan([]byte{table}, nil, func(k, value []byte) bool {
+			l, _ := t.locate(t.decodePageInfo(k, value).Seq)
+			kept += int64(l.size)
 			return true
 		})
 	}
-	s.eachLocation(c, 0, func(l location) { c.Logged += int64(l.size) })
-	c.Logged -= c.Bytes
+	t.eachLocation(0, func(l location) { logged += int64(l.size) })
+	return kept, logged - kept
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"hash/crc32"
 
-	"crawler/internal/boltfile"
 	"crawler/scheduler/weburl"
+	"crawler/storage/boltfile"
 	"crawler/storage/codec"
 )
 
@@ -33,7 +33,7 @@ func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
 // record is a parsed frame. Its slices point into the bytes it was parsed from.
 type record struct {
 	slot weburl.Slot
-	// epoch 0 marks a record that is no part of the log. With no section it is a cut: the slot's
+	// epoch 0 marks a record that is no part of the log. With no section it is a truncation: the slot's
 	// records after seq are void. With a snapshot it is a notice that the log has gaps up to that snapshot's base.
 	epoch         Epoch
 	seq           Seq

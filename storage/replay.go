@@ -3,25 +3,26 @@ package storage
 import (
 	"context"
 	"errors"
-	"maps"
+	"log/slog"
 	"slices"
 
 	"crawler/scheduler/weburl"
 	"crawler/storage/journal"
 )
 
-type cut struct {
+type truncation struct {
 	at journal.Number
 	to Seq
 }
 
-// replayer applies the records since the last fold. It looks for cuts and snapshots first, so
-// that a void record is never applied, a truncated one is not missed, and a fold may fall anywhere.
+// replayer applies the records since the last flush. It looks for truncations and snapshots first, so that
+// it applies no void record, takes no trimmed one for lost, and may flush at any point.
 type replayer struct {
-	*Store
-	from      journal.Number
-	cuts      map[weburl.Slot][]cut
-	snapshots map[weburl.Slot][]replayed
+	copies      *copies
+	logger      *slog.Logger
+	from        journal.Number
+	truncations map[weburl.Slot][]truncation
+	snapshots   map[weburl.Slot][]replayed
 }
 
 // replayed is a record of the journal. Its change is nil if it is damaged.
@@ -32,23 +33,15 @@ type replayed struct {
 	change *Change
 }
 
-func (s *Store) replay() error {
-	for i := range s.copies {
-		d := s.saved.Copies[weburl.Slot(i)]
-		s.copies[i] = slotCopy{slot: weburl.Slot(i), derived: d.clone(), atFold: d, hadGaps: d.Awaited != nil}
-	}
-	s.lastPart, s.space = s.saved.LastPart, space{waste: wasteMap{}, doomed: wasteMap{}}
-	maps.Copy(s.space.waste, s.saved.Dead)
-	p := replayer{Store: s, from: s.saved.Next, cuts: map[weburl.Slot][]cut{}, snapshots: map[weburl.Slot][]replayed{}}
-	if s.saved.Rebuild {
+// replay brings the copies from the last flush up to the end of the journal. Nothing else uses the store yet, so it takes no locks.
+func replay(f *flusher, o Options) error {
+	p := replayer{copies: f.copies, logger: o.Logger, from: f.saved.Next, truncations: map[weburl.Slot][]truncation{}, snapshots: map[weburl.Slot][]replayed{}}
+	if f.saved.Rebuild {
 		p.from = 0
 	}
 	var segments []journal.Number
-	for _, segment := range s.journal.Segments() {
-		if segment.Torn {
-			s.space.waste.add(segment.First, waste{Why: replaced, Bodies: AllSlots()})
-		}
-		if segment.First >= s.journal.SegmentOf(p.from) {
+	for _, segment := range f.files.journal.Segments() {
+		if segment.First >= f.files.journal.SegmentOf(p.from) {
 			segments = append(segments, segment.First)
 		}
 	}
@@ -63,26 +56,26 @@ func (s *Store) replay() error {
 		for j := range records {
 			p.take(&records[j])
 		}
-		if i+1 < len(segments) && s.index.Unflushed() > s.options.FlushAt && !s.options.ReadOnly {
-			s.beginFold(segments[i+1])
-			if err := s.fold(context.Background()); err != nil {
+		if i+1 < len(segments) && f.files.index.Unflushed() > o.FlushAt && !o.ReadOnly {
+			f.begin(segments[i+1])
+			if err := f.flush(context.Background()); err != nil {
 				return err
 			}
 		}
 	}
-	for i := range s.copies {
-		c := &s.copies[i]
-		c.synced = c.Head
+	for i := range f.copies.slots {
+		c := &f.copies.slots[i]
+		f.marks.slots[i].Marks = Marks{Head: c.Head, Synced: c.Head}
 		if p.from == 0 && c.Base > 0 { // a segment may be gone whose records the snapshot counts on
-			s.scanLocations(c, tableKept, 0, func(l location) bool { c.Damaged = c.Damaged || l.isLost(); return !c.Damaged })
+			c.index.scanLocations(tableKept, 0, func(l location) bool { c.Damaged = c.Damaged || l.isLost(); return !c.Damaged })
 		}
 	}
-	return s.Broken()
+	return f.marks.faults.broken()
 }
 
 // collect decodes the records of a segment whose tags it picks. Applying them uses the journal, which a visitor must not.
 func (p *replayer) collect(segment journal.Number, picks func(tag uint16) bool) (all []replayed, unknown error) {
-	err := p.journal.Walk(segment, p.from, func(n journal.Number, tag uint16, raw []byte) {
+	err := p.copies.journal.Walk(segment, p.from, func(n journal.Number, tag uint16, raw []byte) {
 		if !picks(tag) || unknown != nil {
 			return
 		}
@@ -98,13 +91,13 @@ func (p *replayer) collect(segment journal.Number, picks func(tag uint16) bool) 
 
 func (p *replayer) survey(segments []journal.Number) error {
 	for _, segment := range segments {
-		records, err := p.collect(segment, func(tag uint16) bool { return tag&(cutTag|snapshotTag) != 0 })
+		records, err := p.collect(segment, func(tag uint16) bool { return tag&(truncationTag|snapshotTag) != 0 })
 		if err != nil {
 			return err
 		}
 		for _, f := range records {
-			if f.isCut() {
-				p.cuts[f.slot] = append(p.cuts[f.slot], cut{f.at, f.seq})
+			if f.isTruncation() {
+				p.truncations[f.slot] = append(p.truncations[f.slot], truncation{f.at, f.seq})
 			} else if f.change != nil && f.change.snapshot != nil && f.epoch != 0 {
 				p.snapshots[f.slot] = append(p.snapshots[f.slot], f)
 			}
@@ -113,32 +106,34 @@ func (p *replayer) survey(segments []journal.Number) error {
 	return nil
 }
 
-func (f *replayed) isCut() bool { return f.change != nil && f.epoch == 0 && f.change.snapshot == nil }
+func (f *replayed) isTruncation() bool {
+	return f.change != nil && f.epoch == 0 && f.change.snapshot == nil
+}
 
 func (p *replayer) isVoid(f *replayed) bool {
-	return slices.ContainsFunc(p.cuts[f.slot], func(k cut) bool { return k.at > f.at && (k.to < f.seq || k.to == 0) })
+	return slices.ContainsFunc(p.truncations[f.slot], func(k truncation) bool { return k.at > f.at && (k.to < f.seq || k.to == 0) })
 }
 
 func (p *replayer) take(f *replayed) {
-	c := &p.copies[f.slot]
+	c := &p.copies.slots[f.slot]
 	switch {
-	case f.isCut():
+	case f.isTruncation():
 		if f.seq == 0 {
-			p.empty(c)
+			c.empty()
 		}
 	case p.isVoid(f):
-		p.discard(c, f.at, f.size, dropped)
+		c.discard(f.at, f.size, dropped)
 	case f.change != nil && f.epoch == 0:
 		c.await(f.change.snapshot)
 	case f.change == nil || f.seq <= c.Head:
-		p.options.Logger.Warn("a stored record is damaged", "slot", f.slot)
-		p.discard(c, f.at, f.size, replaced)
+		p.logger.Warn("a stored record is damaged", "slot", f.slot)
+		c.discard(f.at, f.size, replaced)
 		c.Damaged = true
 	default:
 		if !c.mayTake(f.seq) {
 			p.explainGap(c, f.seq)
 		}
-		p.apply(c, f.epoch, f.location, f.change)
+		c.apply(f.epoch, f.location, f.change)
 	}
 }
 

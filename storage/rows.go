@@ -44,10 +44,10 @@ func readRowRange(r *codec.Reader) *rowRange {
 }
 
 // scanRows visits the rows of the plain tables from a key on, until visit returns false.
-func (s *Store) scanRows(c *slotCopy, from string, visit func(k, value []byte) bool) {
+func (t *tables) scanRows(from string, visit func(k, value []byte) bool) {
 	more := true
 	for i := 0; i < len(plainTables) && more; i++ {
-		s.index.Scan(c.Part, plainTables[i:i+1], []byte(from), func(k, value []byte) bool {
+		t.Scan(plainTables[i:i+1], []byte(from), func(k, value []byte) bool {
 			more = visit(k, value)
 			return more
 		})
@@ -55,9 +55,9 @@ func (s *Store) scanRows(c *slotCopy, from string, visit func(k, value []byte) b
 }
 
 // nextRows returns the range that starts at from.
-func (s *Store) nextRows(c *slotCopy, from string) *rowRange {
+func (t *tables) nextRows(from string) *rowRange {
 	g, size := &rowRange{from: from}, 0
-	s.scanRows(c, from, func(k, value []byte) bool {
+	t.scanRows(from, func(k, value []byte) bool {
 		if len(g.rows) == restateCount || size >= restateSize {
 			g.to = string(k)
 			return false
@@ -66,23 +66,23 @@ func (s *Store) nextRows(c *slotCopy, from string) *rowRange {
 		return true
 	})
 	// Without this, a page that keeps changing would leave a digest for every version that it ever had.
-	g.rows = slices.DeleteFunc(g.rows, func(r row) bool { return r.key[0] == tableDigests && s.digestIsSpent(c, []byte(r.value)) })
+	g.rows = slices.DeleteFunc(g.rows, func(r row) bool { return r.key[0] == tableDigests && t.digestIsSpent([]byte(r.value)) })
 	return g
 }
 
-func (s *Store) digestIsSpent(c *slotCopy, value []byte) bool {
+func (t *tables) digestIsSpent(value []byte) bool {
 	_, seq, _ := bytes.Cut(value, []byte{0})
 	if len(seq) == 0 { // format 1 did not note the record
 		return false
 	}
-	l, _ := s.locate(c, Seq((&codec.Reader{B: seq}).Uint()))
+	l, _ := t.locate(Seq((&codec.Reader{B: seq}).Uint()))
 	return !l.kept
 }
 
 // applyRows makes the copy's rows in a range those given. Only a copy that has missed records finds much to change.
-func (s *Store) applyRows(c *slotCopy, g *rowRange) {
+func (c *slotCopy) applyRows(g *rowRange) {
 	var own []row
-	s.scanRows(c, g.from, func(k, value []byte) bool {
+	c.index.scanRows(g.from, func(k, value []byte) bool {
 		within := g.to == "" || string(k) < g.to
 		if within {
 			own = append(own, row{string(k), string(value)})
@@ -91,53 +91,53 @@ func (s *Store) applyRows(c *slotCopy, g *rowRange) {
 	})
 	for _, r := range g.rows {
 		for ; len(own) > 0 && own[0].key < r.key; own = own[1:] {
-			s.removeRow(c, key(own[0].key))
+			c.removeRow(key(own[0].key))
 		}
 		var old row
 		if len(own) > 0 && own[0].key == r.key {
 			old, own = own[0], own[1:]
 		}
-		s.setRow(c, old, r)
+		c.setRow(old, r)
 	}
 	for _, r := range own {
-		s.removeRow(c, key(r.key))
+		c.removeRow(key(r.key))
 	}
 }
 
 func listsResponses(table byte) bool { return table == tablePages || table == tableAuxiliary }
 
-func (s *Store) setRow(c *slotCopy, old, r row) {
+func (c *slotCopy) setRow(old, r row) {
 	if r != old {
-		s.index.Put(c.Part, []byte(r.key), []byte(r.value))
+		c.index.Put([]byte(r.key), []byte(r.value))
 	}
 	switch table := r.key[0]; {
 	case table == tableOutbox && old.key == "":
 		c.LinkBatches++
 	case listsResponses(table):
-		p := s.decodePageInfo([]byte(r.key), []byte(r.value))
+		p := c.index.decodePageInfo([]byte(r.key), []byte(r.value))
 		c.claim(p.Pieces.First)
-		s.keep(c, p.Seq)
+		c.keep(p.Seq)
 	}
 }
 
 // keep sees to it that a response is in tableKept. If the copy lacks its record, it is listed as lost.
-func (s *Store) keep(c *slotCopy, seq Seq) {
-	l, found := s.locate(c, seq)
+func (c *slotCopy) keep(seq Seq) {
+	l, found := c.index.locate(seq)
 	if l.kept {
 		return
 	}
 	if found {
-		s.unplace(c, l)
+		c.index.deleteLocation(l)
 	}
-	s.place(c, location{seq: seq, at: l.at, size: l.size, kept: true})
+	c.index.putLocation(location{seq: seq, at: l.at, size: l.size, kept: true})
 }
 
-func (s *Store) removeRow(c *slotCopy, k key) {
+func (c *slotCopy) removeRow(k key) {
 	if listsResponses(k[0]) {
-		s.erase(c, k, deleted) // it may have been, for all that this copy knows
+		c.erase(k, deleted) // it may have been, for all that this copy knows
 		return
 	}
-	s.index.Delete(c.Part, k)
+	c.index.Delete(k)
 	if k[0] == tableOutbox {
 		c.LinkBatches--
 	}
@@ -145,10 +145,10 @@ func (s *Store) removeRow(c *slotCopy, k key) {
 
 // nextEntries returns some entries from a key of tableQueue or tableURLs on, and the key to go on from, or nil.
 // The queued ones come first and in their order, so that a new copy's queues are in the same.
-func (s *Store) nextEntries(c *slotCopy, from key) (entries []Entry, next key) {
+func (t *tables) nextEntries(from key) (entries []Entry, next key) {
 	seen := 0
 	for _, table := range [...]byte{tableQueue, tableURLs} {
-		s.index.Scan(c.Part, []byte{table}, from, func(k, value []byte) bool {
+		t.Scan([]byte{table}, from, func(k, value []byte) bool {
 			if seen == restateCount {
 				next = slices.Clone(k)
 				return false
@@ -158,7 +158,7 @@ func (s *Store) nextEntries(c *slotCopy, from key) (entries []Entry, next key) {
 				entries = append(entries, Entry{Link: Link{URL: weburl.URL(value)}})
 			} else {
 				u, _ := urlOf(k)
-				entries = append(entries, s.decodeEntry(u, value))
+				entries = append(entries, t.decodeEntry(u, value))
 			}
 			return true
 		})
@@ -169,7 +169,7 @@ func (s *Store) nextEntries(c *slotCopy, from key) (entries []Entry, next key) {
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.State == Queued })
 	for i := range entries {
 		if entries[i].State == Unknown { // only its URL is known so far
-			entries[i] = s.entry(c, entries[i].URL)
+			entries[i] = t.entry(entries[i].URL)
 		}
 	}
 	return entries, next

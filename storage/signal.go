@@ -1,32 +1,51 @@
 package storage
 
-import "sync"
+import (
+	"context"
+	"sync"
+
+	"crawler/scheduler/weburl"
+)
 
 // Signal collects slots that need one goroutine's attention. Raising it never blocks.
 type Signal struct {
 	C     chan struct{}
 	mu    sync.Mutex
-	slots SlotSet
+	slots weburl.SlotSet
 }
 
 // NewSignal returns a signal that is not raised.
 func NewSignal() *Signal { return &Signal{C: make(chan struct{}, 1)} }
 
-// Raise adds slots, which may be none, and wakes the receiver of C.
-func (s *Signal) Raise(slots SlotSet) {
+// Raise adds slots, and wakes the receiver of C.
+func (s *Signal) Raise(slots weburl.SlotSet) {
 	s.mu.Lock()
 	s.slots.Merge(slots)
 	s.mu.Unlock()
+	s.Wake()
+}
+
+// Wake wakes the receiver of C, and names no slot.
+func (s *Signal) Wake() {
 	select {
 	case s.C <- struct{}{}:
 	default:
 	}
 }
 
+// wait reports whether the signal was raised before ctx ended.
+func (s *Signal) wait(ctx context.Context) bool {
+	select {
+	case <-s.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
 // Take returns the slots raised since the last Take.
-func (s *Signal) Take() (slots SlotSet) {
+func (s *Signal) Take() (slots weburl.SlotSet) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	slots, s.slots = s.slots, SlotSet{}
+	slots, s.slots = s.slots, weburl.SlotSet{}
 	return slots
 }

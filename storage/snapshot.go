@@ -10,7 +10,7 @@ import (
 )
 
 // A snapshot is a stretch of a slot's own log. After a record called the base, the owner
-// states every entry and row once more, a few at a time, while other records go on in between.
+// writes every entry and row once more, a few at a time, while other records go on in between.
 // Each record sets values and never adds to them, so the records after the base then give
 // the whole state, and those up to it are needed only for the responses that they hold.
 
@@ -60,10 +60,9 @@ func readSnapshot(r *codec.Reader) *snapshot {
 // await readies the copy for a log that has gaps up to the base of a snapshot.
 func (c *slotCopy) await(n *snapshot) { c.Awaited, c.hadGaps = &History{n.Base, n.Epochs}, true }
 
-func (s *Store) applySnapshot(c *slotCopy, n *snapshot) {
-	s.abandonAllBut(c, n.unclaimed)
-	s.space.freed += max(0, c.Logged-n.logged)
-	s.space.foldSoon = s.space.foldSoon || c.hadGaps
+func (c *slotCopy) applySnapshot(n *snapshot) {
+	c.abandonAllBut(n.unclaimed)
+	c.all.space.noteSnapshot(max(0, c.Logged-n.logged), c.hadGaps)
 	c.Progress, c.ProgressAt, c.LastErase = n.progress, n.progressAt, n.lastErase
 	c.Base, c.Logged, c.SnapshotSize, c.Awaited = n.Base, n.logged, n.size, nil
 }
@@ -78,19 +77,18 @@ func (c *slotCopy) gain() int64 {
 }
 
 // DueSnapshots picks among the slots that this node owns those that need a snapshot.
-func (s *Store) DueSnapshots(owned SlotSet) (due SlotSet) {
-	var worthwhile SlotSet
+func (s *Store) DueSnapshots(owned weburl.SlotSet) (due weburl.SlotSet) {
+	var worthwhile weburl.SlotSet
 	var total int64
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for slot := range owned.All() {
-		c := &s.copies[slot]
+		c := s.copies.lock(slot)
 		if c.unsound {
 			due.Add(slot)
 		} else if gain := c.gain(); gain > 0 {
 			worthwhile.Add(slot)
 			total += gain
 		}
+		c.mu.Unlock()
 	}
 	if total >= int64(s.options.SnapshotAt) {
 		due.Merge(worthwhile)
@@ -103,9 +101,9 @@ func (s *Store) Snapshot(ctx context.Context, writers ...Writer) error {
 	// All are written before any is ended, so that they share the wait for a commit.
 	var ends []func() error
 	for _, w := range writers {
-		t := &snapshotTaker{s: s, w: w}
+		t := &snapshotTaker{w: w}
 		if err := t.restate(ctx); err == nil {
-			ends = append(ends, func() error { return s.awaitCopy(ctx, w, t.end) })
+			ends = append(ends, func() error { return w.await(ctx, t.end) })
 		} else if !errors.Is(err, ErrClosed) {
 			return err
 		}
@@ -120,7 +118,6 @@ func (s *Store) Snapshot(ctx context.Context, writers ...Writer) error {
 
 // snapshotTaker writes one snapshot.
 type snapshotTaker struct {
-	s            *Store
 	w            Writer
 	base, last   Seq
 	loggedAtBase int64
@@ -133,19 +130,19 @@ type snapshotTaker struct {
 func (t *snapshotTaker) restate(ctx context.Context) error {
 	t.nextEntry = key{tableQueue}
 	for written := 1; t.nextEntry != nil; written++ {
-		if err := t.s.AwaitRoom(ctx); err != nil {
+		if err := t.w.store.AwaitRoom(ctx); err != nil {
 			return err
 		}
-		if !t.s.whileOpen(t.w, t.writeNext) {
+		if !t.w.withCopy(t.writeNext) {
 			return ErrClosed
 		}
 		if written%snapshotWindow == 0 {
-			if err := t.s.awaitCommit(ctx, t.w, t.last); err != nil {
+			if err := t.w.awaitCommit(ctx, t.last); err != nil {
 				return err
 			}
 		}
 	}
-	return t.s.Broken()
+	return t.w.store.Broken()
 }
 
 func (t *snapshotTaker) writeNext(c *slotCopy) {
@@ -154,62 +151,49 @@ func (t *snapshotTaker) writeNext(c *slotCopy) {
 	}
 	change := &Change{}
 	if !t.rowsDone {
-		change.rows = t.s.nextRows(c, t.nextRow)
+		change.rows = c.index.nextRows(t.nextRow)
 		t.nextRow, t.rowsDone = change.rows.to, change.rows.to == ""
 	}
 	if t.rowsDone {
-		change.Entries, t.nextEntry = t.s.nextEntries(c, t.nextEntry)
+		change.Entries, t.nextEntry = c.index.nextEntries(t.nextEntry)
 		change.restated = true
 	}
-	l := t.s.append(c, t.w.Epoch, change)
+	l := c.append(t.w.epoch, change)
 	t.last, t.size = l.seq, t.size+int64(l.size)
 }
 
 // end writes the last record, once no copy that is in sync can need the records up to the base.
 func (t *snapshotTaker) end(c *slotCopy) bool {
-	if c.committed < t.base || c.checking > 0 {
+	if t.w.store.Marks(c.slot).Committed < t.base || c.checking > 0 {
 		return false
 	}
 	c.unsound = false
-	t.s.append(c, t.w.Epoch, &Change{snapshot: &snapshot{Base: t.base, Epochs: c.Epochs, progress: c.Progress, progressAt: c.ProgressAt,
+	c.append(t.w.epoch, &Change{snapshot: &snapshot{Base: t.base, Epochs: c.Epochs, progress: c.Progress, progressAt: c.ProgressAt,
 		lastErase: c.LastErase, unclaimed: slices.Clone(c.Unclaimed), logged: c.Logged - t.loggedAtBase, size: t.size}})
 	return true
 }
 
-// truncate takes the records that snapshots have made needless out of the index, and counts them as dead.
-// It goes only as far as the last fold knew, since a cut applies the records after that fold again.
-func (s *Store) truncate(ctx context.Context) {
-	for slot := range AllSlots().All() {
-		for s.truncateSome(slot) {
-			if s.AwaitRoom(ctx) != nil {
-				return
-			}
-		}
-	}
-}
-
-func (s *Store) truncateSome(slot weburl.Slot) (more bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := &s.copies[slot]
-	if c.Truncated >= c.atFold.Base {
+// trimSome takes some records that a snapshot has made needless out of the index. It goes only as
+// far as the last flush knew, since a truncation applies the records after that flush again.
+func (c *slotCopy) trimSome() (more bool) {
+	if c.Trimmed >= c.atFlush.Base {
 		return false
 	}
 	var dead []location
-	s.scanLocations(c, tableRecords, c.Truncated, func(l location) bool {
-		if l.seq > c.atFold.Base {
+	c.index.scanLocations(tableRecords, c.Trimmed, func(l location) bool {
+		if l.seq > c.atFlush.Base {
 			return false
 		}
 		dead = append(dead, l)
 		return len(dead) < browseBatch
 	})
 	for _, l := range dead {
-		s.unplace(c, l)
-		s.discard(c, l.at, l.size, spent)
+		c.index.deleteLocation(l)
+		c.discard(l.at, l.size, spent)
 	}
-	c.Truncated = c.atFold.Base
+	c.Trimmed = c.atFlush.Base
 	if len(dead) == browseBatch {
-		c.Truncated = dead[len(dead)-1].seq
+		c.Trimmed = dead[len(dead)-1].seq
 	}
-	return c.Truncated < c.atFold.Base
+	return c.Trimmed < c.atFlush.Base
 }

@@ -19,14 +19,14 @@ import (
 
 // writer is that of a slot with no other copy. Before each of the store's own records, it does what goes on meanwhile.
 func (s *testStore) writer(epoch Epoch, meanwhile ...func()) Writer {
-	return Writer{siteSlot, epoch, func(do func()) bool {
+	return s.Writer(siteSlot, epoch, func(do func()) bool {
 		for _, other := range meanwhile {
 			other()
 		}
 		s.commitAll()
 		do()
 		return true
-	}}
+	})
 }
 
 func (s *testStore) commitAll() { s.Commit([]CommitPoint{{siteSlot, s.Marks(siteSlot).Head}}) }
@@ -44,7 +44,7 @@ func (s *testStore) versionsOf(u weburl.URL) (all []Version) {
 }
 
 func (s *testStore) delete(epoch Epoch, u weburl.URL) {
-	s.Append(siteSlot, epoch, &Change{Erased: s.versionsOf(u), Entries: []Entry{{Link: Link{URL: u}, State: Skipped, Cause: "deleted"}}})
+	s.Log(siteSlot).Append(epoch, &Change{Erased: s.versionsOf(u), Entries: []Entry{{Link: Link{URL: u}, State: Skipped, Cause: "deleted"}}})
 }
 
 // replace stores a page as under --keep-versions 1, in pieces if it is large.
@@ -58,12 +58,12 @@ func (s *testStore) replace(epoch Epoch, u weburl.URL, large bool) {
 	if large {
 		change.Page.Pieces, change.Page.Body = pieces, nil
 	}
-	s.Append(siteSlot, epoch, change)
+	s.Log(siteSlot).Append(epoch, change)
 }
 
 func (s *testStore) writeBody(epoch Epoch, body []byte) Pieces {
 	s.t.Helper()
-	pieces, err := s.WriteBody(context.Background(), s.writer(epoch), bytes.NewReader(body))
+	pieces, err := s.writer(epoch).WriteBody(context.Background(), bytes.NewReader(body))
 	must(s.t, err)
 	return pieces
 }
@@ -71,10 +71,10 @@ func (s *testStore) writeBody(epoch Epoch, body []byte) Pieces {
 func (s *testStore) deliver(epoch Epoch, most int) {
 	s.commitAll()
 	var change Change
-	for _, p := range s.Outbox(siteSlot, new(AllSlots()), most) {
+	for _, p := range s.Lookup(siteSlot).Outbox(new(weburl.AllSlots()), most) {
 		change.Delivered = append(change.Delivered, p.LinkBatchID)
 	}
-	s.Append(siteSlot, epoch, &change)
+	s.Log(siteSlot).Append(epoch, &change)
 }
 
 // rebuild starts the store again with nothing but its journal.
@@ -84,8 +84,8 @@ func (s *testStore) rebuild() {
 
 // holds reports whether any file has these bytes.
 func (s *testStore) holds(text []byte) bool {
-	must(s.t, s.rewriting.Acquire(context.Background(), 1))
-	defer s.rewriting.Release(1)
+	must(s.t, s.compactor.rewriting.Acquire(context.Background(), 1))
+	defer s.compactor.rewriting.Release(1)
 	return bytes.Contains(s.journalBytes(), text[:min(len(text), 100)])
 }
 
@@ -107,7 +107,7 @@ func (s *testStore) act(random *rand.Rand, epoch Epoch) {
 	case 2:
 		s.writeBody(epoch, bodyOf("a page that is never recorded"))
 	case 3:
-		s.Append(siteSlot, epoch, &Change{Progress: &Progress{Swept: random.Uint64N(99)}, Cookies: &Cookies{"site.test", []byte(u)},
+		s.Log(siteSlot).Append(epoch, &Change{Progress: &Progress{Swept: random.Uint64N(99)}, Cookies: &Cookies{"site.test", []byte(u)},
 			Origin: &Origin{Name: "http://site.test", Detail: string(u)}})
 	case 4: // enough for a snapshot to take several records
 		var change Change
@@ -116,7 +116,7 @@ func (s *testStore) act(random *rand.Rand, epoch Epoch) {
 		}
 		slices.SortFunc(change.Entries, func(a, b Entry) int { return strings.Compare(string(a.URL), string(b.URL)) })
 		change.Entries = slices.CompactFunc(change.Entries, func(a, b Entry) bool { return a.URL == b.URL })
-		s.Append(siteSlot, epoch, &change)
+		s.Log(siteSlot).Append(epoch, &change)
 	default:
 		s.replace(epoch, u, random.IntN(3) == 0)
 	}
@@ -144,7 +144,7 @@ func TestCopiesConvergeThroughSnapshots(t *testing.T) {
 					}
 				}
 				if random.IntN(2) == 0 {
-					must(t, owner.Compact(t.Context()))
+					must(t, owner.compact())
 				}
 				if follower != owner {
 					follower.catchUp(owner)
@@ -175,13 +175,13 @@ func TestCopiesConvergeThroughSnapshots(t *testing.T) {
 func TestASnapshotKeepsTheOrderOfTheQueue(t *testing.T) {
 	s, joiner := newStore(t), newStore(t)
 	for _, n := range rand.New(rand.NewPCG(1, 1)).Perm(600) {
-		s.Append(siteSlot, 1, &Change{Entries: []Entry{{Link: Link{URL: pageURL(n)}, State: Queued}}})
+		s.Log(siteSlot).Append(1, &Change{Entries: []Entry{{Link: Link{URL: pageURL(n)}, State: Queued}}})
 	}
-	before := s.Queue(nil, siteSlot, "site.test", QueuePosition{}, 600)
+	before := s.Lookup(siteSlot).Queue(nil, "site.test", QueuePosition{}, 600)
 	s.snapshot(1)
 	joiner.catchUp(s)
 	sameURL := func(a, b Waiting) bool { return a.URL == b.URL }
-	if !slices.Equal(s.Queue(nil, siteSlot, "site.test", QueuePosition{}, 600), before) || !slices.EqualFunc(joiner.Queue(nil, siteSlot, "site.test", QueuePosition{}, 600), before, sameURL) {
+	if !slices.Equal(s.Lookup(siteSlot).Queue(nil, "site.test", QueuePosition{}, 600), before) || !slices.EqualFunc(joiner.Lookup(siteSlot).Queue(nil, "site.test", QueuePosition{}, 600), before, sameURL) {
 		t.Error("the queue is in another order")
 	}
 }
@@ -198,9 +198,9 @@ func TestDiskFollowsTheLiveData(t *testing.T) {
 				versions := s.versionsOf(pageURL(n))
 				change.Page.Original, change.Page.Body, change.LinkBatches = versions[len(versions)-1].Seq, nil, nil
 				change.Entries, change.Erased = change.Entries[:1], versions[:len(versions)-1]
-				s.Append(siteSlot, 1, change)
+				s.Log(siteSlot).Append(1, change)
 			}
-			if s.DueSnapshots(AllSlots()).Has(siteSlot) {
+			if s.DueSnapshots(weburl.AllSlots()).Has(siteSlot) {
 				s.snapshot(1)
 			}
 			time.Sleep(time.Second)
@@ -214,7 +214,7 @@ func TestDiskFollowsTheLiveData(t *testing.T) {
 		for _, content := range filesIn(t, s.dir) {
 			real += int64(len(content))
 		}
-		sent, _, err := s.ReadLog(t.Context(), nil, siteSlot, 0, s.Marks(siteSlot).Head, 1<<30)
+		sent, _, err := s.Log(siteSlot).Read(t.Context(), nil, 0, s.Marks(siteSlot).Head, 1<<30)
 		must(t, err)
 		if int64(len(sent)) > live*3/2 || real > s.Usage().Bytes*21/20 || len(s.segments()) > 4 {
 			t.Errorf("a joiner is sent %d bytes; %d segments and the rest take %d, and the store says %+v", len(sent), len(s.segments()), real, s.Usage())
@@ -229,7 +229,7 @@ func TestAPageThatKeepsChangingLeavesNoDigests(t *testing.T) {
 		must(t, s.Checkpoint())
 	}
 	s.snapshot(1)
-	if old, last := s.FirstWithBody(siteSlot, "site.test", Digest{1}), s.FirstWithBody(siteSlot, "site.test", Digest{3}); old != "" || last != pageURL(1) {
+	if old, last := s.Lookup(siteSlot).FirstWithBody("site.test", Digest{1}), s.Lookup(siteSlot).FirstWithBody("site.test", Digest{3}); old != "" || last != pageURL(1) {
 		t.Errorf("the erased body is that of %q, and the kept one that of %q", old, last)
 	}
 }
@@ -253,7 +253,7 @@ func TestASnapshotEndsOnlyWhenNoCopyNeedsWhatIsBeforeIt(t *testing.T) {
 		s := newStore(t)
 		s.crawl(1, 0, 3)
 		_, unpin := s.Pin(siteSlot, 3)
-		go func() { _ = s.Snapshot(t.Context(), Writer{siteSlot, 1, func(do func()) bool { do(); return true }}) }()
+		go func() { _ = s.Snapshot(t.Context(), s.Writer(siteSlot, 1, func(do func()) bool { do(); return true })) }()
 		for i, step := range []func(){unpin, func() { _, unpin = s.Pin(siteSlot, 3); s.commitAll() }, func() { unpin() }} {
 			step()
 			time.Sleep(time.Minute)
@@ -270,10 +270,10 @@ func TestACopyIsNotWholeUntilItHasTheSnapshot(t *testing.T) {
 	s.deliver(1, 9)
 	s.crawl(1, 3, 6)
 	s.snapshot(1)
-	records, _, err := s.ReadLog(t.Context(), nil, siteSlot, 0, 6, 1<<20)
+	records, _, err := s.Log(siteSlot).Read(t.Context(), nil, 0, 6, 1<<20)
 	must(t, err)
-	batch, err := joiner.Parse(siteSlot, records)
-	must(t, errors.Join(err, joiner.Receive(batch, 0)))
+	batch, err := joiner.Log(siteSlot).Parse(records)
+	must(t, errors.Join(err, joiner.Log(siteSlot).Receive(batch, 0)))
 	for _, step := range []func(){func() { joiner.restart() }, func() { must(t, joiner.Checkpoint()); joiner.restart() }, joiner.rebuild} {
 		step()
 		if joiner.Summary(siteSlot).IsWhole() || joiner.Marks(siteSlot).Head != 6 {

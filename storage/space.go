@@ -1,10 +1,12 @@
 package storage
 
 import (
-	"cmp"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
+	"crawler/scheduler/weburl"
 	"crawler/storage/journal"
 )
 
@@ -15,19 +17,15 @@ type death uint8
 const (
 	spent    death = iota // they hold no body, and only take room
 	replaced              // a body that --keep-versions has no room for, or that no page took
-	dropped               // records of a copy that was cut, or that this node no longer keeps
+	dropped               // records of a copy that was truncated, or that this node no longer keeps
 	deleted               // by a user
 )
-
-// Rewrites join a segment to the one before if that has less than alwaysJoined left, or
-// no more than this one and less than mostJoined. So a byte is moved only a few times for that.
-const alwaysJoined, mostJoined = 256 << 10, 8 << 20
 
 // waste is what is dead in one segment.
 type waste struct {
 	Bytes  int64
 	Why    death
-	Bodies SlotSet `json:",omitzero"` // the slots that may have a body among it
+	Bodies weburl.SlotSet `json:",omitzero"` // the slots that may have a body among it
 }
 
 func (w *waste) add(other waste) {
@@ -43,37 +41,117 @@ func (m wasteMap) add(at journal.Number, w waste) {
 	m[at] = w
 }
 
-// space is the store's account of dead bytes. It is used under the store's lock.
+// space is the account of the dead bytes in the journal.
+//
+// The invariant: every dead byte is in waste or in doomed, until its segment has been rewritten.
 type space struct {
+	journal *journal.Journal
+
+	mu        sync.Mutex
 	waste     wasteMap
-	doomed    wasteMap // the segments that are being rewritten
-	deletedIn SlotSet  // had a page deleted, whose older bodies may be among the waste of any segment
-	unsaved   bool     // has changed since the last fold
-
-	freed    int64 // by snapshots since the last fold, and so not yet among the waste
-	foldSoon bool
-
-	removals int64     // counts the records that were dropped or deleted
-	sweepAt  time.Time // when next to rewrite a segment only for its replaced bodies
+	doomed    wasteMap       // the segments that are being rewritten
+	deletedIn weburl.SlotSet // had a page deleted, whose older bodies may be among the waste of any segment
+	unsaved   bool           // has changed since the last flush
+	purgeAt   time.Time      // when next to rewrite a segment only for its replaced bodies
+	news      spaceNews
 }
 
-// discard counts bytes of a record as dead.
-func (s *Store) discard(c *slotCopy, at journal.Number, size int, why death) {
+// spaceNews is what the compactor looks at before it plans a round.
+type spaceNews struct {
+	removals  int64 // counts the records that were dropped or deleted
+	freed     int64 // by snapshots since the last flush, and so not yet among the waste
+	flushSoon bool  // a copy cannot be truncated until then
+	deleted   bool  // a page, since the last round was planned
+}
+
+func newSpace(j *journal.Journal, dead wasteMap) *space {
+	p := &space{journal: j, waste: wasteMap{}, doomed: wasteMap{}}
+	maps.Copy(p.waste, dead)
+	for _, segment := range j.Segments() {
+		if segment.Torn {
+			p.waste.add(segment.First, waste{Why: replaced, Bodies: weburl.AllSlots()})
+		}
+	}
+	return p
+}
+
+// discard counts bytes of a slot's record as dead.
+func (p *space) discard(slot weburl.Slot, at journal.Number, size int, why death) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	w := waste{Bytes: int64(size), Why: why}
 	if why > spent {
-		w.Bodies.Add(c.slot)
+		w.Bodies.Add(slot)
 	}
 	if why >= dropped {
-		s.space.removals++
+		p.news.removals++
 	}
 	if why == deleted {
-		s.space.deletedIn.Add(c.slot)
+		p.deletedIn.Add(slot)
+		p.news.deleted = true
 	}
-	s.space.waste.add(s.journal.SegmentOf(at), w)
-	s.space.unsaved = true
+	p.waste.add(p.journal.SegmentOf(at), w)
+	p.unsaved = true
 }
 
-// all returns the waste with what is being rewritten.
+// noteSnapshot notes the bytes that a snapshot frees once it is flushed.
+func (p *space) noteSnapshot(freed int64, flushSoon bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.news.freed += freed
+	p.news.flushSoon = p.news.flushSoon || flushSoon
+}
+
+func (p *space) latest() spaceNews {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.news
+}
+
+func (p *space) isUnsaved() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.unsaved
+}
+
+// forFlush returns the waste for a flush to save.
+func (p *space) forFlush() wasteMap {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unsaved, p.news.flushSoon, p.news.freed = false, false, 0
+	return p.all()
+}
+
+// lastingSegments lists the segments before a record that no rewrite is about to remove.
+func (p *space) lastingSegments(before journal.Number) (lasting []journal.Number) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, segment := range p.journal.Segments() {
+		if _, mayGo := p.doomed[segment.First]; !mayGo && segment.First < before {
+			lasting = append(lasting, segment.First)
+		}
+	}
+	return lasting
+}
+
+// measure returns the size of the journal, and the most pressing reason to rewrite some of it.
+func (p *space) measure() (u Usage, worst death) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	waste := p.all()
+	for _, w := range waste {
+		worst = max(worst, w.Why)
+	}
+	for _, segment := range p.journal.Segments() {
+		u.Bytes += segment.Size
+		if w := waste[segment.First]; w.Why >= dropped {
+			u.Leaving += min(w.Bytes+segment.Padding, segment.Size)
+		}
+	}
+	return u, worst
+}
+
+// all returns the waste with what is being rewritten. The caller holds p.mu.
 func (p *space) all() wasteMap {
 	all := wasteMap{}
 	for _, m := range []wasteMap{p.waste, p.doomed} {
@@ -87,84 +165,52 @@ func (p *space) all() wasteMap {
 	return all
 }
 
-// tidy files the waste under the segments as they are now. No rewrite may be under way.
-func (p *space) tidy(segmentOf func(journal.Number) journal.Number, oldest journal.Number) {
+// doom plans a round of rewrites that are at least so pressing, and sets the waste of their segments aside. No rewrite may be under way.
+func (p *space) doom(least death, leastSaving int64) (plan []rewrite, more bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	segments := p.journal.Segments()
+	if len(segments) == 0 {
+		return nil, false
+	}
 	all := p.all()
-	p.waste, p.deletedIn = wasteMap{}, SlotSet{}
-	for at, w := range all {
-		if at >= oldest {
-			p.waste.add(segmentOf(at), w)
+	p.waste, p.deletedIn, p.news.deleted = wasteMap{}, weburl.SlotSet{}, false
+	for at, w := range all { // file it under the segments as they are now
+		if at >= segments[0].First {
+			p.waste.add(p.journal.SegmentOf(at), w)
 		}
+	}
+	plan = planRewrites(segments, p.waste, leastSaving, !time.Now().Before(p.purgeAt))
+	plan = slices.DeleteFunc(plan, func(r rewrite) bool { return r.why < least })
+	plan, more = plan[:min(len(plan), rewritesPerRound)], len(plan) > rewritesPerRound
+	for _, r := range plan {
+		for _, segment := range r.segments {
+			p.doomed[segment], p.unsaved = p.waste[segment], true
+			delete(p.waste, segment)
+		}
+	}
+	return plan, more
+}
+
+// rewritten forgets the waste that a rewrite has removed.
+func (p *space) rewritten(r rewrite, took time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, segment := range r.segments {
+		delete(p.doomed, segment)
+	}
+	p.unsaved = true
+	if r.why == replaced {
+		p.purgeAt = time.Now().Add(max(purgeGap, purgeSlack*took))
 	}
 }
 
-// rewrite is adjoining segments that are to become one.
-type rewrite struct {
-	segments []journal.Number
-	why      death
-	dead     int64
-	live     int64
-	active   bool
-}
-
-// plan lists the rewrites that are due, the most pressing first. Merely to save less than least, there are none.
-func (p *space) plan(segments []journal.Segment, least int64, now time.Time) (plan []rewrite) {
-	var total, saving int64
-	var lingering *journal.Segment
-	for i, segment := range segments {
-		total += segment.Size
-		if lingering == nil && p.waste[segment.First].Why == replaced && !now.Before(p.sweepAt) {
-			lingering = &segments[i]
-		}
+// spareTheRest leaves the segments that were not rewritten to a later round.
+func (p *space) spareTheRest() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for segment, w := range p.doomed {
+		p.waste.add(segment, w)
 	}
-	joinable := false
-	for _, segment := range slices.Backward(segments) {
-		w := p.waste[segment.First]
-		dead := min(w.Bytes+segment.Padding, segment.Size)
-		live := segment.Size - dead
-		if w.Why == replaced && (lingering == nil || lingering.First != segment.First) {
-			w.Why = spent
-		}
-		due := w.Why > spent || dead*10 >= segment.Size && (!segment.Active || dead >= max(8*least, total/16))
-		switch {
-		case joinable && (live < alwaysJoined || live < mostJoined && live <= plan[len(plan)-1].live):
-		case due:
-			plan, joinable = append(plan, rewrite{active: segment.Active}), true
-		default:
-			joinable = false
-			continue
-		}
-		r := &plan[len(plan)-1]
-		r.segments, r.why = slices.Insert(r.segments, 0, segment.First), max(r.why, w.Why)
-		r.dead, r.live, saving = r.dead+dead, r.live+live, saving+dead
-		joinable = r.live < 2*mostJoined
-	}
-	if saving < least {
-		plan = slices.DeleteFunc(plan, func(r rewrite) bool { return r.why == spent })
-	}
-	// Among equals, what needs the least room goes first, as the disk may be nearly full.
-	slices.SortStableFunc(plan, func(a, b rewrite) int { return cmp.Or(cmp.Compare(b.why, a.why), cmp.Compare(a.live, b.live)) })
-	return plan
-}
-
-// Usage is the room that a store takes on its disk.
-type Usage struct {
-	Bytes   int64
-	Leaving int64 // of those, what goes in a moment, with deleted pages and dropped copies
-}
-
-// Usage measures the store's files.
-func (s *Store) Usage() Usage {
-	u := Usage{Bytes: s.manifest.size()}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	u.Bytes += s.index.DiskSize()
-	waste := s.space.all()
-	for _, segment := range s.journal.Segments() {
-		u.Bytes += segment.Size
-		if w := waste[segment.First]; w.Why >= dropped {
-			u.Leaving += min(w.Bytes+segment.Padding, segment.Size)
-		}
-	}
-	return u
+	clear(p.doomed)
 }

@@ -7,14 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"crawler/internal/boltfile"
-	"crawler/scheduler/weburl"
-	"crawler/storage/codec"
+	"crawler/storage/boltfile"
 	"crawler/storage/journal"
 	"crawler/storage/sorted"
 )
@@ -36,97 +33,109 @@ type Options struct {
 }
 
 // Store is one node's copies of slots. It is safe for concurrent use.
+//
+// Its own methods read what is stored. Log changes a slot, and Lookup answers a crawl's questions about one.
 type Store struct {
-	dir      string
-	options  Options
-	manifest *manifestFile
-	journal  *journal.Journal
-
-	mu       sync.Mutex
-	index    *sorted.Index
-	copies   [weburl.Slots]slotCopy
-	lastPart sorted.Part
-	space    space
-	saved    manifest
-	key      key
-	value    codec.Writer
-
-	dirty              SlotSet // have unsynced records
-	unsynced, unfolded int     // bytes
-	trouble            map[string]error
-	progressed         chan struct{} // closed and replaced when a mark or a fold advances
-	onSync, onCommit   []*Signal
-	heal               Healer
-
-	syncing, folding                  sync.Mutex
-	rewriting                         *semaphore.Weighted // a lock that may be held for minutes, so a wait for it must be able to end
-	turns                             *semaphore.Weighted // to write pieces
-	folded                            *fold               // begun, and not yet saved
-	syncDue, foldDue, mergeDue, hurry *Signal
-	stop                              context.CancelFunc
-	upkeep                            sync.WaitGroup
+	options   Options
+	copies    *copies
+	marks     *marks
+	flusher   *flusher
+	compactor *compactor
+	reader    *reader
+	faults    *faults
+	turns     *semaphore.Weighted // to write pieces
+	stop      func()              // ends the upkeep, and waits for it
 }
 
-// Open opens the store in dir, making it if need be, and replays the journal
-// since the last fold.
-func Open(dir string, o Options) (s *Store, err error) {
+// Open opens the store in dir, making it if need be, and replays the journal since the last flush.
+func Open(dir string, o Options) (*Store, error) {
 	o.FlushAt = cmp.Or(o.FlushAt, 32<<20)
 	o.PieceSize, o.SnapshotAt = cmp.Or(o.PieceSize, 1<<20), cmp.Or(o.SnapshotAt, 256<<10)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	s = &Store{dir: dir, options: o, key: make(key, 0, 512), trouble: map[string]error{}, progressed: make(chan struct{}),
-		syncDue: NewSignal(), foldDue: NewSignal(), mergeDue: NewSignal(), hurry: NewSignal(), rewriting: semaphore.NewWeighted(1), turns: semaphore.NewWeighted(maxTurns)}
-	s.manifest, s.saved, err = openManifest(dir, o)
+	f := &files{dir: dir}
+	saved, err := f.open(o)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, f.close())
 	}
-	if err := s.load(); err != nil {
-		return nil, errors.Join(err, s.closeFiles())
+
+	faults := &faults{files: f, logger: o.Logger, byTask: map[string]error{}}
+	marks, space := newMarks(f.journal, faults), newSpace(f.journal, saved.Dead)
+	copies := newCopies(f, marks, space, faults, &saved)
+	flusher := newFlusher(f, copies, marks, space, saved, o.FlushAt)
+	compactor := &compactor{files: f, copies: copies, marks: marks, space: space, flusher: flusher, faults: faults,
+		leastSaving: int64(o.SnapshotAt / 2), rewriting: semaphore.NewWeighted(1)}
+	s := &Store{options: o, copies: copies, marks: marks, flusher: flusher, compactor: compactor, faults: faults,
+		reader: &reader{copies: copies, compactor: compactor, faults: faults, logger: o.Logger, readOnly: o.ReadOnly},
+		turns:  semaphore.NewWeighted(maxTurns), stop: func() {}}
+
+	if err := replay(flusher, o); err != nil {
+		return nil, errors.Join(err, f.close())
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	s.stop = stop
 	if !o.ReadOnly {
-		s.startUpkeep(ctx)
+		s.stop = startUpkeep(marks, flusher, compactor, faults)
 	}
 	return s, nil
 }
 
-func (s *Store) load() (err error) {
-	o := s.options
-	s.journal, err = journal.Open(filepath.Join(s.dir, "journal"), journal.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Next: s.saved.Next})
-	if errors.Is(err, boltfile.ErrDamaged) {
-		return fmt.Errorf("%w: %s", err, remedy(s.dir))
-	}
-	if err == nil {
-		err = s.saved.checkSegments(s.dir, s.journal.Segments())
-	}
-	if err != nil {
-		return err
-	}
-	err = s.openIndex()
-	if err != nil && !o.ReadOnly && !errors.Is(err, ErrUnknown) {
-		o.Logger.Warn("rebuilding the index from the journal", "cause", err)
-		s.saved = s.saved.withoutIndex()
-		err = s.manifest.save(s.saved)
-		if err == nil {
-			err = s.openIndex()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return s.replay()
+// files is what a store has on disk. Each of the three is safe for concurrent use.
+type files struct {
+	dir      string
+	manifest *manifestFile
+	journal  *journal.Journal
+	index    *sorted.Index
 }
 
-func (s *Store) openIndex() (err error) {
-	o := s.options
-	s.index, err = sorted.Open(filepath.Join(s.dir, "index"), s.saved.Runs,
+// open returns the state as of the last flush. If the index is damaged, that state asks for it to be rebuilt.
+func (f *files) open(o Options) (saved manifest, err error) {
+	f.manifest, saved, err = openManifest(f.dir, o)
+	if err != nil {
+		return saved, err
+	}
+	f.journal, err = journal.Open(filepath.Join(f.dir, "journal"), journal.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Next: saved.Next})
+	if errors.Is(err, boltfile.ErrDamaged) {
+		return saved, fmt.Errorf("%w: %s", err, remedy(f.dir))
+	}
+	if err == nil {
+		err = saved.checkSegments(f.dir, f.journal.Segments())
+	}
+	if err != nil {
+		return saved, err
+	}
+	err = f.openIndex(&saved, o)
+	if err != nil && !o.ReadOnly && !errors.Is(err, ErrUnknown) {
+		o.Logger.Warn("rebuilding the index from the journal", "cause", err)
+		saved = saved.withoutIndex()
+		err = f.manifest.save(saved)
+		if err == nil {
+			err = f.openIndex(&saved, o)
+		}
+	}
+	return saved, err
+}
+
+func (f *files) openIndex(saved *manifest, o Options) (err error) {
+	f.index, err = sorted.Open(filepath.Join(f.dir, "index"), saved.Runs,
 		sorted.Options{ReadOnly: o.ReadOnly, NoSync: o.NoSync, Reused: string(tableDigests), Small: int64(o.FlushAt / 8)})
-	if err != nil || !s.saved.format1 || o.ReadOnly {
+	if err != nil || !saved.format1 || o.ReadOnly {
 		return err
 	}
-	err = s.migrate()
+	o.Logger.Info("bringing the folder up to storage format 2", "folder", f.dir)
+	err = migrate(f, saved)
 	if err != nil {
-		err = errors.Join(err, s.index.Close())
+		err = errors.Join(err, f.index.Close())
+	}
+	return err
+}
+
+func (f *files) close() (err error) {
+	if f.index != nil {
+		err = f.index.Close()
+	}
+	if f.journal != nil {
+		err = errors.Join(err, f.journal.Close())
+	}
+	if f.manifest != nil {
+		err = errors.Join(err, f.manifest.db.Close())
 	}
 	return err
 }
@@ -134,21 +143,21 @@ func (s *Store) openIndex() (err error) {
 // tidyLimit is how long a Checkpoint may spend on merely giving back disk space, as a stop waits for it.
 const tidyLimit = 750 * time.Millisecond
 
-// Checkpoint readies the store for a rest: no deleted page is left on disk, the next
+// Checkpoint readies the store for a stop: no deleted page is left on disk, the next
 // Open has nothing to replay, and, if there is time for that, the journal wastes little.
 func (s *Store) Checkpoint() error {
-	if err := cmp.Or(s.foldAll(context.Background()), s.journal.EndSegment(), s.Erase()); err != nil {
+	if err := cmp.Or(s.flusher.flushAll(context.Background()), s.flusher.files.journal.EndSegment(), s.Erase()); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), tidyLimit)
 	defer cancel()
-	if err := s.Compact(ctx); err != nil && ctx.Err() == nil {
+	if err := s.compactor.compact(ctx, spent); err != nil && ctx.Err() == nil {
 		return err
 	}
-	if err := s.fold(context.Background()); err != nil {
+	if err := s.flusher.flush(context.Background()); err != nil {
 		return err
 	}
-	if err := s.merge(ctx); ctx.Err() == nil {
+	if err := s.flusher.merge(ctx); ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -157,81 +166,8 @@ func (s *Store) Checkpoint() error {
 // Close closes the store at once, as a crash would: what is not synced is lost.
 func (s *Store) Close() error {
 	s.stop()
-	s.upkeep.Wait()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var err error
-	if s.index.Err() != nil && !s.options.ReadOnly {
-		err = s.manifest.save(s.saved.withoutIndex())
-	}
-	return errors.Join(err, s.closeFiles())
+	return s.flusher.close(s.options.ReadOnly)
 }
 
-func (s *Store) closeFiles() (err error) {
-	if s.index != nil {
-		err = s.index.Close()
-	}
-	if s.journal != nil {
-		err = errors.Join(err, s.journal.Close())
-	}
-	return errors.Join(err, s.manifest.close())
-}
-
-// Summary describes this node's copy of a slot.
-func (s *Store) Summary(slot weburl.Slot) Summary {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.copies[slot].Summary // Epochs is only appended to, or replaced
-}
-
-// Marks are how far a slot's log has come.
-type Marks struct{ Head, Synced, Committed Seq }
-
-// Marks returns a slot's marks.
-func (s *Store) Marks(slot weburl.Slot) Marks {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := &s.copies[slot]
-	return Marks{c.Head, c.synced, c.committed}
-}
-
-// AddOutcomes adds a slot's counts of URLs by outcome to total.
-func (s *Store) AddOutcomes(slot weburl.Slot, total Outcomes) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if c := &s.copies[slot]; s.saved.format1 { // only when it is read-only
-		total.Add(s.countOutcomes(c))
-	} else {
-		total.Add(c.Outcomes)
-	}
-}
-
-// Rebuilt reports whether the store had to be opened without its manifest, and so may lack records that nothing tells of.
-func (s *Store) Rebuilt() bool { return s.manifest.fresh }
-
-// Trouble is why the store cannot write at present, such as a full disk. It keeps trying.
-func (s *Store) Trouble() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return cmp.Or(s.trouble[taskSync], s.trouble[taskFold])
-}
-
-// Broken is why the store can no longer be trusted, and syncs nothing more. That is ErrUnknown,
-// or damage in the index, which is then rebuilt when the store is next opened.
-func (s *Store) Broken() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.broken()
-}
-
-func (s *Store) broken() error { return cmp.Or(s.index.Err(), s.trouble[taskDecode]) }
-
-// haltOn returns err, and breaks the store if that is ErrUnknown.
-func (s *Store) haltOn(err error) error {
-	if errors.Is(err, ErrUnknown) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.trouble[taskDecode] = err
-	}
-	return err
-}
+// Rebuilt reports whether the store had to be opened without its manifest, and so may lack records without knowing it.
+func (s *Store) Rebuilt() bool { return s.flusher.files.manifest.fresh }

@@ -37,7 +37,8 @@ func must(t testing.TB, err error) {
 // testStore is a store that can be closed and opened again.
 type testStore struct {
 	*Store
-	t testing.TB
+	t   testing.TB
+	dir string
 }
 
 func newStore(t testing.TB) *testStore {
@@ -51,8 +52,10 @@ func (s *testStore) open(dir string) {
 	s.t.Helper()
 	opened, err := Open(dir, Options{NoSync: true, PieceSize: pieceSize})
 	must(s.t, err)
-	s.Store = opened
+	s.Store, s.dir = opened, dir
 }
+
+func (s *testStore) compact() error { return s.compactor.compact(s.t.Context(), spent) }
 
 func (s *testStore) restart(meanwhile ...func()) {
 	s.t.Helper()
@@ -82,7 +85,7 @@ func visit(u, next weburl.URL, seq Seq) *Change {
 
 func (s *testStore) crawl(epoch Epoch, from, to int) {
 	for n := from; n < to; n++ {
-		s.Append(siteSlot, epoch, visit(pageURL(n), pageURL(n+1), s.Marks(siteSlot).Head+1))
+		s.Log(siteSlot).Append(epoch, visit(pageURL(n), pageURL(n+1), s.Marks(siteSlot).Head+1))
 	}
 }
 
@@ -94,10 +97,10 @@ func (s *testStore) content() string {
 	summary, outcomes := s.Summary(siteSlot), Outcomes{}
 	s.AddOutcomes(siteSlot, outcomes)
 	summary.Bytes = min(summary.Bytes, 1) // format 1 counted more
-	fmt.Fprintln(&text, summary, outcomes, s.Host(siteSlot, "site.test"), s.Origin(siteSlot, "http://site.test"), s.Cookies(siteSlot, "site.test"))
-	fmt.Fprintln(&text, slices.Collect(s.Hosts(siteSlot, "")), s.Outbox(siteSlot, new(AllSlots()), 1e6))
+	fmt.Fprintln(&text, summary, outcomes, s.Lookup(siteSlot).Host("site.test"), s.Lookup(siteSlot).Origin("http://site.test"), s.Lookup(siteSlot).Cookies("site.test"))
+	fmt.Fprintln(&text, slices.Collect(s.Hosts(siteSlot, "")), s.Lookup(siteSlot).Outbox(new(weburl.AllSlots()), 1e6))
 	var queue []weburl.URL
-	for _, w := range s.Queue(nil, siteSlot, "site.test", QueuePosition{}, 1e6) {
+	for _, w := range s.Lookup(siteSlot).Queue(nil, "site.test", QueuePosition{}, 1e6) {
 		queue = append(queue, w.URL)
 	}
 	if summary.Base > 0 { // URLs that were queued while a snapshot was taken may come earlier in a new copy
@@ -123,11 +126,11 @@ func (s *testStore) content() string {
 func (s *testStore) catchUp(owner *testStore) {
 	s.t.Helper()
 	history := owner.Summary(siteSlot).History
-	for head := s.Truncate(siteSlot, s.Summary(siteSlot).Common(history)); head < history.Head; {
-		records, last, err := owner.ReadLog(context.Background(), nil, siteSlot, head, history.Head, 50_000)
+	for head := s.Log(siteSlot).Truncate(s.Summary(siteSlot).Common(history)); head < history.Head; {
+		records, last, err := owner.Log(siteSlot).Read(context.Background(), nil, head, history.Head, 50_000)
 		must(s.t, err)
-		batch, err := s.Parse(siteSlot, records)
-		must(s.t, errors.Join(err, s.Receive(batch, head)))
+		batch, err := s.Log(siteSlot).Parse(records)
+		must(s.t, errors.Join(err, s.Log(siteSlot).Receive(batch, head)))
 		head = last
 	}
 }
@@ -164,8 +167,8 @@ func TestChangesSurviveEncoding(t *testing.T) {
 
 func TestADueTimeIsNeverStoredEarlier(t *testing.T) {
 	s, due := newStore(t), time.Unix(1_800_000_000, 1)
-	s.Append(siteSlot, 1, &Change{Host: &Host{Name: "site.test", ReadyAt: due}})
-	if got := s.Host(siteSlot, "site.test").ReadyAt; got.Before(due) || got.Sub(due) >= time.Microsecond {
+	s.Log(siteSlot).Append(1, &Change{Host: &Host{Name: "site.test", ReadyAt: due}})
+	if got := s.Lookup(siteSlot).Host("site.test").ReadyAt; got.Before(due) || got.Sub(due) >= time.Microsecond {
 		t.Errorf("%v was stored as %v", due, got)
 	}
 }
@@ -190,7 +193,7 @@ func TestCopiesConverge(t *testing.T) {
 			case 0:
 				must(t, s.Checkpoint())
 			case 1:
-				must(t, s.Compact(t.Context()))
+				must(t, s.compact())
 			case 2:
 				s.restart(func() { must(t, os.Remove(filepath.Join(s.dir, "store.db"))) })
 			}
@@ -209,27 +212,27 @@ func TestAReturningCopyKeepsWhatItShares(t *testing.T) {
 	must(t, old.Checkpoint())
 	old.crawl(1, 20, 25)
 	promoted.crawl(2, 50, 60)
-	if head := old.Truncate(siteSlot, old.Summary(siteSlot).Common(promoted.Summary(siteSlot).History)); head != 20 {
-		t.Errorf("cut back to %d, want 20", head)
+	if head := old.Log(siteSlot).Truncate(old.Summary(siteSlot).Common(promoted.Summary(siteSlot).History)); head != 20 {
+		t.Errorf("truncated to %d, want 20", head)
 	}
 	if e := old.Entry(siteSlot, pageURL(20)); e.State != Queued || old.Entry(siteSlot, pageURL(22)).State != Unknown {
 		t.Errorf("the void records still count: %+v", e)
 	}
 }
 
-func TestACutTakesBackWritesThatAreOnlyInMemory(t *testing.T) {
+func TestATruncationTakesBackWritesThatAreOnlyInMemory(t *testing.T) {
 	s, shorter := newStore(t), newStore(t)
 	s.crawl(1, 0, 2)
-	must(t, s.Checkpoint()) // with no fold at all, a cut would start a new part of the index
+	must(t, s.Checkpoint()) // with no flush at all, a truncation would start a new part of the index
 	s.crawl(1, 2, 5)
 	shorter.catchUp(s)
 	s.crawl(1, 5, 10)
 	s.content() // a scan puts the keys so far in order; the later ones stay unsorted
 	s.crawl(1, 10, 15)
 	other := weburl.URL("http://other.test/")
-	s.Append(other.Slot(), 1, visit(other, other+"next", 1))
-	if head := s.Truncate(siteSlot, 5); head != 5 || s.Entry(other.Slot(), other).State != Stored {
-		t.Fatalf("cut back to %d, and another slot has %+v", head, s.Entry(other.Slot(), other))
+	s.Log(other.Slot()).Append(1, visit(other, other+"next", 1))
+	if head := s.Log(siteSlot).Truncate(5); head != 5 || s.Entry(other.Slot(), other).State != Stored {
+		t.Fatalf("truncated to %d, and another slot has %+v", head, s.Entry(other.Slot(), other))
 	}
 	for n := range 16 { // look-ups go another way than scans
 		if got, want := s.Entry(siteSlot, pageURL(n)), shorter.Entry(siteSlot, pageURL(n)); got.State != want.State {
@@ -246,15 +249,15 @@ func TestOutboxHoldsBackWhatIsNotCommitted(t *testing.T) {
 	s := newStore(t)
 	s.crawl(1, 0, 3)
 	s.Commit([]CommitPoint{{siteSlot, 2}})
-	parcels := s.Outbox(siteSlot, new(AllSlots()), 100)
-	if len(parcels) != 2 || len(s.Outbox(siteSlot, new(Only(8)), 100)) != 0 {
-		t.Fatalf("got %v", parcels)
+	batches := s.Lookup(siteSlot).Outbox(new(weburl.AllSlots()), 100)
+	if len(batches) != 2 || len(s.Lookup(siteSlot).Outbox(new(weburl.Only(8)), 100)) != 0 {
+		t.Fatalf("got %v", batches)
 	}
-	delivered := &Change{Delivered: []LinkBatchID{parcels[0].LinkBatchID}}
-	s.Append(siteSlot, 1, delivered)
-	s.Append(siteSlot, 1, delivered)
+	delivered := &Change{Delivered: []LinkBatchID{batches[0].LinkBatchID}}
+	s.Log(siteSlot).Append(1, delivered)
+	s.Log(siteSlot).Append(1, delivered)
 	if left := s.Summary(siteSlot).LinkBatches; left != 2 {
-		t.Errorf("%d parcels are left, want 2", left)
+		t.Errorf("%d batches are left, want 2", left)
 	}
 }
 
@@ -280,8 +283,8 @@ func TestErasedAndDroppedPagesLeaveTheDisk(t *testing.T) {
 	for n := range 100 {
 		erase.Erased = append(erase.Erased, Version{pageURL(n), Seq(n + 1)})
 	}
-	s.Append(siteSlot, 1, &erase)
-	must(t, errors.Join(s.Sync(), s.Compact(t.Context())))
+	s.Log(siteSlot).Append(1, &erase)
+	must(t, errors.Join(s.Sync(), s.compact()))
 	if disk := s.journalBytes(); bytes.Contains(disk, bodyOf(pageURL(5))) || !bytes.Contains(disk, bodyOf(pageURL(150))) {
 		t.Error("an erased body is on disk, or a kept one is not")
 	}
@@ -290,8 +293,8 @@ func TestErasedAndDroppedPagesLeaveTheDisk(t *testing.T) {
 	if joiner.Summary(siteSlot).Counts != s.Summary(siteSlot).Counts || len(slices.Collect(joiner.Pages(siteSlot, Range{}))) != 100 {
 		t.Error("a copy made after the erasure differs")
 	}
-	s.Truncate(siteSlot, 0)
-	must(t, errors.Join(s.Sync(), s.Compact(t.Context())))
+	s.Log(siteSlot).Truncate(0)
+	must(t, errors.Join(s.Sync(), s.compact()))
 	s.restart()
 	if len(s.journalBytes()) > 100_000 || s.Summary(siteSlot).Head != 0 {
 		t.Errorf("%d bytes and %d records are left of a dropped slot", len(s.journalBytes()), s.Summary(siteSlot).Head)
@@ -322,13 +325,13 @@ func TestACheckpointDoesNotWaitOutACompaction(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStore(t)
 		s.crawl(1, 0, 10)
-		must(t, s.rewriting.Acquire(t.Context(), 1))
-		compaction := time.AfterFunc(time.Minute, func() { s.rewriting.Release(1) })
+		must(t, s.compactor.rewriting.Acquire(t.Context(), 1))
+		compaction := time.AfterFunc(time.Minute, func() { s.compactor.rewriting.Release(1) })
 		began := time.Now()
 		must(t, s.Checkpoint())
 		compaction.Stop()
-		if time.Since(began) > time.Second || s.index.Unflushed() > 0 {
-			t.Errorf("it took %v, and left %d bytes unfolded", time.Since(began), s.index.Unflushed())
+		if time.Since(began) > time.Second || s.flusher.files.index.Unflushed() > 0 {
+			t.Errorf("it took %v, and left %d bytes unflushed", time.Since(began), s.flusher.files.index.Unflushed())
 		}
 	})
 }

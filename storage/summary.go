@@ -1,14 +1,10 @@
 package storage
 
 import (
-	"maps"
-	"slices"
 	"sort"
 	"time"
 
-	"crawler/scheduler/weburl"
 	"crawler/storage/codec"
-	"crawler/storage/sorted"
 )
 
 // History is the shape of a slot's log: enough to tell how far two copies agree.
@@ -115,35 +111,3 @@ type Summary struct {
 
 // IsWhole reports whether the copy has all that its records up to Head say.
 func (s Summary) IsWhole() bool { return !s.Damaged && s.Awaited == nil }
-
-// derived is all that applying a slot's records yields, beside the index.
-type derived struct {
-	Summary
-	Outcomes Outcomes
-	Part     sorted.Part
-	Order    uint64
-
-	Unclaimed    []Seq // the first pieces of the bodies that no page has taken yet
-	Logged       int64 // bytes of the records since Base that the next snapshot makes needless
-	SnapshotSize int64 // bytes of the last one
-	Truncated    Seq   // tableRecords has no row up to here
-}
-
-func (d derived) clone() derived {
-	d.Epochs, d.Outcomes = slices.Clone(d.Epochs), maps.Clone(d.Outcomes)
-	d.Unclaimed = slices.Clone(d.Unclaimed)
-	return d
-}
-
-// slotCopy is this node's copy of a slot. An absent copy is an empty one.
-type slotCopy struct {
-	derived
-	atFold            derived // as of the last fold: the copy can be cut back to here, or to nothing
-	synced, committed Seq
-	cuts              int
-
-	slot     weburl.Slot
-	hadGaps  bool // since the last fold, so that it cannot be replayed from there
-	unsound  bool // has a record that cannot be read, which a snapshot would make needless
-	checking int  // checks under way, which Base must not pass
-}

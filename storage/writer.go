@@ -1,39 +1,53 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
+	"slices"
 	"time"
 
 	"crawler/scheduler/weburl"
+	"crawler/storage/journal"
+)
+
+const (
+	// At most maxTurns bodies have pieces on their way to the copies at a time, and each at most piecesPerTurn.
+	// That bounds their memory, and how long a small page waits behind them.
+	maxTurns, piecesPerTurn = 2, 4
+	// pieceHeadroom is the most that the frame and main part of a piece take.
+	pieceHeadroom = 64
 )
 
 // ErrClosed means that this node no longer writes to the slot in that epoch.
 var ErrClosed = errors.New("the slot is closed")
 
-// Writer is the right to add records to a slot in one epoch. The store needs it for those that it makes itself.
+// Writer is the right to add records to a slot in one epoch. It writes those that the store makes itself: pieces and snapshots.
 type Writer struct {
-	Slot  weburl.Slot
-	Epoch Epoch
-	// WhileOpen calls do, unless the epoch is sealed or over, and reports whether it did. No other record is being made meanwhile.
-	WhileOpen func(do func()) bool
+	store     *Store
+	slot      weburl.Slot
+	epoch     Epoch
+	whileOpen func(do func()) bool
 }
 
-// whileOpen is Writer.WhileOpen with the store's lock.
-func (s *Store) whileOpen(w Writer, do func(*slotCopy)) bool {
-	return w.WhileOpen(func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		do(&s.copies[w.Slot])
-	})
+// Writer returns a writer. whileOpen must call do, unless the epoch is sealed or over, and report whether it did.
+// It must keep the slot's owner from making another record meanwhile.
+func (s *Store) Writer(slot weburl.Slot, epoch Epoch, whileOpen func(do func()) bool) Writer {
+	return Writer{s, slot, epoch, whileOpen}
 }
 
-// awaitCopy waits until done, which is called as by whileOpen, returns true.
-func (s *Store) awaitCopy(ctx context.Context, w Writer, done func(*slotCopy) bool) error {
+// withCopy calls do with the slot's copy locked, if the slot is still open, and reports whether it was.
+func (w Writer) withCopy(do func(*slotCopy)) bool {
+	return w.whileOpen(func() { w.store.copies.with(w.slot, do) })
+}
+
+// await waits until done, which is called as by withCopy, returns true.
+func (w Writer) await(ctx context.Context, done func(*slotCopy) bool) error {
 	for ctx.Err() == nil {
 		var finished bool
 		var progressed <-chan struct{}
-		if !s.whileOpen(w, func(c *slotCopy) { finished, progressed = done(c), s.progressed }) {
+		if !w.withCopy(func(c *slotCopy) { progressed, finished = w.store.Progressed(), done(c) }) {
 			return ErrClosed
 		}
 		if finished {
@@ -44,6 +58,91 @@ func (s *Store) awaitCopy(ctx context.Context, w Writer, done func(*slotCopy) bo
 	return ctx.Err()
 }
 
-func (s *Store) awaitCommit(ctx context.Context, w Writer, seq Seq) error {
-	return s.awaitCopy(ctx, w, func(c *slotCopy) bool { return c.committed >= seq })
+func (w Writer) awaitCommit(ctx context.Context, seq Seq) error {
+	return w.await(ctx, func(*slotCopy) bool { return w.store.Marks(w.slot).Committed >= seq })
+}
+
+// WriteBody stores what it reads, for a page of the same epoch to take. Other records of the slot may come in between.
+func (w Writer) WriteBody(ctx context.Context, body io.Reader) (p Pieces, err error) {
+	for err == nil {
+		err = w.writeTurn(ctx, body, &p)
+	}
+	if !errors.Is(err, errBodyEnded) {
+		w.ReleaseBody(p)
+		return Pieces{}, err
+	}
+	return p, nil
+}
+
+var errBodyEnded = errors.New("the body has ended")
+
+// writeTurn writes a few pieces, and waits until they are committed.
+func (w Writer) writeTurn(ctx context.Context, body io.Reader, p *Pieces) (err error) {
+	if err := w.store.turns.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer w.store.turns.Release(1)
+	var last Seq
+	for i := 0; i < piecesPerTurn && err == nil; i++ {
+		data := bytes.NewBuffer(make([]byte, pieceHeadroom, pieceHeadroom+w.store.PieceSize()+bytes.MinRead))
+		n, failure := data.ReadFrom(io.LimitReader(body, int64(w.store.PieceSize())))
+		if failure != nil {
+			return failure
+		}
+		if n < int64(w.store.PieceSize()) {
+			err = errBodyEnded
+		}
+		if n == 0 {
+			break
+		}
+		last = w.appendPiece(data.Bytes(), p)
+		if last == 0 {
+			return ErrClosed
+		}
+	}
+	w.store.marks.hurry.Wake()
+	if failure := w.awaitCommit(ctx, last); failure != nil {
+		return failure
+	}
+	return err
+}
+
+// appendPiece makes a record of the data that follows the headroom in buffer, with no copy of it. It returns 0 if the slot is closed.
+func (w Writer) appendPiece(buffer []byte, p *Pieces) (seq Seq) {
+	buffer = slices.Grow(buffer, journal.Spare)
+	data := buffer[pieceHeadroom:]
+	sum := checksum(data)
+	w.withCopy(func(c *slotCopy) {
+		seq = c.Head + 1
+		if p.First == 0 {
+			p.First = seq
+		}
+		change := &Change{piece: &piece{p.First, p.Length}}
+		head := appendRecord(nil, w.slot, w.epoch, seq, change)
+		describePart(head, 1, len(data), sum)
+		raw := buffer[pieceHeadroom-len(head):]
+		copy(raw, head)
+		c.apply(w.epoch, location{seq: seq, at: c.all.journal.Adopt(uint16(w.slot), raw), size: len(raw), bulk: len(data)}, change)
+		c.all.marks.wrote(w.slot, seq, len(raw), false)
+		p.Length += int64(len(data))
+	})
+	return seq
+}
+
+// ReleaseBody frees the pieces of a body, unless a page has taken them. If the slot is closed, its next epoch does that.
+func (w Writer) ReleaseBody(p Pieces) {
+	w.withCopy(func(c *slotCopy) {
+		if slices.Contains(c.Unclaimed, p.First) {
+			c.append(w.epoch, &Change{abandoned: p.First})
+		}
+	})
+}
+
+// FreeOrphans frees the pieces that an earlier epoch left with no page. Any record of the new epoch does that, but an idle slot gets none.
+func (w Writer) FreeOrphans() {
+	w.withCopy(func(c *slotCopy) {
+		if len(c.Unclaimed) > 0 && c.LastEpoch() != w.epoch {
+			c.append(w.epoch, &Change{})
+		}
+	})
 }

@@ -18,7 +18,7 @@ import (
 	"crawler/crawler/internal/host/sleep"
 	"crawler/crawler/internal/peer"
 	"crawler/crawler/internal/server/admin"
-	"crawler/storage"
+	"crawler/scheduler/weburl"
 )
 
 func statusCommand() *cobra.Command {
@@ -57,7 +57,7 @@ func (t *target) status(ctx context.Context) (api.Status, error) {
 	}
 	if stopped != nil {
 		defer stopped.Close()
-		if err := stopped.Complete(storage.AllSlots()); err != nil && !t.partial {
+		if err := stopped.Complete(weburl.AllSlots()); err != nil && !t.partial {
 			return api.Status{}, err
 		}
 		return admin.Offline(stopped), nil

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"crawler/crawler/config"
-	"crawler/internal/boltfile"
+	"crawler/storage/boltfile"
 )
 
 func versionCommand() *cobra.Command {

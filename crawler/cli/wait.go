@@ -10,7 +10,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/host/sleep"
-	"crawler/storage"
+	"crawler/scheduler/weburl"
 )
 
 func waitCommand() *cobra.Command {
@@ -43,7 +43,7 @@ func (t *target) wait(ctx context.Context) error {
 		}
 		if stopped != nil {
 			defer stopped.Close()
-			if err := stopped.Complete(storage.SlotSet{}); err != nil {
+			if err := stopped.Complete(weburl.SlotSet{}); err != nil {
 				return err
 			}
 			if !stopped.State.Done {

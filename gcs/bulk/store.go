@@ -19,7 +19,7 @@ import (
 	"sync"
 
 	"crawler/gcs"
-	"crawler/internal/boltfile"
+	"crawler/storage/boltfile"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 const (
 	// Balancing starts when a node has this much more than the mean, and goes on
-	// down to settledLoad. The gap between the two keeps it from flapping.
-	unevenLoad  = 1.25
-	settledLoad = 1.1
+	// down to evenLoad. The gap between the two keeps it from flapping.
+	unevenLoad = 1.25
+	evenLoad   = 1.1
 	// A swap must take this share of the mean off the busiest node to be worth its copying.
 	leastGain = 0.01
 	maxSwaps  = 32
@@ -44,7 +44,7 @@ func (t *Table) Rebalance(load *[weburl.Slots]float64) (swaps []Swap) {
 	mean /= float64(len(total))
 	ids := slices.Sorted(maps.Keys(total))
 	byLoad := func(a, b NodeID) int { return cmp.Compare(total[a], total[b]) }
-	for threshold := unevenLoad; len(swaps) < maxSwaps; threshold = settledLoad {
+	for threshold := unevenLoad; len(swaps) < maxSwaps; threshold = evenLoad {
 		busiest, idlest := slices.MaxFunc(ids, byLoad), slices.MinFunc(ids, byLoad)
 		if total[busiest] <= threshold*mean {
 			break

@@ -172,7 +172,7 @@ func TestRebalanceEvensTheLoadAndThenRests(t *testing.T) {
 		totals[e.Owner] += load[i]
 		mean += load[i] / 3
 	}
-	if most := slices.Max(slices.Collect(maps.Values(totals))); most > settledLoad*mean || len(g.Rebalance(&load)) > 0 {
+	if most := slices.Max(slices.Collect(maps.Values(totals))); most > evenLoad*mean || len(g.Rebalance(&load)) > 0 {
 		t.Errorf("the loads are %v, and it wants %d more swaps", totals, len(g.Rebalance(&load)))
 	}
 	// One slot that outweighs all others cannot be helped, and must not be passed around.

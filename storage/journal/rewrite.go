@@ -7,7 +7,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/internal/boltfile"
+	"crawler/storage/boltfile"
 )
 
 // Keeper returns as much of a record as is still needed: the record, another form of it, or nothing.
@@ -54,6 +54,19 @@ func (j *Journal) Rewrite(ctx context.Context, segments []Number, keep Keeper) e
 		return err
 	}
 	return s.remove(segments[1:]) // after a crash, the next start does
+}
+
+// Replace rewrites the segment of record n, with the given record in its place.
+func (j *Journal) Replace(ctx context.Context, n Number, with []byte) error {
+	if err := j.EndSegment(); err != nil {
+		return err
+	}
+	return j.Rewrite(ctx, []Number{j.SegmentOf(n)}, func(at Number, _ uint16, record []byte) ([]byte, error) {
+		if at == n {
+			return with, nil
+		}
+		return record, nil
+	})
 }
 
 func sift(in, out *block, keep Keeper) error {

@@ -13,7 +13,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/internal/boltfile"
+	"crawler/storage/boltfile"
 )
 
 const (

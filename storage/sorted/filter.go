@@ -1,6 +1,10 @@
 package sorted
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"sync/atomic"
+)
 
 const (
 	keysPerFilter = 16 << 10
@@ -10,11 +14,11 @@ const (
 // filter is a Bloom filter that keeps each key's bits in one word: one memory access.
 type filter struct {
 	last    []byte
-	bits    []byte
-	checked bool // checksums are verified on first use, so that opening reads little
+	bits    []byte      // and their checksum
+	checked atomic.Bool // checksums are verified on first use, so that opening reads little
 }
 
-func place(bits []byte, hash uint64) (word []byte, mask uint64) {
+func bitsOf(bits []byte, hash uint64) (word []byte, mask uint64) {
 	for i := range 5 {
 		mask |= 1 << (hash >> (6 * i) & 63)
 	}
@@ -24,16 +28,17 @@ func place(bits []byte, hash uint64) (word []byte, mask uint64) {
 func filterBits(hashes []uint64) []byte {
 	bits := make([]byte, (len(hashes)*bitsPerKey/64+1)*8)
 	for _, hash := range hashes {
-		word, mask := place(bits, hash)
+		word, mask := bitsOf(bits, hash)
 		binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|mask)
 	}
 	return bits
 }
 
 func (f *filter) mayHold(hash uint64) bool {
-	if !f.checked {
-		f.bits, f.checked = verified(f.bits), true
+	if !f.checked.Load() {
+		verified(f.bits)
+		f.checked.Store(true)
 	}
-	word, mask := place(f.bits, hash)
+	word, mask := bitsOf(f.bits[:len(f.bits)-crc32.Size], hash)
 	return binary.LittleEndian.Uint64(word)&mask == mask
 }

@@ -1,43 +1,33 @@
 // Package sorted is an ordered key-value index that is only ever appended to on
-// disk. Writes gather in memory, are folded into an immutable run (a bbolt
+// disk. Writes gather in memory, are flushed into an immutable run (a bbolt
 // file), and runs are merged now and then. A scattered key thus costs about a
 // microsecond, where putting it into one large bbolt tree costs a page write.
 //
-// Keys belong to parts, which can be dropped whole. A key that is deleted must
-// have been put exactly once, so that a deletion can vanish together with the
-// value it meets, and queues leave no trail. Options.Reused names the exceptions.
+// Keys belong to parts, which can be dropped whole. A part is read and written
+// through a Shard. Shards share only the runs, so none waits for another.
 //
-// An Index needs a lock around it. The slow steps, Job.Run, need none.
+// A key that is deleted must have been put exactly once, so that a deletion can
+// vanish together with the value it meets, and queues leave no trail.
+// Options.Reused names the exceptions.
 package sorted
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
-	"slices"
-	"strings"
-
-	"github.com/zeebo/xxh3"
+	"sync"
+	"sync/atomic"
 )
 
-// entryOverhead is what memory holds for an entry beside its bytes.
-const entryOverhead = 88
-
-// Part is a set of keys. A dropped part's number must not be used again.
-type Part uint32
-
-const partSize = 4
-
-// Index is the writes in memory over the runs on disk.
+// Index is the runs on disk. It is safe for concurrent use.
 type Index struct {
-	files  files
-	fresh  memory
-	frozen memory // being folded
-	runs   []*run // newest first
-	size   int
-	small  int64
-	key    []byte
-	err    error
+	files     files
+	small     int64
+	unflushed atomic.Int64
+	damage    atomic.Pointer[error]
+
+	mu       sync.Mutex
+	runs     []*run // newest first
+	lastRun  RunID
+	flushing bool // the shards hold writes that are in no installed run yet
 }
 
 // Options say how to open an index.
@@ -51,13 +41,13 @@ type Options struct {
 
 // Open opens the index made of the given runs, newest first, and deletes any others in dir.
 func Open(dir string, runs []RunID, o Options) (*Index, error) {
-	x := &Index{files: files{dir: dir, noSync: o.NoSync, reused: o.Reused}, fresh: newMemory(0), small: o.Small}
+	x := &Index{files: files{dir: dir, noSync: o.NoSync, reused: o.Reused}, small: o.Small}
 	for _, id := range runs {
 		r, err := x.files.open(id)
 		if err != nil {
 			return nil, errors.Join(err, x.Close())
 		}
-		x.runs, x.files.last = append(x.runs, r), max(x.files.last, id)
+		x.runs, x.lastRun = append(x.runs, r), max(x.lastRun, id)
 	}
 	if !o.ReadOnly {
 		if err := x.files.keepOnly(runs); err != nil {
@@ -68,123 +58,39 @@ func Open(dir string, runs []RunID, o Options) (*Index, error) {
 }
 
 // Err is the first damage met in a run. Answers given since are not to be trusted.
-func (x *Index) Err() error { return x.err }
+func (x *Index) Err() error {
+	if first := x.damage.Load(); first != nil {
+		return *first
+	}
+	return nil
+}
 
 func (x *Index) note(err error) {
-	if x.err == nil {
-		x.err = err
+	if err != nil {
+		x.damage.CompareAndSwap(nil, new(err))
 	}
 }
 
-// Unflushed is roughly the memory that writes since the last fold have taken.
-func (x *Index) Unflushed() int { return x.size }
+// Unflushed is roughly the memory that writes since the last flush have taken.
+func (x *Index) Unflushed() int { return int(x.unflushed.Load()) }
 
-// Put sets a key to a value. Neither may be empty.
-func (x *Index) Put(p Part, key, value []byte) {
-	x.key = withPart(x.key[:0], p, key)
-	x.size += x.fresh.put(x.key, value)
-}
-
-// Delete removes a key that is present.
-func (x *Index) Delete(p Part, key []byte) {
-	x.key = withPart(x.key[:0], p, key)
-	freed := x.fresh.remove(x.key)
-	x.size -= freed
-	if freed == 0 || x.files.isReused(x.key) {
-		x.size += x.fresh.put(x.key, nil)
-	}
-}
-
-// Get returns a key's value, or nil. It is read-only, and valid until the next call.
-func (x *Index) Get(p Part, key []byte) (value []byte) {
-	x.key = withPart(x.key[:0], p, key)
-	for _, m := range [...]memory{x.fresh, x.frozen} {
-		if value, found := m.values[string(x.key)]; found {
-			return bytesOf(value)
-		}
-	}
-	return x.getFromRuns()
-}
-
-// GetFlushed is Get as of the last fold that was installed.
-func (x *Index) GetFlushed(p Part, key []byte) []byte {
-	x.key = withPart(x.key[:0], p, key)
-	return x.getFromRuns()
-}
-
-func (x *Index) getFromRuns() (value []byte) {
-	x.note(x.files.guard(func() error {
-		hash := xxh3.Hash(x.key)
-		for _, r := range x.runs {
-			if stored, found := r.get(x.key, hash); found {
-				value = bytesOf(view(stored))
-				break
-			}
-		}
-		return nil
-	}))
-	return value
-}
-
-// Scan visits in order the keys that start with prefix and are not less than
-// from, until visit returns false. Visit must neither write to the index nor
-// keep its arguments. The prefix must not be empty.
-func (x *Index) Scan(p Part, prefix, from []byte, visit func(key, value []byte) bool) {
-	if view(from) < view(prefix) {
-		from = prefix
-	} else if !bytes.HasPrefix(from, prefix) {
-		return
-	}
-	start, within := withPart(nil, p, from), view(withPart(nil, p, prefix))
-	x.note(x.files.guard(func() error {
-		var m merger
-		m.add(x.fresh.cursor(start))
-		m.add(x.frozen.cursor(start))
-		for _, r := range x.runs {
-			if r.hasTableOf(start) {
-				m.add(r.cursor(start))
-			}
-		}
-		for m.next() && strings.HasPrefix(view(m.key), within) {
-			if len(m.value) > 0 && !visit(m.key[partSize:], m.value) {
-				break
-			}
-		}
-		return nil
-	}))
-}
-
-// Revert forgets what was written to a part since the last Fold began.
-func (x *Index) Revert(p Part) { x.fresh.dropPart(p) }
-
-// Runs lists the runs, newest first.
-func (x *Index) Runs() []RunID {
-	ids := make([]RunID, len(x.runs))
-	for i, r := range x.runs {
-		ids[i] = r.id
-	}
-	return ids
-}
-
-// DiskSize is the size of the runs' files.
-func (x *Index) DiskSize() (size int64) {
+// Runs lists the runs, newest first, and adds up the sizes of their files.
+func (x *Index) Runs() (ids []RunID, size int64) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	for _, r := range x.runs {
-		size += r.tx.Size()
+		ids, size = append(ids, r.id), size+r.tx.Size()
 	}
-	return size
+	return ids, size
 }
 
-// Close closes the runs.
+// Close closes the runs. No shard may be used again before its Refresh.
 func (x *Index) Close() (err error) {
-	for r := range slices.Values(x.runs) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, r := range x.runs {
 		err = errors.Join(err, r.close())
 	}
 	x.runs = nil
 	return err
 }
-
-func withPart(dst []byte, p Part, key []byte) []byte {
-	return append(binary.BigEndian.AppendUint32(dst, uint32(p)), key...)
-}
-
-func partOf(key []byte) Part { return Part(binary.BigEndian.Uint32(key)) }

@@ -18,17 +18,42 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func finish(t *testing.T, x *Index, job *Job) {
+// sharded is an index with a shard for each part.
+type sharded struct {
+	*Index
+	shards map[Part]*Shard
+}
+
+func open(t *testing.T, dir string, runs []RunID, parts ...Part) sharded {
+	t.Helper()
+	index, err := Open(dir, runs, Options{NoSync: true})
+	must(t, err)
+	t.Cleanup(func() { must(t, index.Close()) })
+	x := sharded{index, map[Part]*Shard{}}
+	for _, p := range parts {
+		x.shards[p] = x.NewShard(p)
+	}
+	return x
+}
+
+func (x sharded) flush(live map[Part]bool) *Job {
+	return x.Flush(live, slices.Collect(maps.Values(x.shards))...)
+}
+
+func finish(t *testing.T, x sharded, job *Job) {
 	t.Helper()
 	if job != nil {
 		must(t, job.Run(t.Context()))
 		x.Install(job)
+		for _, s := range x.shards {
+			s.Refresh()
+		}
 		must(t, job.Discard(true))
 	}
 }
 
-func scanned(x *Index, p Part, prefix, from string) (rows []string) {
-	x.Scan(p, []byte(prefix), []byte(from), func(key, value []byte) bool {
+func scanned(x sharded, p Part, prefix, from string) (rows []string) {
+	x.shards[p].Scan([]byte(prefix), []byte(from), func(key, value []byte) bool {
 		rows = append(rows, string(key)+"="+string(value))
 		return true
 	})
@@ -38,28 +63,26 @@ func scanned(x *Index, p Part, prefix, from string) (rows []string) {
 // Keys that start with "u" are overwritten, and those with "q" put once and deleted, as the store does.
 func TestAgreesWithAMap(t *testing.T) {
 	for seed := range uint64(4) {
-		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
-		x, err := Open(dir, nil, Options{NoSync: true})
-		must(t, err)
+		random, x := rand.New(rand.NewPCG(seed, 0)), open(t, t.TempDir(), nil, 1, 2, 300)
 		live := map[Part]bool{1: true, 2: true, 300: true}
 		model := map[Part]map[string]string{1: {}, 2: {}, 300: {}}
-		var folding, merging, slow *Job
+		var flushing, merging, slow *Job
 		abreast := 0
 		for step := range 12_000 {
 			p := []Part{1, 2, 300}[random.IntN(3)]
 			key := fmt.Sprintf("%c%d", "uq"[random.IntN(2)], random.IntN(step+1))
-			if got := string(x.Get(p, []byte(key))); got != model[p][key] {
+			if got := string(x.shards[p].Get([]byte(key))); got != model[p][key] {
 				t.Fatalf("seed %d: %s is %q, want %q", seed, key, got, model[p][key])
 			}
 			if key[0] == 'q' && model[p][key] != "" {
-				x.Delete(p, []byte(key))
+				x.shards[p].Delete([]byte(key))
 				delete(model[p], key)
 			} else if key[0] == 'q' {
 				key = fmt.Sprint("q", step)
 			}
 			if key[0] == 'u' || key == fmt.Sprint("q", step) {
 				model[p][key] = strings.Repeat("v", random.IntN(40)) + fmt.Sprint(step)
-				x.Put(p, []byte(key), []byte(model[p][key]))
+				x.shards[p].Put([]byte(key), []byte(model[p][key]))
 			}
 			if step%200 != 0 {
 				continue
@@ -74,7 +97,7 @@ func TestAgreesWithAMap(t *testing.T) {
 				t.Fatalf("seed %d, step %d: scanned %d rows, want %d", seed, step, len(got), len(want))
 			}
 			// Jobs stay open for a while, as they do when they run in the background.
-			finish(t, x, folding)
+			finish(t, x, flushing)
 			if step%600 == 0 {
 				finish(t, x, merging)
 				merging = x.Merge(live)
@@ -88,29 +111,26 @@ func TestAgreesWithAMap(t *testing.T) {
 				finish(t, x, slow)
 				slow = nil
 			}
-			folding = x.Flush(live)
+			flushing = x.flush(live)
 		}
-		finish(t, x, folding)
+		finish(t, x, flushing)
 		finish(t, x, merging)
-		if runs := len(x.Runs()); runs > 12 || abreast == 0 || x.Err() != nil {
-			t.Errorf("seed %d: %d runs are left of 60 folds, %d merges ran beside another, and the error is %v", seed, runs, abreast, x.Err())
+		if runs := len(x.runs); runs > 12 || abreast == 0 || x.Err() != nil {
+			t.Errorf("seed %d: %d runs are left of 60 flushes, %d merges ran beside another, and the error is %v", seed, runs, abreast, x.Err())
 		}
-		must(t, x.Close())
 	}
 }
 
-func filled(t *testing.T, dir string, parts ...Part) *Index {
-	x, err := Open(dir, nil, Options{NoSync: true})
-	must(t, err)
-	t.Cleanup(func() { _ = x.Close() })
+func filled(t *testing.T, dir string, parts ...Part) sharded {
+	x := open(t, dir, nil, parts...)
 	live := map[Part]bool{}
 	for _, p := range parts {
 		live[p] = true
 		for i := range 5000 {
-			x.Put(p, fmt.Appendf(nil, "key %d", i), fmt.Appendf(nil, "value %d", i))
+			x.shards[p].Put(fmt.Appendf(nil, "key %d", i), fmt.Appendf(nil, "value %d", i))
 		}
 	}
-	finish(t, x, x.Flush(live))
+	finish(t, x, x.flush(live))
 	return x
 }
 
@@ -126,16 +146,14 @@ func TestDroppedPartsGiveTheirSpaceBack(t *testing.T) {
 func TestDamageIsReported(t *testing.T) {
 	dir := t.TempDir()
 	x := filled(t, dir, 1)
-	runs := x.Runs()
+	runs, _ := x.Runs()
 	must(t, x.Close())
 	path := filepath.Join(dir, "00000001.run")
 	content, err := os.ReadFile(path)
 	must(t, err)
 	must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(content), "value 77", "value 78")), 0o600))
-	x, err = Open(dir, runs, Options{ReadOnly: true})
-	must(t, err)
-	defer x.Close()
-	if value := x.Get(1, []byte("key 77")); value != nil || x.Err() == nil {
+	x = open(t, dir, runs, 1)
+	if value := x.shards[1].Get([]byte("key 77")); value != nil || x.Err() == nil {
 		t.Errorf("got %q and the error %v", value, x.Err())
 	}
 }

@@ -9,13 +9,13 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/internal/boltfile"
+	"crawler/storage/boltfile"
 )
 
 // mergeWidth is the least number of runs worth merging.
 const mergeWidth = 4
 
-// Job writes one new run. One fold and any merges may be under way at a time.
+// Job writes one new run. One flush and any merges may be under way at a time.
 type Job struct {
 	// CanWait says that it merges the oldest runs, which takes long and makes look-ups little faster.
 	CanWait bool
@@ -24,7 +24,7 @@ type Job struct {
 
 	files  files
 	id     RunID
-	memory memory
+	frozen []memory
 	inputs []*run
 	live   map[Part]bool
 	oldest bool // nothing lies below, so deletions can go
@@ -32,15 +32,21 @@ type Job struct {
 }
 
 func (x *Index) newJob(live map[Part]bool) *Job {
-	x.files.last++
-	return &Job{files: x.files, id: x.files.last, live: live}
+	x.lastRun++
+	return &Job{files: x.files, id: x.lastRun, live: live}
 }
 
-// Flush sets the writes in memory aside for a new run.
-func (x *Index) Flush(live map[Part]bool) *Job {
-	x.frozen, x.fresh, x.size = x.fresh, newMemory(len(x.fresh.values)), 0
+// Flush sets the writes of all shards aside for a new run. The caller holds their locks.
+func (x *Index) Flush(live map[Part]bool, shards ...*Shard) *Job {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	j := x.newJob(live)
-	j.memory = x.frozen
+	for _, s := range shards {
+		s.frozen, s.fresh = s.fresh, memory{expect: len(s.fresh.values)}
+		j.frozen = append(j.frozen, s.frozen)
+	}
+	x.flushing = true
+	x.unflushed.Store(0)
 	return j
 }
 
@@ -48,6 +54,8 @@ func (x *Index) Flush(live map[Part]bool) *Job {
 // next, the index is small, or a quarter of it belongs to parts that are no longer live. It
 // looks only at runs newer than those of the merges under way.
 func (x *Index) Merge(live map[Part]bool) *Job {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	free := x.runs
 	if busy := slices.IndexFunc(free, func(r *run) bool { return r.merging }); busy >= 0 {
 		free = free[:busy]
@@ -69,19 +77,32 @@ func (x *Index) Merge(live map[Part]bool) *Job {
 	if wasteful {
 		count = len(free)
 	}
-	if count == 0 {
+	if wasteful || count == 0 || count < len(x.runs) {
+		return x.newMerge(live, free[:count])
+	}
+	// This merge takes long, so the newest runs are left to quicker ones.
+	for left := free[0].size; left < total/8; left += free[0].size {
+		free = free[1:]
+	}
+	j := x.newMerge(live, free)
+	j.CanWait = true
+	return j
+}
+
+// MergeAll returns a job that merges all runs, so that deleted keys leave the disk, or nil if there is none. No other merge may be under way.
+func (x *Index) MergeAll(live map[Part]bool) *Job {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.newMerge(live, x.runs)
+}
+
+func (x *Index) newMerge(live map[Part]bool, inputs []*run) *Job {
+	if len(inputs) == 0 {
 		return nil
 	}
 	j := x.newJob(live)
-	j.inputs, j.oldest = slices.Clone(free[:count]), count == len(x.runs)
-	j.CanWait = j.oldest && !wasteful
-	if j.CanWait {
-		// The newest runs are left to quicker merges.
-		for left := j.inputs[0].size; left < total/8; left += j.inputs[0].size {
-			j.inputs = j.inputs[1:]
-		}
-	}
-	for _, r := range j.inputs {
+	j.inputs, j.oldest = slices.Clone(inputs), inputs[len(inputs)-1] == x.runs[len(x.runs)-1]
+	for _, r := range inputs {
 		r.merging = true
 	}
 	return j
@@ -102,7 +123,7 @@ func (j *Job) Run(ctx context.Context) error {
 
 func (j *Job) write(ctx context.Context, w *runWriter) error {
 	var m merger
-	m.add(j.memory.all())
+	m.add(readAll(j.frozen))
 	for _, r := range j.inputs {
 		m.add(r.cursor(nil))
 	}
@@ -132,6 +153,8 @@ func (j *Job) write(ctx context.Context, w *runWriter) error {
 
 // Failed gives up a merge. Damage that it met will not go away, and becomes the index's Err.
 func (x *Index) Failed(j *Job, err error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	for _, r := range j.inputs {
 		r.merging = false
 	}
@@ -140,11 +163,14 @@ func (x *Index) Failed(j *Job, err error) {
 	}
 }
 
-// Install puts a job's run in the place of what it was made from.
+// Install puts a job's run in the place of what it was made from. Every shard
+// needs its Refresh then, before the job's Discard and before the next Flush.
 func (x *Index) Install(j *Job) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	at := 0
 	if j.inputs == nil {
-		x.frozen = memory{}
+		x.flushing = false
 	} else {
 		at = slices.Index(x.runs, j.inputs[0])
 	}

@@ -8,17 +8,23 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// tableSize is how much of a key, with its part, names its table.
-const tableSize = partSize + 1
+const (
+	// tableSize is how much of a key, with its part, names its table.
+	tableSize = partSize + 1
+	// entryOverhead is what memory holds for an entry beside its bytes.
+	entryOverhead = 88
+)
 
-// memory holds recent writes, under keys that start with their part. It is one
+// memory holds a shard's recent writes, under keys that start with its part. It is one
 // hash map, as a tree of long keys costs a cache miss for every comparison.
 type memory struct {
 	values map[string]string // an empty one is a deletion
-	tables map[[tableSize]byte]*table
+	tables map[byte]*table
+	size   int
+	expect int // how many keys to make room for at the first put
 }
 
-// table lists the keys of a part that have the same first byte. It is put in
+// table lists the keys that have the same first byte. It is put in
 // order only when it is scanned, which most tables seldom are.
 type table struct {
 	order    btree.Set[string]
@@ -26,34 +32,33 @@ type table struct {
 	removed  int      // how many
 }
 
-func newMemory(room int) memory {
-	return memory{make(map[string]string, room), map[[tableSize]byte]*table{}}
-}
-
 // put returns by how much the memory has grown.
-func (m memory) put(key, value []byte) int {
+func (m *memory) put(key, value []byte) int {
+	if m.values == nil {
+		m.values, m.tables = make(map[string]string, m.expect), map[byte]*table{}
+	}
 	both, before := string(key)+string(value), len(m.values) // one allocation
 	m.values[both[:len(key)]] = both[len(key):]
 	if len(m.values) == before {
 		return 0
 	}
-	t := m.tables[[tableSize]byte(key)]
+	t := m.tables[key[partSize]]
 	if t == nil {
 		t = new(table)
-		m.tables[[tableSize]byte(key)] = t
+		m.tables[key[partSize]] = t
 	}
 	t.unsorted = append(t.unsorted, both[:len(key)])
 	return len(both) + entryOverhead
 }
 
 // remove returns by how much the memory has shrunk, which is 0 if it lacks the key.
-func (m memory) remove(key []byte) int {
+func (m *memory) remove(key []byte) int {
 	value, found := m.values[string(key)]
 	if !found {
 		return 0
 	}
 	delete(m.values, string(key))
-	t := m.tables[[tableSize]byte(key)]
+	t := m.tables[key[partSize]]
 	if ordered := t.order.Len(); ordered > 0 {
 		t.order.Delete(view(key))
 		if t.order.Len() < ordered {
@@ -67,28 +72,15 @@ func (m memory) remove(key []byte) int {
 	return len(key) + len(value) + entryOverhead
 }
 
-func (m memory) weed(t *table) {
+func (m *memory) weed(t *table) {
 	if t.removed > 0 {
 		t.unsorted, t.removed = slices.DeleteFunc(t.unsorted, func(key string) bool { _, present := m.values[key]; return !present }), 0
 	}
 }
 
-func (m memory) dropPart(p Part) {
-	name := [tableSize]byte(withPart(nil, p, []byte{0}))
-	for first := range 256 {
-		name[partSize] = byte(first)
-		if t := m.tables[name]; t != nil {
-			for _, key := range append(t.order.Keys(), t.unsorted...) {
-				delete(m.values, key)
-			}
-			delete(m.tables, name)
-		}
-	}
-}
-
 // cursor reads one table, from a key on. It is nil if there is no such table.
-func (m memory) cursor(from []byte) cursor {
-	t := m.tables[[tableSize]byte(from)]
+func (m *memory) cursor(from []byte) cursor {
+	t := m.tables[from[partSize]]
 	if t == nil {
 		return nil
 	}
@@ -110,12 +102,14 @@ func (m memory) cursor(from []byte) cursor {
 	}
 }
 
-// all reads everything. It leaves the tables alone, so scans may go on beside it.
-func (m memory) all() cursor {
+// readAll reads the memories of several shards. It leaves their tables alone, so scans may go on beside it.
+func readAll(memories []memory) cursor {
 	type entry struct{ key, value string }
 	tables := map[string][]entry{} // sorted one by one, each within the CPU's cache
-	for key, value := range m.values {
-		tables[key[:tableSize]] = append(tables[key[:tableSize]], entry{key, value})
+	for _, m := range memories {
+		for key, value := range m.values {
+			tables[key[:tableSize]] = append(tables[key[:tableSize]], entry{key, value})
+		}
 	}
 	names := slices.Sorted(maps.Keys(tables))
 	var entries []entry

@@ -14,7 +14,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"crawler/internal/boltfile"
+	"crawler/storage/boltfile"
 	"crawler/storage/codec"
 )
 
@@ -51,7 +51,6 @@ type files struct {
 	dir    string
 	noSync bool
 	reused string
-	last   RunID
 }
 
 func (f *files) isReused(key []byte) bool { return strings.IndexByte(f.reused, key[partSize]) >= 0 }
@@ -85,13 +84,16 @@ type run struct {
 	db      *bolt.DB
 	tx      *bolt.Tx
 	blocks  *bolt.Bucket
-	filters []filter
+	filters []*filter
 	parts   map[Part]int64
 	size    int64
-	merging bool
+	merging bool // guarded by Index.mu
+}
 
-	// These are used under the index's lock.
-	tables  map[[tableSize]byte]bool // whether it has any key of each table that was asked for
+// runReader is one shard's access to a run. Its methods panic on damage, and so are called under files.guard.
+type runReader struct {
+	*run
+	tables  map[[tableSize]byte]bool // whether the run has any key of each table that was asked for
 	seeker  *bolt.Cursor
 	scratch []byte
 }
@@ -103,17 +105,16 @@ func (f *files) open(id RunID) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &run{id: id, db: db, tables: map[[tableSize]byte]bool{}}
+	r := &run{id: id, db: db}
 	r.tx, err = db.Begin(false)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	err = boltfile.Guard(db.Path(), func() error {
 		r.blocks = r.tx.Bucket(blocksBucket)
-		r.seeker = r.blocks.Cursor()
 		c := r.tx.Bucket(filtersBucket).Cursor()
 		for last, bits := c.First(); last != nil; last, bits = c.Next() {
-			r.filters = append(r.filters, filter{last: bytes.Clone(last), bits: bits})
+			r.filters = append(r.filters, &filter{last: bytes.Clone(last), bits: bits})
 		}
 		return json.Unmarshal(verified(r.tx.Bucket(partsBucket).Get(partsKey)), &r.parts)
 	})
@@ -128,8 +129,11 @@ func (f *files) open(id RunID) (*run, error) {
 
 func (r *run) close() error { return errors.Join(r.tx.Rollback(), r.db.Close()) }
 
-// hasTableOf spares most seeks: outboxes are only in new runs, and pages only in some. It panics on damage, as get does.
-func (r *run) hasTableOf(key []byte) bool {
+// hasTableOf spares most seeks: outboxes are only in new runs, and pages only in some.
+func (r *runReader) hasTableOf(key []byte) bool {
+	if r.tables == nil {
+		r.tables, r.seeker = map[[tableSize]byte]bool{}, r.blocks.Cursor()
+	}
 	has, known := r.tables[[tableSize]byte(key)]
 	if !known {
 		first, _ := r.cursor(key[:tableSize])()
@@ -139,11 +143,11 @@ func (r *run) hasTableOf(key []byte) bool {
 	return has
 }
 
-func (r *run) get(key []byte, hash uint64) (value []byte, found bool) {
+func (r *runReader) get(key []byte, hash uint64) (value []byte, found bool) {
 	if !r.hasTableOf(key) {
 		return nil, false
 	}
-	i, _ := slices.BinarySearchFunc(r.filters, key, func(f filter, key []byte) int { return bytes.Compare(f.last, key) })
+	i, _ := slices.BinarySearchFunc(r.filters, key, func(f *filter, key []byte) int { return bytes.Compare(f.last, key) })
 	if i == len(r.filters) || !r.filters[i].mayHold(hash) {
 		return nil, false
 	}

@@ -55,7 +55,7 @@ func decodeDelivery(message []byte) (delivery, error) {
 }
 
 // send returns the target slots that have committed their part of a shipment.
-func (x *Exchange) send(ctx context.Context, s *shipment) (taken storage.SlotSet) {
+func (x *Exchange) send(ctx context.Context, s *shipment) (taken weburl.SlotSet) {
 	d := delivery{s.policy.RulesVersion, map[weburl.Slot][]storage.Link{}}
 	for _, p := range s.batches {
 		d.links[p.To] = append(d.links[p.To], p.Links...)
@@ -103,7 +103,7 @@ func (x *Exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // receive admits links, and returns the slots that have them on all their copies.
-func (x *Exchange) receive(ctx context.Context, d delivery) (taken storage.SlotSet) {
+func (x *Exchange) receive(ctx context.Context, d delivery) (taken weburl.SlotSet) {
 	ctx, cancel := context.WithTimeout(ctx, commitWait)
 	defer cancel()
 	// Older rules would skip links that the sender's let through.

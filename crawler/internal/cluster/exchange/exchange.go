@@ -51,8 +51,8 @@ type Exchange struct {
 	delivered *scheduler.Seen
 
 	// Run alone uses the rest.
-	sources storage.SlotSet // may have link batches
-	start   weburl.Slot     // where the next round begins
+	sources weburl.SlotSet // may have link batches
+	start   weburl.Slot    // where the next round begins
 	busy    map[gcs.NodeID]bool
 	notFor  [weburl.Slots]time.Time
 }
@@ -65,7 +65,7 @@ func New(o Options) *Exchange {
 }
 
 // Opened tells the exchange of slots whose outboxes are now this node's to send.
-func (x *Exchange) Opened(slots storage.SlotSet) { x.due.Raise(slots) }
+func (x *Exchange) Opened(slots weburl.SlotSet) { x.due.Raise(slots) }
 
 func (x *Exchange) linkKey(l *storage.Link, generation uint64) uint64 {
 	return xxh3.HashStringSeed(string(l.URL), x.delivered.Salt^generation<<16^uint64(l.Flags))
@@ -82,7 +82,7 @@ type shipment struct {
 	policy  *scheduler.Policy
 	batches []outgoing
 	links   int
-	taken   storage.SlotSet
+	taken   weburl.SlotSet
 }
 
 type outgoing struct {
@@ -130,8 +130,8 @@ func (x *Exchange) collect(now time.Time) map[gcs.NodeID]*shipment {
 	x.sources.Merge(x.due.Take())
 	state, policy := x.Ledger.State(), x.Frontier.Policy()
 	nodes := state.Nodes()
-	var targets storage.SlotSet
-	for slot := range storage.AllSlots().All() {
+	var targets weburl.SlotSet
+	for slot := range weburl.AllSlots().All() {
 		if owner := state.Table[slot].Owner; nodes[owner].Up && !x.busy[owner] && !now.Before(x.notFor[slot]) {
 			targets.Add(slot)
 		}
@@ -147,7 +147,7 @@ func (x *Exchange) collect(now time.Time) map[gcs.NodeID]*shipment {
 			x.sources.Remove(from)
 			continue
 		}
-		for _, batch := range x.Store.Outbox(from, &targets, slotLinks) {
+		for _, batch := range x.Store.Lookup(from).Outbox(&targets, slotLinks) {
 			owner := state.Table[batch.To].Owner
 			if shipments[owner] == nil {
 				shipments[owner] = &shipment{to: owner, policy: policy}
@@ -184,5 +184,5 @@ func (x *Exchange) acknowledge(s *shipment) {
 			ids = ids[:0]
 		}
 	}
-	x.due.Raise(storage.SlotSet{})
+	x.due.Wake()
 }

@@ -55,12 +55,12 @@ func New(o Options) *Runner {
 func (r *Runner) Follow(state *ledger.State) {
 	old := r.state.Swap(state)
 	if old == nil || len(old.Seeds) != len(state.Seeds) || old.Rules != state.Rules || old.Sweep.Number != state.Sweep.Number {
-		r.Look(storage.AllSlots())
+		r.Look(weburl.AllSlots())
 	}
 }
 
 // Look has the runner see what is due in these slots. Follow must have been called.
-func (r *Runner) Look(slots storage.SlotSet) {
+func (r *Runner) Look(slots weburl.SlotSet) {
 	for _, signal := range []*storage.Signal{r.seeding, r.sweeping, r.relink} {
 		signal.Raise(slots)
 	}
@@ -74,7 +74,7 @@ func Pending(slot *storage.Summary, state *ledger.State) bool {
 // Run does jobs until ctx ends. Each kind has its own goroutine, so that a long one holds up no other.
 func (r *Runner) Run(ctx context.Context) {
 	var kinds sync.WaitGroup
-	for signal, do := range map[*storage.Signal]func(context.Context, storage.SlotSet){
+	for signal, do := range map[*storage.Signal]func(context.Context, weburl.SlotSet){
 		r.seeding: r.seed, r.sweeping: r.sweep, r.relink: r.relinkAll, r.Frontier.Stale: r.refresh,
 	} {
 		kinds.Go(func() {

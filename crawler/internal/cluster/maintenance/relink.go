@@ -12,7 +12,7 @@ import (
 )
 
 // refresh has the stale pages give out their links.
-func (r *Runner) refresh(ctx context.Context, slots storage.SlotSet) {
+func (r *Runner) refresh(ctx context.Context, slots weburl.SlotSet) {
 	type refreshed struct {
 		slot    weburl.Slot
 		epoch   storage.Epoch
@@ -25,7 +25,7 @@ func (r *Runner) refresh(ctx context.Context, slots storage.SlotSet) {
 		if d.epoch == 0 || r.Store.Summary(slot).Stale == 0 {
 			continue
 		}
-		for _, u := range r.Store.StalePages(slot, batchLength/8) {
+		for _, u := range r.Store.Lookup(slot).StalePages(batchLength / 8) {
 			if e := r.Store.Entry(slot, u); r.relinkOne(ctx, &e, d.epoch, r.Frontier.Policy(), &widened) {
 				d.entries = append(d.entries, e)
 			}
@@ -43,7 +43,7 @@ func (r *Runner) refresh(ctx context.Context, slots storage.SlotSet) {
 		})
 		// With none done they cannot be read for now, which is no cause to spin.
 		if recorded && (len(d.entries) > 0 || sleep.For(ctx, 100*time.Millisecond)) {
-			r.Frontier.Stale.Raise(storage.Only(d.slot))
+			r.Frontier.Stale.Raise(weburl.Only(d.slot))
 		}
 	}
 }
@@ -74,12 +74,12 @@ func (r *Runner) widen(ctx context.Context, targets []weburl.URL) bool {
 }
 
 // relinkAll brings the slots up to the present rules.
-func (r *Runner) relinkAll(ctx context.Context, slots storage.SlotSet) {
+func (r *Runner) relinkAll(ctx context.Context, slots weburl.SlotSet) {
 	began := time.Now()
 	for slot := range slots.All() {
 		if epoch := r.Frontier.Epoch(slot); !r.relinkSlot(ctx, slot) && r.Frontier.Epoch(slot) == epoch && sleep.For(ctx, time.Second) {
 			r.Logger.Warn("cannot read the stored pages of a slot for their links, and will try again", "slot", slot)
-			r.relink.Raise(storage.Only(slot))
+			r.relink.Raise(weburl.Only(slot))
 		}
 	}
 	// While the rules keep changing, passes take at most a tenth of the time from fetching.

@@ -14,8 +14,8 @@ import (
 )
 
 // seed queues each list in the slots that have not had it, in one reading of the list.
-func (r *Runner) seed(ctx context.Context, slots storage.SlotSet) {
-	due := map[uint64]storage.SlotSet{}
+func (r *Runner) seed(ctx context.Context, slots weburl.SlotSet) {
+	due := map[uint64]weburl.SlotSet{}
 	for slot := range slots.All() {
 		if r.Frontier.Epoch(slot) != 0 {
 			next := r.Store.Summary(slot).Seeded
@@ -24,7 +24,7 @@ func (r *Runner) seed(ctx context.Context, slots storage.SlotSet) {
 			due[next] = set
 		}
 	}
-	var waiting storage.SlotSet
+	var waiting weburl.SlotSet
 	for i, list := range r.state.Load().Seeds {
 		waiting.Merge(due[uint64(i)])
 		if waiting.Empty() {
@@ -43,7 +43,7 @@ func (r *Runner) seed(ctx context.Context, slots storage.SlotSet) {
 }
 
 // seedList returns the slots that have taken the whole list.
-func (r *Runner) seedList(ctx context.Context, slots storage.SlotSet, list ledger.SeedList, number uint64) (storage.SlotSet, error) {
+func (r *Runner) seedList(ctx context.Context, slots weburl.SlotSet, list ledger.SeedList, number uint64) (weburl.SlotSet, error) {
 	params := weburl.NewParams(r.state.Load().Settings.DropParams)
 	var epochs [weburl.Slots]storage.Epoch
 	var links [weburl.Slots][]storage.Link

@@ -14,7 +14,7 @@ import (
 )
 
 // sweep carries out the group's present command to recrawl or delete.
-func (r *Runner) sweep(ctx context.Context, slots storage.SlotSet) {
+func (r *Runner) sweep(ctx context.Context, slots weburl.SlotSet) {
 	sweep := r.state.Load().Sweep
 	for slot := range slots.All() {
 		if epoch := r.Frontier.Epoch(slot); epoch != 0 && r.Store.Summary(slot).Swept < sweep.Number {

@@ -87,7 +87,7 @@ func (o *Owner) Ruled(revision uint64) bool {
 // is closed when that is done and committed.
 func (o *Owner) Stop() <-chan struct{} {
 	o.stopping.Store(true)
-	o.wake.Raise(storage.SlotSet{})
+	o.wake.Wake()
 	if o.applied.Load() == nil { // it has opened nothing, and now never will
 		done := make(chan struct{})
 		close(done)

@@ -38,7 +38,7 @@ func (o *Owner) Report(q Question) Report {
 		return Report{}
 	}
 	r := Report{Generation: state.Generation, Idle: o.Ruled(state.Revision), Swept: true, Outcomes: storage.Outcomes{}, Loads: map[weburl.Slot]Load{}}
-	for slot := range storage.AllSlots().All() {
+	for slot := range weburl.AllSlots().All() {
 		e := &state.Table[slot]
 		if e.Owner != o.Self.ID {
 			continue

@@ -17,7 +17,6 @@ import (
 	"crawler/robots"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
-	"crawler/storage"
 )
 
 // ruler puts the settings and lists in force. That can take long, as a list may
@@ -56,7 +55,7 @@ func (o *Owner) rule(ctx context.Context) {
 			if old != nil && old.Blocklist != "" && old.Blocklist != state.Blocklist {
 				_ = o.Lists.Remove(old.Blocklist) // at worst it takes some room
 			}
-			o.wake.Raise(storage.SlotSet{})
+			o.wake.Wake()
 		}
 		o.Pool.Wake()
 		select {
@@ -90,8 +89,8 @@ func (r *ruler) enact(ctx context.Context, state *ledger.State) error {
 		Rules: rules, RulesVersion: state.Rules, Agent: robots.Token(s.Agent()), IgnoreRobots: !s.Robots, Delay: s.Delay, GiveUpAfter: s.GiveUpAfter,
 		PerHost: s.PerHost, PerAddress: iplimit.Own(state), MaxPagesPerHost: s.MaxPagesPerHost,
 		MaxSubdomains: s.MaxSubdomains, KeepVersions: s.KeepVersions, QuotaRound: state.Quota.Round(),
-	}, time.Now())
-	r.Frontier.NeedsQuota.Raise(storage.SlotSet{})
+	})
+	r.Frontier.NeedsQuota.Wake()
 	return nil
 }
 

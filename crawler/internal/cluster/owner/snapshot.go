@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"crawler/crawler/internal/host/sleep"
+	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
@@ -13,9 +14,9 @@ const snapshotGap = time.Second
 // snapshot takes snapshots of the owned slots whose logs have grown long, or are damaged.
 func (o *Owner) snapshot(ctx context.Context) {
 	for sleep.For(ctx, snapshotGap) {
-		var owned storage.SlotSet
+		var owned weburl.SlotSet
 		table := &o.Ledger.State().Table
-		for slot := range storage.AllSlots().All() {
+		for slot := range weburl.AllSlots().All() {
 			if table[slot].Owner == o.Self.ID {
 				owned.Add(slot)
 			}

@@ -86,8 +86,8 @@ func (o *Owner) followTable(ctx context.Context) {
 
 // follow puts a table in force. It reports whether a slot has to go on with records missing.
 func (o *Owner) follow(state *ledger.State) (lostRecords bool) {
-	var owned storage.SlotSet
-	for slot := range storage.AllSlots().All() {
+	var owned weburl.SlotSet
+	for slot := range weburl.AllSlots().All() {
 		e, held := &state.Table[slot], &o.slots[slot]
 		if held.epoch != 0 && (e.Owner != o.Self.ID || e.Epoch != held.epoch) {
 			o.Frontier.CloseSlot(slot)
@@ -106,7 +106,7 @@ func (o *Owner) follow(state *ledger.State) (lostRecords bool) {
 			o.Logger.Error("records of a slot are damaged and it has no other copy: what they held will be crawled again", "slot", slot)
 			held.mendAt, lostRecords = state.Rules+1, true
 		case state.Rules >= held.mendAt:
-			o.Store.AcceptDamage(slot)
+			o.Store.Log(slot).AcceptDamage()
 			held.damaged = false
 		}
 		if !held.damaged {
@@ -124,11 +124,11 @@ func (o *Owner) openSlots(state *ledger.State) {
 	if ruled == nil || ruled.Rules < state.Rules || len(ruled.Seeds) < len(state.Seeds) || o.stopping.Load() || state.Members[o.Self.ID].Stopping {
 		return
 	}
-	var opened storage.SlotSet
-	for slot := range storage.AllSlots().All() {
+	var opened weburl.SlotSet
+	for slot := range weburl.AllSlots().All() {
 		if held := &o.slots[slot]; held.epoch != 0 && !held.open && !held.damaged {
 			o.Frontier.OpenSlot(slot, held.epoch, time.Now())
-			o.Store.FreeOrphans(o.Frontier.Writer(slot, held.epoch))
+			o.Frontier.Writer(slot, held.epoch).FreeOrphans()
 			if held.mendAt != 0 { // no page links to the seeds that it may have lost
 				o.Frontier.Edit(slot, held.epoch, time.Now(), func(e scheduler.Editor) { e.Progress(func(p *storage.Progress) { p.Seeded = 0 }) })
 			}
@@ -145,7 +145,7 @@ func (o *Owner) openSlots(state *ledger.State) {
 // edits works out what to propose, and counts the slots that are on their way out.
 func (o *Owner) edits(state *ledger.State, stopping bool) (edits []placement.Edit, draining int) {
 	nodes := state.Nodes()
-	for slot := range storage.AllSlots().All() {
+	for slot := range weburl.AllSlots().All() {
 		e, held := &state.Table[slot], &o.slots[slot]
 		if held.epoch == 0 {
 			continue

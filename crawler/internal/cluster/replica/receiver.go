@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"crawler/scheduler/weburl"
 	"crawler/storage"
 	"crawler/storage/codec"
 )
@@ -108,12 +109,12 @@ func (c *receiver) greeted(ctx context.Context, f frame, payload []byte) error {
 		c.answer(f, notFollowing, 0)
 	case e.InSync(r.Self) && own.Head > common && own.LastEpoch() >= e.Takeover && own.IsWhole():
 		c.answer(f, ahead, 0) // as when the owner's folder was put back from an older copy
-	case e.InSync(r.Self) && (!own.IsWhole() || !r.Store.CanTruncate(f.slot, common)):
+	case e.InSync(r.Self) && (!own.IsWhole() || !r.Store.Log(f.slot).CanTruncate(common)):
 		c.answer(f, mustRebuild, 0) // while the table vouches for this copy, it must not be emptied
 	default:
 		r.intakes[f.slot] = intake{c, f.stream, epoch}
-		c.answer(f, welcome, r.Store.Truncate(f.slot, common))
-		c.due.Raise(storage.Only(f.slot))
+		c.answer(f, welcome, r.Store.Log(f.slot).Truncate(common))
+		c.due.Raise(weburl.Only(f.slot))
 	}
 	return nil
 }
@@ -122,7 +123,7 @@ func (c *receiver) take(ctx context.Context, f frame, payload []byte) error {
 	if err := c.r.Store.AwaitRoom(ctx); err != nil {
 		return err
 	}
-	batch, err := c.r.Store.Parse(f.slot, payload)
+	batch, err := c.r.Store.Log(f.slot).Parse(payload)
 	if err != nil {
 		return err
 	}
@@ -132,14 +133,14 @@ func (c *receiver) take(ctx context.Context, f frame, payload []byte) error {
 		c.answer(f, notFollowing, 0)
 		return nil
 	}
-	return c.r.Store.Receive(batch, f.seq)
+	return c.r.Store.Log(f.slot).Receive(batch, f.seq)
 }
 
 func (c *receiver) answer(to frame, kind frameKind, seq storage.Seq) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	frame{kind, to.slot, to.stream, seq}.write(&c.replies)
-	c.due.Raise(storage.SlotSet{})
+	c.due.Wake()
 }
 
 func (c *receiver) reply(ctx context.Context, conn net.Conn) error {

@@ -48,7 +48,7 @@ type Replicator struct {
 	table    *placement.Table
 	revision uint64
 	updated  chan struct{} // closed at the next Update
-	owned    storage.SlotSet
+	owned    weburl.SlotSet
 	streams  [weburl.Slots][]*stream
 	senders  map[placement.NodeID]*sender
 	lastID   uint64
@@ -95,7 +95,7 @@ func (r *Replicator) followSyncs() {
 }
 
 // commit moves the commit points of owned slots to what all counted copies have synced.
-func (r *Replicator) commit(slots storage.SlotSet) {
+func (r *Replicator) commit(slots weburl.SlotSet) {
 	var points []storage.CommitPoint
 	for slot := range slots.All() {
 		if !r.owned.Has(slot) {
@@ -114,12 +114,12 @@ func (r *Replicator) commit(slots storage.SlotSet) {
 
 // Update puts a table in force. The node acts as the owner of owned alone, and
 // has stopped writing to all other slots. Copies that it need not keep are dropped.
-func (r *Replicator) Update(table *placement.Table, nodes placement.Nodes, revision uint64, owned storage.SlotSet) {
+func (r *Replicator) Update(table *placement.Table, nodes placement.Nodes, revision uint64, owned weburl.SlotSet) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.table, r.revision, r.owned = table, revision, owned
-	var changed storage.SlotSet
-	for slot := range storage.AllSlots().All() {
+	var changed weburl.SlotSet
+	for slot := range weburl.AllSlots().All() {
 		e := &table[slot]
 		var followers []placement.NodeID
 		if owned.Has(slot) {
@@ -132,7 +132,7 @@ func (r *Replicator) Update(table *placement.Table, nodes placement.Nodes, revis
 			*in = intake{}
 		}
 		if !e.Keeps(r.Self) {
-			r.Store.Truncate(slot, 0)
+			r.Store.Log(slot).Truncate(0)
 		}
 	}
 	for id, s := range r.senders {
@@ -152,10 +152,10 @@ func (r *Replicator) Update(table *placement.Table, nodes placement.Nodes, revis
 func (r *Replicator) Shed(nodes placement.Nodes, replicas int) (bytes int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for slot := range storage.AllSlots().All() {
+	for slot := range weburl.AllSlots().All() {
 		if r.table[slot].DoesWithout(r.Self, nodes, replicas) {
 			bytes += r.Store.Summary(slot).Bytes
-			r.Store.Truncate(slot, 0)
+			r.Store.Log(slot).Truncate(0)
 		}
 	}
 	return bytes

@@ -36,7 +36,7 @@ type sender struct {
 	stirred *storage.Signal // wakes watch
 
 	out    codec.Writer
-	behind storage.SlotSet // catching up
+	behind weburl.SlotSet // catching up
 }
 
 func (r *Replicator) senderTo(peer placement.NodeID) *sender {
@@ -73,7 +73,7 @@ func (s *sender) converse(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.due.Raise(storage.AllSlots())
+	s.due.Raise(weburl.AllSlots())
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return s.send(ctx, conn) })
 	tasks.Go(func() error { return s.listen(conn) })
@@ -116,7 +116,7 @@ func (s *sender) review() (owed, heard bool) {
 		owed = owed || st.awaitsReply()
 		if st.phase == refused {
 			st.phase = ungreeted
-			s.due.Raise(storage.Only(slot))
+			s.due.Raise(weburl.Only(slot))
 		}
 	}
 	heard, s.heard = s.heard, false
@@ -126,7 +126,7 @@ func (s *sender) review() (owed, heard bool) {
 func (s *sender) send(ctx context.Context, conn net.Conn) error {
 	flush := func(least int) (err error) {
 		if len(s.out.B) >= least {
-			s.stirred.Raise(storage.SlotSet{})
+			s.stirred.Wake()
 			_, err = conn.Write(s.out.B)
 			s.out.B = recycle(s.out.B)
 		}
@@ -189,7 +189,7 @@ func (s *sender) supply(ctx context.Context, slot weburl.Slot, itsTurn bool) err
 		id, after := st.id, st.sent
 		start := frame{records, slot, id, after}.begin(&s.out)
 		s.r.mu.Unlock()
-		out, last, err := s.r.Store.ReadLog(ctx, s.out.B, slot, after, synced, chunkSize)
+		out, last, err := s.r.Store.Log(slot).Read(ctx, s.out.B, after, synced, chunkSize)
 		s.r.mu.Lock()
 		s.out.B = out[:start]
 		switch {
@@ -207,13 +207,13 @@ func (s *sender) supply(ctx context.Context, slot weburl.Slot, itsTurn bool) err
 	}
 	switch {
 	case st.sent < synced && st.counted():
-		s.due.Raise(storage.Only(slot))
+		s.due.Raise(weburl.Only(slot))
 	case st.sent < synced:
 		s.behind.Add(slot)
 	case !st.counted():
 		st.joining, st.joinedAt = true, s.r.Store.Marks(slot).Head
 		if st.caughtUp() {
-			s.r.Ready.Raise(storage.Only(slot))
+			s.r.Ready.Raise(weburl.Only(slot))
 		}
 	}
 	return nil
@@ -224,10 +224,10 @@ func (s *sender) supply(ctx context.Context, slot weburl.Slot, itsTurn bool) err
 func (s *sender) stall(st *stream) {
 	if st.counted() {
 		st.phase = broken
-		s.r.Ready.Raise(storage.Only(st.slot))
+		s.r.Ready.Raise(weburl.Only(st.slot))
 	} else {
 		st.phase = refused
-		s.stirred.Raise(storage.SlotSet{})
+		s.stirred.Wake()
 	}
 }
 
@@ -244,7 +244,7 @@ func (s *sender) greet(st *stream) {
 
 func (s *sender) listen(conn net.Conn) error {
 	frames := frameReader{in: bufio.NewReader(conn)}
-	var moved, ready storage.SlotSet
+	var moved, ready weburl.SlotSet
 	for {
 		f, _, err := frames.next()
 		if err != nil {
@@ -264,7 +264,7 @@ func (s *sender) listen(conn net.Conn) error {
 			if !ready.Empty() {
 				s.r.Ready.Raise(ready)
 			}
-			moved, ready = storage.SlotSet{}, storage.SlotSet{}
+			moved, ready = weburl.SlotSet{}, weburl.SlotSet{}
 		}
 		s.r.mu.Unlock()
 	}
@@ -281,12 +281,12 @@ func (s *sender) take(st *stream, f frame) {
 		}
 		st.joinedAt = marks.Head
 		st.phase, st.sent, st.acked = flowing, f.seq, min(st.acked, f.seq)
-		s.due.Raise(storage.Only(st.slot))
+		s.due.Raise(weburl.Only(st.slot))
 	case ack:
 		st.acked = f.seq
 	case notFollowing:
 		st.phase = refused
-		s.stirred.Raise(storage.SlotSet{})
+		s.stirred.Wake()
 	case ahead:
 		st.phase = better
 	case mustRebuild:

@@ -12,6 +12,7 @@ import (
 
 	"crawler/gcs/memnet"
 	"crawler/scheduler/placement"
+	"crawler/scheduler/weburl"
 	"crawler/storage"
 	"crawler/storage/codec"
 )
@@ -41,14 +42,14 @@ func TestAFollowerThatFallsSilentAfterARestIsNoticed(t *testing.T) {
 		}
 		unreachable := storage.NewSignal()
 		r := Start(Options{Self: owner, Store: store, Listener: listener, Logger: slog.New(slog.DiscardHandler),
-			Unreachable: func(placement.NodeID) { unreachable.Raise(storage.SlotSet{}) },
+			Unreachable: func(placement.NodeID) { unreachable.Wake() },
 			Dial: func(context.Context, placement.NodeID) (net.Conn, error) {
 				near, far := net.Pipe()
 				go welcomeAndFallSilent(far)
 				return near, nil
 			}})
 		defer r.Close()
-		r.Update(&placement.Table{{Epoch: 1, Owner: owner, Backups: []placement.NodeID{follower}}}, nil, 1, storage.Only(0))
+		r.Update(&placement.Table{{Epoch: 1, Owner: owner, Backups: []placement.NodeID{follower}}}, nil, 1, weburl.Only(0))
 		reportedWithin := func(d time.Duration) bool {
 			select {
 			case <-unreachable.C:
@@ -60,7 +61,7 @@ func TestAFollowerThatFallsSilentAfterARestIsNoticed(t *testing.T) {
 		if reportedWithin(time.Minute) {
 			t.Fatal("a follower that owes nothing was reported")
 		}
-		store.Append(0, 1, &storage.Change{})
+		store.Log(0).Append(1, &storage.Change{})
 		if !reportedWithin(patience + time.Second) {
 			t.Error("a follower that does not acknowledge a record was not reported")
 		}

@@ -70,7 +70,7 @@ func (r *reader) inferior(a *reading) bool {
 // original is an earlier page of the host that has the same body, or "". One that has changed or gone since is none.
 func (r *reader) original(page *storage.Page) weburl.URL {
 	store := r.pool.Store
-	if first := store.FirstWithBody(r.harvest.slot, page.URL.Host(), page.Digest); first != "" && first != page.URL {
+	if first := store.Lookup(r.harvest.slot).FirstWithBody(page.URL.Host(), page.Digest); first != "" && first != page.URL {
 		for latest := range store.Versions(first) {
 			if latest.Digest == page.Digest {
 				return first

@@ -220,7 +220,7 @@ func (h *harvest) trace(body []byte) {
 
 // FirstLike implements trap.Past, as does KnownBefore.
 func (h *harvest) FirstLike(host string, likeness storage.Digest) weburl.URL {
-	return h.pool.Store.FirstWithBody(h.slot, host, likeness)
+	return h.pool.Store.Lookup(h.slot).FirstWithBody(host, likeness)
 }
 
 func (h *harvest) KnownBefore(u, referrer weburl.URL) bool {

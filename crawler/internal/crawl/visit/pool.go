@@ -89,7 +89,7 @@ func (p *Pool) Configure(s config.Settings, client *fetch.Client, logins *Logins
 }
 
 // Wake makes the pool look for work again.
-func (p *Pool) Wake() { p.Frontier.Work.Raise(storage.SlotSet{}) }
+func (p *Pool) Wake() { p.Frontier.Work.Wake() }
 
 // Abort cuts short the open requests of a slot.
 func (p *Pool) Abort(slot weburl.Slot) {
@@ -119,7 +119,7 @@ func (p *Pool) Run(ctx context.Context) {
 	tasks := make(chan *scheduler.Task)
 	defer func() {
 		close(tasks)
-		for slot := range storage.AllSlots().All() {
+		for slot := range weburl.AllSlots().All() {
 			p.Abort(slot)
 		}
 		workers.Wait()

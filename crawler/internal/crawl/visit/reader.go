@@ -186,12 +186,12 @@ func (r *reader) readLarge(ctx context.Context, a *reading) error {
 
 // reportInPieces is report for a body that the store takes in pieces, ahead of its page.
 func (r *reader) reportInPieces(ctx context.Context, a *reading, stored io.Reader) (err error) {
-	store, to := r.pool.Store, r.pool.Frontier.Writer(a.task.Slot, a.task.Epoch)
-	a.page.Pieces, err = store.WriteBody(ctx, to, stored)
+	writer := r.pool.Frontier.Writer(a.task.Slot, a.task.Epoch)
+	a.page.Pieces, err = writer.WriteBody(ctx, stored)
 	if err != nil {
 		return err
 	}
-	defer store.ReleaseBody(to, a.page.Pieces)
+	defer writer.ReleaseBody(a.page.Pieces)
 	a.page.Body = nil
 	r.report(a)
 	return nil

@@ -81,7 +81,7 @@ func (p *Pool) reread(ctx context.Context, page *storage.Page) (r *reader, body 
 // RelinkRobots gives out again the sitemaps that the robots.txt of a URL's origin names, and reports whether the slot took them.
 func (p *Pool) RelinkRobots(ctx context.Context, e *storage.Entry, epoch storage.Epoch, policy *scheduler.Policy) bool {
 	slot := e.URL.Slot()
-	stored := p.Store.Origin(slot, e.URL.Origin()).Robots
+	stored := p.Store.Lookup(slot).Origin(e.URL.Origin()).Robots
 	if stored == 0 || !p.setup.Load().Sitemaps {
 		return true
 	}

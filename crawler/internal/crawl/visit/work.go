@@ -130,7 +130,7 @@ func (p *Pool) request(ctx context.Context, t *scheduler.Task, s *setup) (r fetc
 	r.URL, r.Credentials = t.URL, s.logins.For(t.URL)
 	r.Insecure = s.Insecure && t.Policy.Area.NamedSite(t.URL)
 	if t.URL.Host() == t.Entry.URL.Host() { // robots.txt may redirect to a host of another slot
-		r.Cookies = p.Store.Cookies(t.Slot, t.URL.Host())
+		r.Cookies = p.Store.Lookup(t.Slot).Cookies(t.URL.Host())
 	}
 	if t.Kind == scheduler.FetchRobots {
 		r.MaxBody = robots.MaxSize + 1

@@ -8,27 +8,34 @@ import (
 )
 
 // diskMap is a map that spills to disk, so that its memory stays bounded.
-type diskMap struct{ index *sorted.Index }
+type diskMap struct {
+	index *sorted.Index
+	shard *sorted.Shard
+}
 
 const onlyPart = 1
 
 func openDiskMap(folder string) (diskMap, error) {
 	index, err := sorted.Open(folder, nil, sorted.Options{NoSync: true})
-	return diskMap{index}, err
+	if err != nil {
+		return diskMap{}, err
+	}
+	return diskMap{index, index.NewShard(onlyPart)}, nil
 }
 
 // get returns nil for a key that has no value.
-func (m diskMap) get(key []byte) []byte { return m.index.Get(onlyPart, key) }
+func (m diskMap) get(key []byte) []byte { return m.shard.Get(key) }
 
 func (m diskMap) put(key, value []byte) (err error) {
 	const spillAt = 32 << 20
-	m.index.Put(onlyPart, key, value)
+	m.shard.Put(key, value)
 	if m.index.Unflushed() >= spillAt {
 		live := map[sorted.Part]bool{onlyPart: true}
-		for job := m.index.Flush(live); job != nil && err == nil; job = m.index.Merge(live) {
+		for job := m.index.Flush(live, m.shard); job != nil && err == nil; job = m.index.Merge(live) {
 			err = job.Run(context.Background())
 			if err == nil {
 				m.index.Install(job)
+				m.shard.Refresh()
 				err = job.Discard(true)
 			}
 		}

@@ -103,11 +103,11 @@ func (r *rig) versions(u weburl.URL) (all []storage.Version) {
 func (r *rig) write(u weburl.URL, erased ...storage.Version) {
 	r.written++
 	page := &storage.Page{PageInfo: storage.PageInfo{URL: u, Status: 200}, Body: fmt.Append(nil, "body ", r.written)}
-	r.store.Append(slot, r.epoch, &storage.Change{Page: page, Erased: erased})
+	r.store.Log(slot).Append(r.epoch, &storage.Change{Page: page, Erased: erased})
 }
 
 func (r *rig) erase(versions []storage.Version) {
-	r.store.Append(slot, r.epoch, &storage.Change{Erased: versions})
+	r.store.Log(slot).Append(r.epoch, &storage.Change{Erased: versions})
 }
 
 func (r *rig) commit() {
@@ -117,19 +117,19 @@ func (r *rig) commit() {
 
 func (r *rig) snapshot() {
 	r.commit()
-	must(r.t, r.store.Snapshot(r.t.Context(), storage.Writer{Slot: slot, Epoch: r.epoch, WhileOpen: func(write func()) bool {
+	must(r.t, r.store.Snapshot(r.t.Context(), r.store.Writer(slot, r.epoch, func(write func()) bool {
 		r.store.Commit([]storage.CommitPoint{{Slot: slot, Seq: r.store.Marks(slot).Head}})
 		write()
 		return true
-	}}))
+	})))
 }
 
 func (r *rig) cut(to storage.Seq) {
-	r.store.Truncate(slot, to)
+	r.store.Log(slot).Truncate(to)
 	r.epoch++
 }
 
-func (r *rig) catchUp() { must(r.t, r.tail.CatchUp(r.t.Context(), storage.AllSlots())) }
+func (r *rig) catchUp() { must(r.t, r.tail.CatchUp(r.t.Context(), weburl.AllSlots())) }
 
 func (r *rig) wantLatestPages() {
 	r.t.Helper()
@@ -187,7 +187,7 @@ func TestAnIndexComesToHoldTheLatestPages(t *testing.T) {
 						r.act(random)
 					}
 				}
-				_ = r.tail.CatchUp(ctx, storage.AllSlots())
+				_ = r.tail.CatchUp(ctx, weburl.AllSlots())
 				r.index.onPut = func() {}
 				cancel()
 			case 3:

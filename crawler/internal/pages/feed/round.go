@@ -35,7 +35,7 @@ func (r *round) isFull() bool {
 }
 
 func (r *round) run(goals map[weburl.Slot]storage.Seq) (err error) {
-	for slot := range storage.AllSlots().All() {
+	for slot := range weburl.AllSlots().All() {
 		if err == nil && r.lags(slot, 0) {
 			err = r.follow(slot, 0)
 		}

@@ -60,7 +60,7 @@ func New(o Options) *Tail {
 func (t *Tail) Run(ctx context.Context) {
 	for {
 		progressed, gap := t.options.Store.Progressed(), roundGap
-		err := t.CatchUp(ctx, storage.AllSlots())
+		err := t.CatchUp(ctx, weburl.AllSlots())
 		if err != nil && ctx.Err() == nil {
 			t.options.Logger.Warn("an index cannot be brought up to date", "cause", err)
 			gap = retryGap
@@ -78,7 +78,7 @@ func (t *Tail) Run(ctx context.Context) {
 }
 
 // CatchUp returns once the index has all that these slots had when it was called. It needs no Run.
-func (t *Tail) CatchUp(ctx context.Context, slots storage.SlotSet) error {
+func (t *Tail) CatchUp(ctx context.Context, slots weburl.SlotSet) error {
 	goals, began := map[weburl.Slot]storage.Seq{}, time.Now()
 	for slot := range slots.All() {
 		if end := t.end(slot); t.lags(slot, end) {
@@ -105,7 +105,7 @@ func (t *Tail) CatchUp(ctx context.Context, slots storage.SlotSet) error {
 func (t *Tail) Forget(ctx context.Context) error { return t.takeRound(ctx, nil) }
 
 // Behind is about how many pages of these slots the index has yet to take.
-func (t *Tail) Behind(slots storage.SlotSet) (pages int) {
+func (t *Tail) Behind(slots weburl.SlotSet) (pages int) {
 	for slot := range slots.All() {
 		if at, end := t.cursor(slot).Pages, t.end(slot); at < end {
 			pages += int(float64(t.options.Store.Summary(slot).Pages) * float64(end-at) / float64(end))
@@ -115,8 +115,8 @@ func (t *Tail) Behind(slots storage.SlotSet) (pages int) {
 }
 
 // Current is the slots of which the index has all that this node's copy had at the given time.
-func (t *Tail) Current(at time.Time) (slots storage.SlotSet) {
-	for slot := range storage.AllSlots().All() {
+func (t *Tail) Current(at time.Time) (slots weburl.SlotSet) {
+	for slot := range weburl.AllSlots().All() {
 		t.mu.Lock()
 		reached := !t.asOf[slot].Before(at)
 		t.mu.Unlock()

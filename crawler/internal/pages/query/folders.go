@@ -113,7 +113,7 @@ func (f *Folders) Reader(slot weburl.Slot, partial bool) (gcs.NodeID, *storage.S
 func (f *Folders) HeldBytes() map[gcs.NodeID]int64 {
 	held := map[gcs.NodeID]int64{}
 	for id, store := range f.stores {
-		for slot := range storage.AllSlots().All() {
+		for slot := range weburl.AllSlots().All() {
 			held[id] += store.Summary(slot).Bytes
 		}
 	}
@@ -121,7 +121,7 @@ func (f *Folders) HeldBytes() map[gcs.NodeID]int64 {
 }
 
 // Complete says why the folders cannot give a whole and current answer for these slots, if they cannot.
-func (f *Folders) Complete(slots storage.SlotSet) error {
+func (f *Folders) Complete(slots weburl.SlotSet) error {
 	missing := map[gcs.NodeID]int{}
 	for slot := range slots.All() {
 		if id, _ := f.Reader(slot, false); id == 0 {

@@ -15,7 +15,6 @@ import (
 	"crawler/crawler/internal/peer"
 	"crawler/gcs"
 	"crawler/scheduler/weburl"
-	"crawler/storage"
 )
 
 const (
@@ -31,7 +30,7 @@ type gathering struct {
 	emit    api.Emit
 	turn    chan struct{} // held to emit, and to use what follows
 
-	left, asked storage.SlotSet
+	left, asked weburl.SlotSet
 	after       map[weburl.Slot]string
 	heard       time.Time
 	failure     error // of emit
@@ -40,7 +39,7 @@ type gathering struct {
 // stream is one node's part of a gathering.
 type stream struct {
 	to     gcs.NodeID
-	slots  storage.SlotSet
+	slots  weburl.SlotSet
 	cancel context.CancelFunc
 	err    error
 }

@@ -8,7 +8,7 @@ func (s *scan) hosts() error {
 		if row.Name == after || only != "" && row.Name != only {
 			continue
 		}
-		h := s.store.Host(s.slot, row.Name)
+		h := s.store.Lookup(s.slot).Host(row.Name)
 		host := api.Host{Host: row.Name, Counts: api.Counts(row.Counts), Delay: h.Delay.Seconds(), Backoff: h.Backoff.Seconds(), Failures: h.Failures, Cause: h.Cause}
 		if row.Queued > 0 {
 			host.NextAt = s.date(h.ReadyAt)

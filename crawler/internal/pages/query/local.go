@@ -44,7 +44,7 @@ func Handler[In any](scan func(context.Context, In, api.Emit) error) http.Handle
 // assignment is a request for some of its slots.
 type assignment struct {
 	Request api.ScanRequest
-	Slots   storage.SlotSet
+	Slots   weburl.SlotSet
 }
 
 // pin is the point as of which a slot is read.
@@ -107,7 +107,7 @@ func (n *Node) awaitCommit(ctx context.Context, slot weburl.Slot, p pin) bool {
 }
 
 // follow goes on until one of the slots changes hands.
-func (n *Node) follow(s *scan, pins map[weburl.Slot]pin, slots storage.SlotSet) error {
+func (n *Node) follow(s *scan, pins map[weburl.Slot]pin, slots weburl.SlotSet) error {
 	var shown [weburl.Slots]storage.Seq
 	for first := true; ; first = false {
 		progressed := n.Store.Progressed()

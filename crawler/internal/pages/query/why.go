@@ -88,7 +88,7 @@ func (s *scan) whyStored(p *storage.PageInfo, e *storage.Entry) string {
 }
 
 func (s *scan) whyQueued(e *storage.Entry) string {
-	host := s.store.Host(s.slot, e.URL.Host())
+	host := s.store.Lookup(s.slot).Host(e.URL.Host())
 	left, known := s.state.PagesLeft()
 	switch {
 	case s.state.Paused:
@@ -100,7 +100,7 @@ func (s *scan) whyQueued(e *storage.Entry) string {
 	case host.Failures > 0:
 		return fmt.Sprintf("its host has failed %d times in a row (%s), and is tried again at %s", host.Failures, host.Cause, s.date(host.ReadyAt).Format(time.RFC3339))
 	}
-	counts := s.store.HostCounts(s.slot, host.Name)
+	counts := s.store.Lookup(s.slot).HostCounts(host.Name)
 	return fmt.Sprintf("it waits its turn among %d URLs of its host", counts.Queued)
 }
 

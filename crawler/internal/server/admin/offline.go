@@ -4,6 +4,7 @@ import (
 	"crawler/crawler/api"
 	"crawler/crawler/internal/pages/query"
 	"crawler/gcs"
+	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
@@ -11,7 +12,7 @@ import (
 func Offline(f *query.Folders) api.Status {
 	readings := map[gcs.NodeID]reading{}
 	lacking := 0
-	for slot := range storage.AllSlots().All() {
+	for slot := range weburl.AllSlots().All() {
 		id, store := f.Reader(slot, true)
 		if id == 0 {
 			lacking++
@@ -34,7 +35,7 @@ func Offline(f *query.Folders) api.Status {
 	s := describe(f.State, readings, false)
 	s.Group, s.Moving, s.Unavailable, s.UnderReplicated = f.Group, 0, lacking, shortOfCopies(f.State, func(gcs.NodeID) bool { return true })
 	s.Notes = []string{"no node of these folders is running: `crawler start` resumes"}
-	if err := f.Complete(storage.AllSlots()); err != nil {
+	if err := f.Complete(weburl.AllSlots()); err != nil {
 		s.Notes = append(s.Notes, err.Error())
 	}
 	for i := range s.Members {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"crawler/robots"
 	"crawler/storage"
 )
 
@@ -25,40 +26,41 @@ func UnwantedType(e *storage.Entry) (mediaType string, skipped bool) {
 	return strings.TrimSuffix(e.Detail, notAmongTypes), e.Cause == CauseUnwantedType
 }
 
-// settle decides what can be decided about a queued URL with no request, and reports whether it has.
-func (f *Frontier) settle(h *host, o *origin, e *storage.Entry, now time.Time) bool {
+// screen skips, fails or puts off a queued URL if that takes no request, and reports whether it has.
+// The rules are those of its origin, or nil if there are none or they are not in memory.
+func (s *slot) screen(h *host, o *origin, rules *robots.Rules, e *storage.Entry, now time.Time) bool {
 	end := func(state storage.State, cause, detail string) bool {
-		e.State, e.Cause, e.Detail, e.VisitedAt = state, cause, detail, f.clock.Stamp(now)
-		f.tell(e, 0)
+		e.State, e.Cause, e.Detail, e.VisitedAt = state, cause, detail, s.clock.Stamp(now)
+		s.f.tell(e, 0)
 		return true
 	}
-	if v := f.policy.Judge(&e.Link); v.Cause != "" {
+	if v := s.policy.Judge(&e.Link); v.Cause != "" {
 		return end(storage.Skipped, v.Cause, v.Detail)
 	}
-	if v := f.spent(h.slot, e); v.Cause != "" {
+	if v := s.barren(e); v.Cause != "" {
 		return end(storage.Skipped, v.Cause, v.Detail)
 	}
 	if o.GaveUp != "" {
 		return end(storage.Failed, o.GaveUp, o.Detail)
 	}
-	if h.Failures > 0 && h.ReadyAt.Sub(now) > max(f.policy.Patience(), h.Delay) {
-		return end(storage.Failed, h.Cause, fmt.Sprintf("the host asks to be left alone until %s, longer than --give-up-after", f.clock.Date(h.ReadyAt).UTC().Format(time.RFC3339)))
+	if h.Failures > 0 && h.ReadyAt.Sub(now) > max(s.policy.Patience(), h.Delay) {
+		return end(storage.Failed, h.Cause, fmt.Sprintf("the host asks to be left alone until %s, longer than --give-up-after", s.clock.Date(h.ReadyAt).UTC().Format(time.RFC3339)))
 	}
-	if limit := f.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && f.pagesOf(h) >= limit {
+	if limit := s.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && s.pagesOf(h) >= limit {
 		return end(storage.Skipped, CauseHostLimit, fmt.Sprintf("the host has %d pages, its --max-pages-per-host", limit))
 	}
-	if o.known && !o.robotsExpired(now) && !f.policy.IgnoresRobots(e.URL) {
-		if allowed, rule := o.rules.Allows(e.URL.Target()); !allowed {
+	if rules != nil && !o.robotsExpired(now) && !s.policy.IgnoresRobots(e.URL) {
+		if allowed, rule := rules.Allows(e.URL.Target()); !allowed {
 			return end(storage.Skipped, CauseRobots, "robots.txt says "+rule)
 		}
 	}
 	// A dead scheme or port goes to the back, so that it holds up no live one.
 	if e.Tries == 0 && !o.FailingSince.IsZero() && (o.RobotsAt.IsZero() || len(h.origins) > 1 && h.Failures > 1) {
 		e.Tries = 1
-		e.Rank = f.policy.Rank(e)
+		e.Rank = s.policy.Rank(e)
 		return true
 	}
 	return false
 }
 
-func (f *Frontier) pagesOf(h *host) int64 { return f.store.HostCounts(h.slot.id, h.Name).Pages }
+func (s *slot) pagesOf(h *host) int64 { return s.stored.HostCounts(h.Name).Pages }
