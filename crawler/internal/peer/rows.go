@@ -4,12 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
-	"slices"
 
 	"crawler/gcs/transport"
 	"crawler/scheduler/weburl"
@@ -24,7 +21,7 @@ type Row struct {
 	End, Damaged, Unreadable bool
 }
 
-// A stream is rows, each after its length, and then an outcome: without one, it was cut short.
+// A stream is rows, each in a frame, and then an outcome: without one, it was cut short.
 const (
 	wireRow = iota
 	wireEnd
@@ -33,7 +30,7 @@ const (
 	wireUnreadable
 	wireKinds
 
-	maxRow = 1 << 31
+	maxRow = 1<<31 - 1
 )
 
 // RowHandler serves a function that [Client.Rows] reaches.
@@ -49,11 +46,12 @@ func RowHandler[In any](run func(context.Context, In, func(Row) error) error) ht
 		defer out.Close()
 		var head codec.Writer
 		write := func(kind uint64, row Row) error {
-			head.B = append(head.B[:0], 0, 0, 0, 0)
+			head.B = head.B[:0]
+			start := head.BeginFrame()
 			head.Uint(kind)
 			head.Int(int(row.Slot))
 			head.String(row.Key)
-			binary.LittleEndian.PutUint32(head.B, uint32(len(head.B)-4+len(row.Data)))
+			head.EndFrame(start, len(row.Data))
 			_, _ = out.Write(head.B) // an error stays, and comes again
 			_, err := out.Write(row.Data)
 			return err
@@ -92,13 +90,10 @@ func (c *Client) Rows(ctx context.Context, to transport.NodeID, path string, in 
 	}
 	defer body.Close()
 	rows := bufio.NewReaderSize(body, 64<<10)
-	for buffer := make([]byte, 4); ; {
-		if _, err := io.ReadFull(rows, buffer[:4]); err != nil {
-			return errors.Join(ErrCutShort, ctx.Err())
-		}
-		size := int(binary.LittleEndian.Uint32(buffer) % maxRow)
-		buffer = slices.Grow(buffer[:0], size)[:size]
-		if _, err := io.ReadFull(rows, buffer); err != nil {
+	var buffer []byte
+	for {
+		buffer, err = codec.ReadFrame(rows, buffer, maxRow)
+		if err != nil {
 			return errors.Join(ErrCutShort, ctx.Err())
 		}
 		fields := codec.Reader{B: buffer}

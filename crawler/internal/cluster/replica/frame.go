@@ -2,9 +2,6 @@ package replica
 
 import (
 	"bufio"
-	"encoding/binary"
-	"io"
-	"slices"
 
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -29,7 +26,7 @@ const (
 	frameKinds
 )
 
-// frame is a message about one stream: its length in four bytes, these fields, and a payload.
+// frame is a message about one stream: these fields, and a payload.
 type frame struct {
 	kind   frameKind
 	slot   weburl.Slot
@@ -39,8 +36,7 @@ type frame struct {
 
 // begin starts a frame, and returns where to end it after its payload.
 func (f frame) begin(w *codec.Writer) (start int) {
-	start = len(w.B)
-	w.B = append(w.B, 0, 0, 0, 0)
+	start = w.BeginFrame()
 	w.Uint(uint64(f.kind))
 	w.Int(int(f.slot))
 	w.Uint(f.stream)
@@ -48,11 +44,7 @@ func (f frame) begin(w *codec.Writer) (start int) {
 	return start
 }
 
-func endFrame(w *codec.Writer, start int) {
-	binary.LittleEndian.PutUint32(w.B[start:], uint32(len(w.B)-start-4))
-}
-
-func (f frame) write(w *codec.Writer) { endFrame(w, f.begin(w)) }
+func (f frame) write(w *codec.Writer) { w.EndFrame(f.begin(w), 0) }
 
 type frameReader struct {
 	in     *bufio.Reader
@@ -60,23 +52,10 @@ type frameReader struct {
 }
 
 // next returns a frame, and its payload, which is valid until the next call.
-func (r *frameReader) next() (frame, []byte, error) {
-	var length [4]byte
-	if _, err := io.ReadFull(r.in, length[:]); err != nil {
+func (r *frameReader) next() (_ frame, payload []byte, err error) {
+	r.buffer, err = codec.ReadFrame(r.in, recycle(r.buffer), maxFrame)
+	if err != nil {
 		return frame{}, nil, err
-	}
-	n := int(binary.LittleEndian.Uint32(length[:]))
-	if n > maxFrame {
-		return frame{}, nil, codec.ErrMalformed
-	}
-	// The buffer grows only as bytes arrive.
-	for r.buffer = recycle(r.buffer); len(r.buffer) < n; {
-		have := len(r.buffer)
-		step := min(n-have, max(have, 2*chunkSize))
-		r.buffer = slices.Grow(r.buffer, step)[:have+step]
-		if _, err := io.ReadFull(r.in, r.buffer[have:]); err != nil {
-			return frame{}, nil, err
-		}
 	}
 	fields := codec.Reader{B: r.buffer}
 	f := frame{frameKind(fields.Below(int(frameKinds))), storage.ReadSlot(&fields), fields.Uint(), storage.Seq(fields.Uint())}

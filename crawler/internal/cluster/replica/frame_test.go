@@ -14,7 +14,7 @@ func encodeGreeting(f frame, h storage.History) []byte {
 	var w codec.Writer
 	start := f.begin(&w)
 	h.Encode(&w)
-	endFrame(&w, start)
+	w.EndFrame(start, 0)
 	return w.B
 }
 

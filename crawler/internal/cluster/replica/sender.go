@@ -202,7 +202,7 @@ func (s *sender) supply(ctx context.Context, slot weburl.Slot, itsTurn bool) err
 			return err
 		}
 		s.out.B = out
-		endFrame(&s.out, start)
+		s.out.EndFrame(start, 0)
 		st.sent = last
 	}
 	switch {
@@ -239,7 +239,7 @@ func (s *sender) greet(st *stream) {
 	own := s.r.Store.Summary(st.slot)
 	own.Encode(&s.out)
 	s.out.Uint(uint64(own.Base))
-	endFrame(&s.out, start)
+	s.out.EndFrame(start, 0)
 }
 
 func (s *sender) listen(conn net.Conn) error {
