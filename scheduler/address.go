@@ -25,7 +25,7 @@ type address struct {
 	peak      int // the most requests open and hosts waiting since Demands last told of it
 	loan      int
 	loanUntil time.Time
-	owing     bool // its keeper was last told that this node holds or wants something
+	owing     bool // the last Demand for it was not zero, so another must follow
 }
 
 // room is how many requests may be open at an address.

@@ -16,7 +16,7 @@ const (
 func (d *draft) admit(l *storage.Link) {
 	e := d.entry(l.URL)
 	if e.Flags&l.Flags&storage.AsPage != 0 && e.Flags&storage.Warnings == 0 && l.Flags&storage.Warnings != 0 {
-		return // a link that is not followed brings no URL nearer
+		return // a link that is not to be followed must not lower the URL's depth
 	}
 	onlySitemap := e.OnlySitemap()
 	newRole := e.State != storage.Unknown && reconsider(&e, l) || l.Flags&storage.Roles&^e.Flags != 0
@@ -52,7 +52,8 @@ func (d *draft) admit(l *storage.Link) {
 	}
 }
 
-// reconsider gives an entry the flags that depend on all links of one role, and reports whether it has lost any.
+// reconsider updates the flags that hold only while every link to a URL has them, such as
+// NoFollow. It reports whether this link, by lacking one, has freed the URL of it.
 func reconsider(e *storage.Entry, l *storage.Link) (freed bool) {
 	for _, of := range [...]struct{ role, flags storage.Flags }{{storage.AsPage, storage.Warnings}, {storage.AsSeed, storage.Narrow}} {
 		lost := e.Flags & of.flags &^ l.Flags
@@ -68,7 +69,8 @@ func reconsider(e *storage.Entry, l *storage.Link) (freed bool) {
 	return freed
 }
 
-// redirectedBack deals with a chain of redirects that has come to a stored redirect, if it needs dealing with.
+// redirectedBack handles a redirect to a URL that is stored as a redirect itself. It queues that URL again
+// if a cookie was set on the way, or marks it if the redirects form a loop, and reports whether it did either.
 func (d *draft) redirectedBack(e storage.Entry, l *storage.Link) bool {
 	if l.Flags&storage.CookieSet != 0 && e.Hops < maxReturnHops { // with the cookie, the answer may differ
 		e.Flags, e.Hops = e.Flags|storage.CookieSet, l.Hops

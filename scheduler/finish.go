@@ -130,7 +130,7 @@ func (s *slot) finish(t *Task, r *Result, now time.Time) (tookLinks bool) {
 		}
 	}
 	if o.GaveUp != before.GaveUp {
-		h.Backoff = 0 // it was owed to an origin that is now left alone
+		h.Backoff = 0 // the origin that caused it gets no more requests
 	}
 	s.policy.pace(&h.Host, &r.Answer, h.crawlDelay(), blocking)
 	h.slow = r.Took > slowRequest

@@ -92,7 +92,7 @@ func (s *slot) taskFor(h *host, now time.Time) *Task {
 		s.f.queue.rest(h, time.Time{})
 		return nil
 	}
-	// Open tasks decide whether robots.txt allows it, or whether the host has room for it.
+	// Wait for the open tasks if one of them reads robots.txt, or if they may use up --max-pages-per-host.
 	if limit := s.policy.MaxPagesPerHost; o.reading || limit > 0 && len(h.open) > 0 && s.pagesOf(h)+int64(len(h.open)) >= limit {
 		return nil
 	}
@@ -155,7 +155,7 @@ func (s *slot) mustWait(h *host, due, now time.Time) bool {
 		s.leaveOnDisk(later(due, now.Add(2*longRest)))
 	case due.After(now):
 		s.f.queue.rest(h, due)
-	case turnOver && unused && s.f.residents.anyOnDisk():
+	case turnOver && unused && !s.f.residents.waiting().Empty():
 		s.forget(h)
 		s.leaveOnDisk(now)
 	case turnOver && s.f.queue.anyLined():

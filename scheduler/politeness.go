@@ -72,7 +72,7 @@ func (p *Policy) pace(h *storage.Host, a *Answer, crawlDelay time.Duration, bloc
 	if a.Failed() {
 		h.Failures++
 		h.Cause, _ = a.cause()
-		// One broken page says nothing of its host; silence and pleas to slow down do.
+		// One broken page is no reason to slow down. Repeated failures to answer, a 429 and a 503 are.
 		if blocking || a.busy() || a.Failure != nil && h.Failures > 1 && !a.Failure.Permanent {
 			h.Backoff = min(max(2*h.Backoff, firstBackoff), maxBackoff)
 		}
@@ -93,7 +93,7 @@ func (p *Policy) pace(h *storage.Host, a *Answer, crawlDelay time.Duration, bloc
 	}
 }
 
-// asksFor is the rest that an answer asks for. It means most where the request has failed, and nothing where it succeeded.
+// asksFor is the rest that Retry-After asks for. It counts in full after a failure, up to maxBackoff after a 3xx or 4xx, and not at all after a success.
 func (a *Answer) asksFor() time.Duration {
 	switch {
 	case a.Failed():
@@ -115,7 +115,7 @@ func (p *Policy) assess(o *storage.Origin, a *Answer, blocking bool, overdue tim
 	if o.FailingSince.IsZero() || o.FailingSince.After(a.At) {
 		o.FailingSince = a.At
 	} else if o.Answered && overdue > maxBackoff {
-		// A pause, or an empty queue, is no time in which the host kept failing.
+		// Time in which the crawl was paused, or the queue was empty, does not count as failing.
 		o.FailingSince = sooner(o.FailingSince.Add(overdue), a.At)
 	}
 	patience := p.giveUpAfter(o.Answered)

@@ -46,7 +46,7 @@ func (d *draft) finishRobots(o *origin, r *Result) {
 		return
 	}
 	d.Page = r.Page
-	if r.Page != nil && r.Page.Truncated == "" && r.Page.URL.Origin() == o.Name { // elsewhere it may be another origin's too
+	if r.Page != nil && r.Page.Truncated == "" && r.Page.URL.Origin() == o.Name { // one that a redirect led to may serve another origin too
 		d.prune(r.Page)
 	}
 	if r.Redirect != "" && o.hops < maxRobotsHops {
@@ -152,7 +152,7 @@ func (d *draft) prune(page *storage.Page) {
 	if page.Original == 0 {
 		room--
 	}
-	// A revisit is listed before the version that it confirms. It goes with that, or when a later one says the same.
+	// A revisit is listed before the version that it confirms. It is erased with that version, or when a later revisit confirms the same one.
 	for old := range d.slot.f.store.VersionsOf(page.Kind, page.URL) {
 		if room == 0 || old.Original != 0 && old.Original == page.Original {
 			d.Erased = append(d.Erased, storage.Version{URL: old.URL, Seq: old.Seq})

@@ -15,12 +15,12 @@ const longRest = 10 * time.Second
 //
 // The invariant: a working slot with a host that has work and is not in memory is in onDisk, unless it is out of quota.
 type residents struct {
-	most  int64
-	count atomic.Int64
+	most     int64
+	count    atomic.Int64
+	nextScan atomic.Uint32 // the slot whose turn it is to bring in a host
 
-	mu       sync.Mutex
-	onDisk   weburl.SlotSet
-	nextScan weburl.Slot
+	mu     sync.Mutex
+	onDisk weburl.SlotSet
 }
 
 func (r *residents) full() bool { return r.count.Load() >= r.most }
@@ -35,28 +35,17 @@ func (r *residents) mark(id weburl.Slot, onDisk bool) {
 	}
 }
 
-// waiting returns the slots that have hosts on disk, and the one whose turn it is.
-func (r *residents) waiting() (weburl.SlotSet, weburl.Slot) {
+// waiting returns the slots that have hosts on disk.
+func (r *residents) waiting() weburl.SlotSet {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.onDisk, r.nextScan
-}
-
-func (r *residents) anyOnDisk() bool {
-	onDisk, _ := r.waiting()
-	return !onDisk.Empty()
-}
-
-func (r *residents) served(id weburl.Slot) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.nextScan = (id + 1) % weburl.Slots
+	return r.onDisk
 }
 
 // fromDisk brings a waiting host into memory, taking the slots in turn, and returns it as
 // hostQueue.take would. With none, it says when to look again.
 func (f *Frontier) fromDisk(now time.Time) (h *host, retry time.Time) {
-	onDisk, first := f.residents.waiting()
+	onDisk, first := f.residents.waiting(), weburl.Slot(f.residents.nextScan.Load())
 	if f.residents.full() || onDisk.Empty() {
 		return nil, time.Time{}
 	}
@@ -70,7 +59,7 @@ func (f *Frontier) fromDisk(now time.Time) (h *host, retry time.Time) {
 			retry = sooner(retry, s.scan.again)
 		})
 		if h != nil {
-			f.residents.served(id)
+			f.residents.nextScan.Store(uint32(id + 1))
 			return h, time.Time{}
 		}
 	}

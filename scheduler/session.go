@@ -71,7 +71,8 @@ func (s *session) note(u weburl.URL, r *Result) (probe, ended bool) {
 	if s.witness == "" {
 		return false, s.doubts >= maxWalls
 	}
-	// The 1st, 2nd, 4th and 8th doubt and so on. Where only some pages can log out, the first two mean little.
+	// The witness is fetched at the 1st, 2nd, 4th, 8th doubt and so on. If it has passed before, and the
+	// only sign is a missing logout link, the first two are left out: some sites have that link on few pages.
 	mild := r.Access < Doubtful && !r.CookieEnded && s.vouched
 	return !s.probing && s.doubts&(s.doubts-1) == 0 && (!mild || s.doubts >= 4), false
 }

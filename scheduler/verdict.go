@@ -10,7 +10,7 @@ import (
 	"crawler/storage"
 )
 
-// skippedByRules tells a skip that other rules or another link could undo from one that takes a request.
+// skippedByRules reports whether other rules, or another link, could undo a skip with no request.
 func skippedByRules(e *storage.Entry) bool {
 	switch e.Cause {
 	case CauseRobots, CauseUnwantedType, CauseDeleted, CauseNoHTTPS:

@@ -19,7 +19,7 @@ func (c *slotCopy) apply(epoch Epoch, l location, change *Change) {
 	}
 	if epoch != c.LastEpoch() {
 		c.Epochs = append(c.Epochs, EpochStart{epoch, l.seq})
-		c.abandonAllBut(nil) // their writer has gone
+		c.abandonAllBut(nil) // no page of the new epoch can take the old one's pieces
 	}
 	c.Head, c.SealedAt = l.seq, change.SealedAt
 	c.all.unflushed.Add(int64(l.size))
@@ -42,7 +42,7 @@ func (c *slotCopy) apply(epoch Epoch, l location, change *Change) {
 		c.index.put(c.index.key.version(change.Page.Kind, Version{change.Page.URL, l.seq}))
 		c.claim(change.Page.Pieces.First)
 	}
-	if c.Awaited == nil || l.seq > c.Awaited.Head { // otherwise the snapshot will say what became of the rest
+	if c.Awaited == nil || l.seq > c.Awaited.Head { // before its base, the awaited snapshot will bring the state
 		c.applyState(l.seq, change)
 	}
 }
@@ -134,7 +134,7 @@ func (p *PageInfo) ComparesByBody() bool {
 }
 
 func (c *slotCopy) applyEntries(entries []Entry, restated bool) {
-	if restated { // what the copy has already keeps its place in the queue
+	if restated { // skip the entries that the copy has already, so that they keep their positions in the queue
 		entries = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool {
 			old := c.index.entry(e.URL)
 			e.order = old.order

@@ -152,8 +152,8 @@ func (t *tables) whatLives(saved derived, n journal.Number, r *record) []byte {
 	return r.raw
 }
 
-// whatLivesOfDamaged is for a record that cannot tell its number. If the log has it but no response is kept in it,
-// only its frame stays: that is still damage to every reader, and holds no erased body.
+// whatLivesOfDamaged is whatLives for a record whose sequence number cannot be read. If the record is in the log but holds
+// no kept response, only its frame stays. Readers then still see the damage, and no erased body stays on disk.
 func (c *slotCopy) whatLivesOfDamaged(n journal.Number, raw []byte) (lives []byte) {
 	frame := raw[:min(len(raw), frameSize)]
 	if c.Damaged {

@@ -101,7 +101,7 @@ func (f *flusher) flush(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.pending == nil {
-		if f.files.journal.Next() == f.saved.Next && !f.saved.Rebuild && !f.space.isUnsaved() {
+		if f.files.journal.Next() == f.saved.Next && !f.saved.Rebuild && !f.space.latest().unsaved {
 			return nil
 		}
 		f.copies.freeze(func() { f.begin(f.files.journal.Next()) })

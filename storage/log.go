@@ -56,25 +56,25 @@ func (c *slotCopy) append(epoch Epoch, change *Change) location {
 	return l
 }
 
-// Batch is verified records of one slot, ready for Receive.
-type Batch struct {
+// Parsed is verified records of one slot, ready for Receive.
+type Parsed struct {
 	records []record
 	changes []*Change
 }
 
-// Parse verifies what Read gave on the slot's owner. It takes no lock, and the batch is valid as long as records is.
-func (g Log) Parse(records []byte) (b Batch, _ error) {
+// Parse verifies what Read gave on the slot's owner. It takes no lock, and the result is valid as long as records is.
+func (g Log) Parse(records []byte) (b Parsed, _ error) {
 	for len(records) > 0 {
 		r, err := parseRecord(records)
 		if err != nil || !r.bulkIsSound() || r.slot != g.slot {
-			return Batch{}, ErrDamaged
+			return Parsed{}, ErrDamaged
 		}
 		change, err := r.decode()
 		if err != nil {
-			return Batch{}, g.reader.faults.haltOn(err)
+			return Parsed{}, g.reader.faults.haltOn(err)
 		}
 		if r.epoch == 0 && change.snapshot == nil {
-			return Batch{}, ErrDamaged
+			return Parsed{}, ErrDamaged
 		}
 		records = records[len(r.raw):]
 		if change.piece != nil { // the journal adopts it
@@ -86,7 +86,7 @@ func (g Log) Parse(records []byte) (b Batch, _ error) {
 }
 
 // Receive adds the records that follow the record after.
-func (g Log) Receive(b Batch, after Seq) (err error) {
+func (g Log) Receive(b Parsed, after Seq) (err error) {
 	for i := 0; i < len(b.records) && err == nil; i++ {
 		g.reader.copies.with(g.slot, func(c *slotCopy) { after, err = c.receive(&b.records[i], b.changes[i], after) })
 	}

@@ -7,8 +7,8 @@ import (
 	"crawler/storage/journal"
 )
 
-// Rewrites join a segment to the one before if that has less than alwaysJoined left, or
-// no more than this one and less than mostJoined. So a byte is moved only a few times for that.
+// A rewrite also takes in the segment before, if that has less than alwaysJoined of live bytes.
+// It takes in one of up to mostJoined only if that is the smaller, so a byte is moved only a few times.
 const alwaysJoined, mostJoined = 256 << 10, 8 << 20
 
 // rewrite is adjoining segments that are to become one.

@@ -134,7 +134,7 @@ func (c *slotCopy) keep(seq Seq) {
 
 func (c *slotCopy) removeRow(k key) {
 	if listsResponses(k[0]) {
-		c.erase(k, deleted) // it may have been, for all that this copy knows
+		c.erase(k, deleted) // this copy cannot tell whether a user deleted it, so it leaves the disk as fast
 		return
 	}
 	c.index.Delete(k)
@@ -144,7 +144,7 @@ func (c *slotCopy) removeRow(k key) {
 }
 
 // nextEntries returns some entries from a key of tableQueue or tableURLs on, and the key to go on from, or nil.
-// The queued ones come first and in their order, so that a new copy's queues are in the same.
+// The queued ones come first and in their order, so that a new copy's queues get the same order.
 func (t *tables) nextEntries(from key) (entries []Entry, next key) {
 	seen := 0
 	for _, table := range [...]byte{tableQueue, tableURLs} {

@@ -10,7 +10,7 @@ import (
 	"crawler/storage/journal"
 )
 
-// death is why bytes of the journal are dead. The higher, the sooner they must leave the disk.
+// death is why bytes of the journal are dead. The higher its number, the sooner they must leave the disk.
 // The numbers are part of the storage format.
 type death uint8
 
@@ -33,7 +33,7 @@ func (w *waste) add(other waste) {
 	w.Bodies.Merge(other.Bodies)
 }
 
-// wasteMap is keyed by segment, or by record where that was in no segment yet.
+// wasteMap is keyed by segment. A record that is not written to a segment yet is its own key.
 type wasteMap map[journal.Number]waste
 
 func (m wasteMap) add(at journal.Number, w waste) {
@@ -51,13 +51,13 @@ type space struct {
 	waste     wasteMap
 	doomed    wasteMap       // the segments that are being rewritten
 	deletedIn weburl.SlotSet // had a page deleted, whose older bodies may be among the waste of any segment
-	unsaved   bool           // has changed since the last flush
 	purgeAt   time.Time      // when next to rewrite a segment only for its replaced bodies
 	news      spaceNews
 }
 
-// spaceNews is what the compactor looks at before it plans a round.
+// spaceNews is what the flusher and the compactor look at to see whether they have work.
 type spaceNews struct {
+	unsaved   bool  // the account has changed since the last flush
 	removals  int64 // counts the records that were dropped or deleted
 	freed     int64 // by snapshots since the last flush, and so not yet among the waste
 	flushSoon bool  // a copy cannot be truncated until then
@@ -91,7 +91,7 @@ func (p *space) discard(slot weburl.Slot, at journal.Number, size int, why death
 		p.news.deleted = true
 	}
 	p.waste.add(p.journal.SegmentOf(at), w)
-	p.unsaved = true
+	p.news.unsaved = true
 }
 
 // noteSnapshot notes the bytes that a snapshot frees once it is flushed.
@@ -108,17 +108,11 @@ func (p *space) latest() spaceNews {
 	return p.news
 }
 
-func (p *space) isUnsaved() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.unsaved
-}
-
 // forFlush returns the waste for a flush to save.
 func (p *space) forFlush() wasteMap {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.unsaved, p.news.flushSoon, p.news.freed = false, false, 0
+	p.news.unsaved, p.news.flushSoon, p.news.freed = false, false, 0
 	return p.all()
 }
 
@@ -185,7 +179,7 @@ func (p *space) doom(least death, leastSaving int64) (plan []rewrite, more bool)
 	plan, more = plan[:min(len(plan), rewritesPerRound)], len(plan) > rewritesPerRound
 	for _, r := range plan {
 		for _, segment := range r.segments {
-			p.doomed[segment], p.unsaved = p.waste[segment], true
+			p.doomed[segment], p.news.unsaved = p.waste[segment], true
 			delete(p.waste, segment)
 		}
 	}
@@ -199,7 +193,7 @@ func (p *space) rewritten(r rewrite, took time.Duration) {
 	for _, segment := range r.segments {
 		delete(p.doomed, segment)
 	}
-	p.unsaved = true
+	p.news.unsaved = true
 	if r.why == replaced {
 		p.purgeAt = time.Now().Add(max(purgeGap, purgeSlack*took))
 	}

@@ -36,8 +36,8 @@ func (h History) endOf(i int) Seq {
 	return h.Head
 }
 
-// Resume is where to go on for a reader that has read up to seq, which was then
-// of the given epoch. That is seq, unless the slot has since lost records.
+// Resume tells a reader, whose last record had this epoch and number, after which record to go on.
+// That is seq, unless the slot has lost that record since.
 func (h History) Resume(epoch Epoch, seq Seq) (from Seq) {
 	for i, e := range h.Epochs {
 		if e.Epoch <= epoch {

@@ -6,7 +6,7 @@ import (
 	"crawler/scheduler/weburl"
 )
 
-// Edit is an owner's word on one slot.
+// Edit is a change to one slot's entry, which only its owner may propose.
 type Edit struct {
 	Slot    weburl.Slot `json:"s"`
 	Version uint64      `json:"v"`

@@ -2,8 +2,8 @@
 // It is pure: every member feeds it the same events and gets the same table.
 //
 // The invariant: a slot's owner and backups all have every committed record. So
-// only a backup is ever promoted, and a node becomes a backup only on its
-// owner's word, given against the very entry that is being edited.
+// only a backup is ever promoted, and a node becomes a backup only when the
+// owner proposes it, naming the version of the entry that it has seen.
 package placement
 
 import (

@@ -32,7 +32,7 @@ func (g *group) set(id NodeID, n Node) (handed, copied int) {
 	before := g.Table
 	g.nodes[id] = n
 	g.Reconcile(g.nodes, g.replicas)
-	g.settle()
+	g.finishMoves()
 	for i := range g.Table {
 		e, old := &g.Table[i], &before[i]
 		if e.Owner != old.Owner {
@@ -47,7 +47,7 @@ func (g *group) set(id NodeID, n Node) (handed, copied int) {
 	return handed, copied
 }
 
-func (g *group) settle() {
+func (g *group) finishMoves() {
 	for i := range g.Table {
 		for e := &g.Table[i]; e.Moving(g.nodes); {
 			g.Edit(e.Owner, Edit{Slot: weburl.Slot(i), Version: e.Version, Add: e.Followers(g.nodes), HandTo: e.Heir(g.nodes)}, g.nodes)
@@ -165,7 +165,7 @@ func TestRebalanceEvensTheLoadAndThenRests(t *testing.T) {
 	for _, swap := range g.Rebalance(&load) {
 		g.Swap(swap, g.nodes)
 	}
-	g.settle()
+	g.finishMoves()
 	g.wantBalance()
 	totals, mean := map[NodeID]float64{}, 0.0
 	for i, e := range g.Table {

@@ -40,7 +40,7 @@ func (b *block) number(i int) Number {
 
 func (b *block) end() Number { return b.number(b.count()-1) + 1 }
 
-// search returns the place of the first record whose number is n or more.
+// search returns the index of the first record whose number is n or more.
 func (b *block) search(n Number) int {
 	return sort.Search(b.count(), func(i int) bool { return b.number(i) >= n })
 }
@@ -69,8 +69,8 @@ func (b *block) reset(first Number) {
 }
 
 // at returns a record. Where the directory is damaged, that is the wrong bytes, which their reader will notice.
-func (b *block) at(place int) (tag uint16, record []byte) {
-	i, start := place*entrySize, uint32(0)
+func (b *block) at(index int) (tag uint16, record []byte) {
+	i, start := index*entrySize, uint32(0)
 	if i > 0 {
 		start = binary.LittleEndian.Uint32(b.directory[i-entrySize:])
 	}

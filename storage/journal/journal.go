@@ -29,7 +29,7 @@ const (
 // ErrGone means that the journal does not hold the record.
 var ErrGone = errors.New("the record is not in the journal")
 
-// Number is a record's place in this journal. It means nothing on another node.
+// Number is a record's position in this journal. It means nothing on another node.
 type Number uint64
 
 // Options say how to open a journal.

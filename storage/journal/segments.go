@@ -48,7 +48,7 @@ type segments struct {
 func openSegments(dir string, o Options) (*segments, error) {
 	s := &segments{dir: dir, noSync: o.NoSync, open: map[Number]*bolt.DB{}}
 	entries, err := os.ReadDir(dir)
-	var joinedUpTo Number // a rewrite has put what lives before this in a segment that was admitted
+	var joinedUpTo Number // segments before this are left over from a rewrite that joined them to an earlier one
 	for _, entry := range entries {
 		stem, isSegment := strings.CutSuffix(entry.Name(), segmentSuffix)
 		first, misnamed := strconv.ParseUint(stem, 16, 64)
@@ -79,7 +79,7 @@ func (s *segments) admit(first Number) (rewrittenEnd Number, err error) {
 	err = s.view(first, func(tx *bolt.Tx) {
 		s.written, s.all[len(s.all)-1].Torn = max(first, endOf(tx)), info.Size() > tx.Size()
 		eachBlock(tx, s.written-1, func(last *block) bool {
-			if len(last.numbers) > 0 && last.end() == s.written { // both must say so, as files are deleted on their word
+			if len(last.numbers) > 0 && last.end() == s.written { // the key and the numbers must agree, since files are deleted because of this
 				rewrittenEnd = s.written
 			}
 			return false
@@ -96,7 +96,7 @@ func (s *segments) options() boltfile.Options {
 	return boltfile.Options{Kind: "journal", NoSync: s.noSync, PageSize: 4096}
 }
 
-// search returns the place of the first segment that starts at n or later. The caller holds s.mu.
+// search returns the index of the first segment that starts at n or later. The caller holds s.mu.
 func (s *segments) search(n Number) (int, bool) {
 	return slices.BinarySearchFunc(s.all, n, func(segment Segment, n Number) int { return cmp.Compare(segment.First, n) })
 }
