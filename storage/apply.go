@@ -167,21 +167,26 @@ func (c *slotCopy) applyEntries(entries []Entry, restated bool) {
 	}
 }
 
-// relist keeps a URL in its host's queue or among the stale pages, as its entry says.
+// relist keeps a URL on the list that its entry calls for.
 func (c *slotCopy) relist(host string, old, e *Entry) {
 	if k := c.index.listing(host, old); k != nil {
 		c.index.Delete(k)
-		if k[0] == tableStale {
-			c.Stale--
-		}
+		c.countListed(k, -1)
 	}
 	c.Order++
 	e.order = c.Order
 	if k := c.index.listing(host, e); k != nil {
 		c.index.Put(k, []byte(e.URL))
-		if k[0] == tableStale {
-			c.Stale++
-		}
+		c.countListed(k, 1)
+	}
+}
+
+func (c *slotCopy) countListed(k key, sign int64) {
+	switch k[0] {
+	case tableStale:
+		c.Stale += sign
+	case tableToRender:
+		c.Unrendered += sign
 	}
 }
 

@@ -24,7 +24,7 @@ var stateNames = [...]string{"unknown", "queued", "stored", "failed", "skipped"}
 func (s State) String() string { return stateNames[s] }
 
 // Flags say how a URL was reached and what is due for it.
-type Flags uint16
+type Flags uint32
 
 // The flags. Their numbers are part of the storage format.
 const (
@@ -42,10 +42,12 @@ const (
 	Acts                         // the markup of every link to it says that it changes something
 	Listed                       // named by a seed that is a sitemap or feed, and so in scope wherever on its site it lies
 	Narrow                       // a seed's redirect led here, and spans only what is under it
+	Needed                       // a page in the browser has asked for it, so it goes first, and no limit on pages or types holds it back
+	Unrendered                   // its stored answer waits for the browser
 	flagsEnd   = 1 << iota
 
 	// Roles are the flags that add up when a URL is reached in several ways.
-	Roles = AsPage | AsAsset | AsSitemap | AsSeed | Listed
+	Roles = AsPage | AsAsset | AsSitemap | AsSeed | Listed | Needed
 	// Warnings are the flags that one link without them takes away.
 	Warnings = NoFollow | Acts
 )

@@ -24,6 +24,7 @@ const (
 	tableStale     = 's' // order → URL
 	tableTallies   = 't' // host, family → count
 	tableURLs      = 'u' // host, URL → Entry
+	tableToRender  = 'w' // order → URL, of a page that waits for the browser
 	tableAuxiliary = 'x' // as tablePages, for the other kinds of response
 )
 

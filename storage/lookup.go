@@ -63,8 +63,13 @@ func (l Lookup) NextQueuedHost(after string) (host string) {
 }
 
 // StalePages lists up to n pages that must give out their links again.
-func (l Lookup) StalePages(n int) (urls []weburl.URL) {
-	l.scan([]byte{tableStale}, nil, func(_, value []byte) bool {
+func (l Lookup) StalePages(n int) []weburl.URL { return l.listed(tableStale, n) }
+
+// UnrenderedPages lists up to n pages that wait for the browser, the longest waiting first.
+func (l Lookup) UnrenderedPages(n int) []weburl.URL { return l.listed(tableToRender, n) }
+
+func (l Lookup) listed(table byte, n int) (urls []weburl.URL) {
+	l.scan([]byte{table}, nil, func(_, value []byte) bool {
 		urls = append(urls, weburl.URL(value))
 		return len(urls) < n
 	})

@@ -45,7 +45,18 @@ type PageInfo struct {
 	// Original marks a revisit that found no change. It is the record that has the body.
 	Original Seq
 	Pieces   Pieces `json:",omitzero"` // of a body that is not in the page's own record
+	// Rendering describes the DOM that a browser made of the body, if one has.
+	Rendering Rendering `json:",omitzero"`
 }
+
+// Rendering is what the index knows about a DOM, as HTML in UTF-8.
+type Rendering struct {
+	Size   int
+	Digest Digest
+}
+
+// Rendered reports whether the page has a DOM beside its body.
+func (p *PageInfo) Rendered() bool { return p.Rendering.Size > 0 }
 
 // Changed returns when this version's content was new.
 func (p *PageInfo) Changed() time.Time {
@@ -69,6 +80,19 @@ type Page struct {
 	// Packed says that the server sent the body plain and it is kept with zstd.
 	Packed bool
 	Body   []byte // nil if it is in Pieces; Store.OpenBody reads both kinds
+	DOM    []byte `json:",omitempty"` // with zstd, if the page is rendered
+}
+
+// Shown is the page as a visitor sees it: with its DOM for a body if it is rendered, and else p itself.
+// Whatever reads a page for its text or links reads this.
+func (p *Page) Shown() *Page {
+	if len(p.DOM) == 0 {
+		return p
+	}
+	shown := *p
+	shown.ContentType, shown.Size, shown.Digest = "text/html; charset=utf-8", p.Rendering.Size, p.Rendering.Digest
+	shown.Body, shown.Packed, shown.Encoding, shown.Pieces, shown.DOM = p.DOM, true, "", Pieces{}, nil
+	return &shown
 }
 
 // BodyLength is the length of the body as it is stored.
@@ -107,6 +131,7 @@ const (
 	markInsecure
 	markPieces
 	markChangedAt
+	markRendered
 	marksEnd
 )
 
@@ -128,7 +153,7 @@ func (p *PageInfo) encode(w *codec.Writer) {
 	w.Int(p.Depth)
 	w.String(p.Truncated)
 	w.Uint(markIf(p.NoIndex, markNoIndex) | markIf(p.Insecure, markInsecure) | markIf(p.Pieces.First != 0, markPieces) |
-		markIf(!p.ChangedAt.IsZero(), markChangedAt))
+		markIf(!p.ChangedAt.IsZero(), markChangedAt) | markIf(p.Rendered(), markRendered))
 	w.After(string(p.URL), string(p.DuplicateOf))
 	w.Uint(uint64(p.Original))
 	if p.Pieces.First != 0 {
@@ -137,6 +162,10 @@ func (p *PageInfo) encode(w *codec.Writer) {
 	}
 	if !p.ChangedAt.IsZero() {
 		w.Time(p.ChangedAt)
+	}
+	if p.Rendered() {
+		w.Int(p.Rendering.Size)
+		w.Bytes(p.Rendering.Digest[:])
 	}
 }
 
@@ -155,6 +184,10 @@ func (p *PageInfo) decode(r *codec.Reader) {
 	if marks&markChangedAt != 0 {
 		p.ChangedAt = r.Time()
 	}
+	if marks&markRendered != 0 {
+		p.Rendering.Size = r.Int()
+		copy(p.Rendering.Digest[:], r.Bytes())
+	}
 }
 
 func (p *Page) encodeBulk(w *codec.Writer) {
@@ -167,6 +200,9 @@ func (p *Page) encodeBulk(w *codec.Writer) {
 	w.String(p.Encoding)
 	w.Bool(p.Packed)
 	w.Bytes(p.Body)
+	if p.Rendered() {
+		w.Bytes(p.DOM)
+	}
 }
 
 func (p *Page) decodeBulk(r *codec.Reader) {
@@ -174,6 +210,9 @@ func (p *Page) decodeBulk(r *codec.Reader) {
 	p.Address, _ = netip.AddrFromSlice(r.Bytes())
 	p.RequestHead, p.ResponseHead = r.Bytes(), r.Bytes()
 	p.Encoding, p.Packed, p.Body = r.String(), r.Bool(), r.Bytes()
+	if p.Rendered() {
+		p.DOM = r.Bytes()
+	}
 	if r.More() { // something that a later release keeps beside the body
 		r.Fail()
 	}

@@ -100,7 +100,8 @@ type Summary struct {
 	ProgressAt  Seq       // the record that last changed Progress
 	LastErase   Seq       // the record that last erased a response
 	Stale       int64     // pages that must give out their links again
-	LinkBatches int64     `json:"Parcels"` // in the outbox
+	Unrendered  int64     `json:",omitzero"` // pages that wait for the browser
+	LinkBatches int64     `json:"Parcels"`   // in the outbox
 	Bytes       int64     // of the records of its kept responses
 	SealedAt    time.Time `json:",omitzero"` // set if the last record is a seal
 	// Damaged says that records are missing, so that another copy should be preferred.

@@ -76,13 +76,15 @@ func (t *tables) expectEnd(r *codec.Reader) {
 	}
 }
 
-// listing is the key that lists a URL in its host's queue or among the stale pages, or nil.
+// listing is the key that lists a URL in its host's queue, among the stale pages or among the unrendered ones, or nil.
 func (t *tables) listing(host string, e *Entry) key {
 	switch {
 	case e.State == Queued:
 		return t.key.table(tableQueue).text(host).position(e.Position())
 	case e.Flags&Stale != 0:
 		return t.key.table(tableStale).number(e.order)
+	case e.Flags&Unrendered != 0 && e.Page != 0:
+		return t.key.table(tableToRender).number(e.order)
 	}
 	return nil
 }

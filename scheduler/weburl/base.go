@@ -28,7 +28,7 @@ func (b *Base) Reset(page URL, href []byte, charset string) {
 	case "utf-8", "utf-16be", "utf-16le", "replacement":
 		charset = ""
 	}
-	*b = Base{url: page, charset: charset}
+	*b = Base{url: page.Document(), charset: charset}
 	if len(href) == 0 || len(href) > maxBaseHref {
 		return
 	}

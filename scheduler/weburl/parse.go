@@ -40,7 +40,7 @@ func Parse(s string) (URL, error) { return URL("").Resolve(s) }
 
 // Resolve returns the URL that ref, a reference in UTF-8, means when it is found at u.
 func (u URL) Resolve(ref string) (URL, error) {
-	base := Base{url: u}
+	base := Base{url: u.Document()}
 	return base.resolve(ref)
 }
 

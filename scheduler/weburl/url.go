@@ -17,7 +17,7 @@ const FormVersion = 1
 
 // URL is an http or https address in normal form: printable ASCII, with a punycode host, a path
 // that starts with a slash, and no default port, fragment or credentials. Its methods only slice
-// it, and do not panic on a string that is not in normal form.
+// it, and do not panic on a string that is not in normal form. Only [URL.WithRoute] adds a fragment.
 type URL string
 
 // Scheme returns "http" or "https".
