@@ -23,6 +23,7 @@ var remedies = map[string]remedy{
 	"crawl-delay":        {advice: "a longer --give-up-after puts up with the site's Crawl-delay"},
 	"scope":              {"for pages outside the seeds' folders, use --scope host or give more seeds", "scope", "host"},
 	"action":             {advice: "`crawler errors --cause action` lists the links that might log out or change something, and --actions=follow requests them all the same"},
+	"exclude":            {advice: "--include and --exclude say which URLs are fetched"},
 	"max-depth":          {advice: "a higher --max-depth goes further"},
 	"max-pages-per-host": {advice: "a higher --max-pages-per-host goes further"},
 	"types":              {advice: "--types says which types are stored"},
@@ -107,7 +108,11 @@ func advice(s api.Status) (sentences []string) {
 			}
 		}
 	}
-	switch {
+	switch quiet := len(sentences) == 0 && len(trouble) == 0; {
+	case quiet && s.Tally.Reached && s.Tally.OK == 0 && s.Settings["types"] != "all":
+		sentences = append(sentences, "no page has a type among --types "+s.Settings["types"])
+	case quiet && s.Tally.OK == 1 && s.Settings["max-depth"] != "0" && s.Settings["max-pages"] != "1" && s.Settings["scope"] != "any":
+		sentences = append(sentences, "no link led to another page in scope, and links to other hosts need --scope domain or any")
 	case len(trouble) > 0:
 		sentences = append(sentences, "`crawler errors` says more")
 	case !s.Tally.Reached:

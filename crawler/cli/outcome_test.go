@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"crawler/crawler/api"
 )
 
 // finishes runs a crawl to its end, and checks its exit code and last line.
@@ -100,6 +102,18 @@ func TestALaterAddGetsNoCredentialsAndCookiesOutliveARestart(t *testing.T) {
 	for page, want := range map[string]string{"a/": "ann|k|", "a/more": "ann|k|visit=1", "b/": "||visit=1", "c/": "cy||visit=1"} {
 		if sent, _ := got.Load(page); sent != want {
 			t.Errorf("%s got %v, want %s", page, sent, want)
+		}
+	}
+}
+
+func TestACrawlThatFindsNothingSaysWhy(t *testing.T) {
+	for want, status := range map[string]api.Status{
+		"among --types image/*": {Tally: api.Tally{Reached: true}, Settings: map[string]string{"types": "image/*"}},
+		"links to other hosts":  {Tally: api.Tally{Reached: true, OK: 1}},
+		"--include":             {Tally: api.Tally{Reached: true, OK: 1, Skipped: map[string]int64{"exclude": 4}}},
+	} {
+		if got := outcome(status); !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
 		}
 	}
 }

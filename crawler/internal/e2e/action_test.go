@@ -15,7 +15,8 @@ func TestLinksThatActAreNotRequested(t *testing.T) {
 			}
 			return anchors("/logout/", "/x?_wpnonce=1f", "/posts/1/delete", "/admin/", "/?add-to-cart=7", "/?replytocom=3", "/docs/delete", "/wiki/Logout") +
 				`<a href="/posts/1" data-method="delete">x</a> <a href="/posts/1">show</a> <a href="/posts/2" data-turbo-method=DELETE>x</a>
-				<a href="/r?7" onclick="return confirm('Sure?')">x</a> <a href="/s" hx-post="/s">x</a> <a href="/get" data-method="get">x</a>`
+				<a href="/r?7" onclick="return confirm('Sure?')">x</a> <a href="/s" hx-post="/s">x</a> <a href="/get" data-method="get">x</a>
+				<a href="/t" data-hx-delete="/t">x</a> <a href="/u" data-confirm-message="Sure?">x</a>`
 		}))
 		c.run(site)
 		c.wantAsked(site, "/", "/docs/delete", "/wiki/Logout", "/posts/1", "/get")
@@ -25,7 +26,7 @@ func TestLinksThatActAreNotRequested(t *testing.T) {
 
 		c.forget()
 		c.change("actions=follow")
-		c.wantAsked(site, "/logout/", "/x?_wpnonce=1f", "/posts/1/delete", "/admin/", "/?add-to-cart=7", "/?replytocom=3", "/posts/2", "/r?7", "/s")
+		c.wantAsked(site, "/logout/", "/x?_wpnonce=1f", "/posts/1/delete", "/admin/", "/?add-to-cart=7", "/?replytocom=3", "/posts/2", "/r?7", "/s", "/t", "/u")
 	})
 }
 

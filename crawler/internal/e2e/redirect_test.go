@@ -28,7 +28,7 @@ func TestRedirects(t *testing.T) {
 		c.wantState("http://other.test/", "skipped", "scope", "")
 		c.wantState(site+"/ping", "stored", "redirect-loop", "lead back")
 		c.wantState(site+"/self", "stored", "redirect-loop", "lead back")
-		c.wantState(site+"/nowhere", "stored", "", "302")
+		c.wantState(site+"/nowhere", "stored", "http-302", "Location")
 		c.wantState("http://far.test/?n=21", "skipped", "redirect-chain", "20")
 		c.wantAsked("http://other.test")
 	})

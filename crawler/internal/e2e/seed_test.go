@@ -79,6 +79,18 @@ func TestASeedThatIsASitemapOrFeedBringsItsEntries(t *testing.T) {
 	})
 }
 
+func TestASeedThatLeadsNowhereSaysWhy(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		c.serve("site.test", pages{"/ftp": redirect("ftp://site.test/"), "/lost": answer(http.StatusFound, ""), "/map.xml": text(urlset())}.site)
+		c.run(site+"/ftp", site+"/lost")
+		c.wantState(site+"/ftp", "stored", "http-302", "Location")
+		c.wantState(site+"/lost", "stored", "http-302", "Location")
+		c.expect(!c.status().Tally.Reached && c.status().Tally.OK == 0, "the tally is %+v", c.status().Tally)
+		c.run(site + "/map.xml")
+		c.wantState(site+"/map.xml", "stored", "sitemap", "lists no URL")
+	})
+}
+
 func TestRobotsOffHoldsOnlyOnTheSeedsHosts(t *testing.T) {
 	onOneAndThree(t, func(c *crawl) {
 		closed := pages{"/robots.txt": text("User-agent: *\nDisallow: /\nCrawl-delay: 86400"), "/": linksTo("/a", "http://other.test/"), "/a": leaf}

@@ -32,7 +32,9 @@ const (
 func attributeNamed(name []byte) attribute {
 	var f folded
 	switch string(f.of(name)) {
-	case "data-confirm", "data-turbo-confirm", "hx-confirm", "hx-delete", "hx-patch", "hx-post", "hx-put":
+	case "data-confirm", "data-confirm-message", "data-confirm-text", "data-confirmation", "data-ajax-confirm", "data-bs-confirm", "data-turbo-confirm",
+		"up-confirm", "wire:confirm", "data-csrf",
+		"hx-confirm", "hx-delete", "hx-patch", "hx-post", "hx-put", "data-hx-confirm", "data-hx-delete", "data-hx-patch", "data-hx-post", "data-hx-put":
 		return attrActs
 	case "title", "aria-label":
 		return attrLabel

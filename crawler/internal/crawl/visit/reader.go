@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -217,6 +219,9 @@ func (r *reader) readPage(a *reading, c content) (err error) {
 	page.Size, page.Digest, result.Redirect = c.size, c.digest, redirectOf(page)
 	if err := a.noteBreak(c.damage); err != nil {
 		return err
+	}
+	if page.Status/100 == 3 && result.Redirect == "" && (page.Status != http.StatusNotModified || a.previous == nil) {
+		result.Cause, result.Detail = fmt.Sprint("http-", page.Status), "its Location is missing, or is no http or https URL"
 	}
 	switch previous := a.previous; {
 	case previous != nil && unchanged(page, previous):

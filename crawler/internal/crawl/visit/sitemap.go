@@ -48,5 +48,7 @@ func (h *harvest) gatherSitemap(body []byte) {
 		h.cause, h.detail = "sitemap", err.Error()
 	case given && !taken && foreign != "":
 		h.cause, h.detail = "sitemap", "all its entries are on other sites, such as "+string(foreign)+": give that site as a seed too"
+	case h.from.Flags&storage.AsSeed != 0 && !taken:
+		h.cause, h.detail = "sitemap", "it is a sitemap or feed that lists no URL"
 	}
 }
