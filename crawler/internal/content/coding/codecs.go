@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"io"
 
-	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	brrr "github.com/molecule-man/go-brrr"
 )
 
 // maxZstdWindow is the most that RFC 9659 lets a server ask for. Brotli's is 16 MiB.
@@ -19,13 +19,13 @@ const maxZstdWindow = 8 << 20
 type codecs struct {
 	in     bufio.Reader
 	gzip   gzip.Reader
-	brotli brotli.Reader
+	brotli brrr.Reader
 	zstd   *zstd.Decoder
 }
 
 var openers = map[string]func(*codecs) (io.Reader, error){
 	"gzip": (*codecs).openGzip, "x-gzip": (*codecs).openGzip, "deflate": (*codecs).openDeflate,
-	"br":   func(c *codecs) (io.Reader, error) { return &c.brotli, c.brotli.Reset(&c.in) },
+	"br":   (*codecs).openBrotli,
 	"zstd": func(c *codecs) (io.Reader, error) { return c.zstd, c.zstd.Reset(&c.in) },
 }
 
@@ -41,6 +41,11 @@ func (c *codecs) open(name string, body io.Reader) (io.Reader, error) {
 		return &c.in, nil
 	}
 	return openers[name](c)
+}
+
+func (c *codecs) openBrotli() (io.Reader, error) {
+	c.brotli.Reset(&c.in)
+	return &c.brotli, nil
 }
 
 // atZlib reports whether the body starts with a zlib header (RFC 1950).
