@@ -9,7 +9,7 @@ import (
 const (
 	// maxReturnHops is how far along a chain of redirects that sets cookies a URL is still asked again.
 	maxReturnHops     = 5
-	causeRedirectLoop = "redirect-loop"
+	CauseRedirectLoop = "redirect-loop"
 )
 
 // admit takes in what a link adds to what is known of its URL. Admitting a link twice is harmless.
@@ -37,6 +37,7 @@ func (d *draft) admit(l *storage.Link) {
 		d.judge(e)
 	case newRole && onlySitemap && e.Flags&storage.Auxiliary != 0:
 		d.queueAsPage(e)
+	case e.Cause == CauseChecked && e.Flags&storage.Redirects != 0 && l.Hops > e.Hops && d.redirectedBack(e, l):
 	case e.State == storage.Skipped && skippedByRules(&e):
 		e.Hops, e.Trail = min(e.Hops, l.Hops), trap.Milder(e.Trail, l.Trail)
 		if d.verdict(&e).Cause != e.Cause || newRole || nearer {
@@ -84,7 +85,7 @@ func (d *draft) redirectedBack(e storage.Entry, l *storage.Link) bool {
 	if from != e.URL || e.Cause != "" || l.Flags&storage.AsPage == 0 {
 		return false
 	}
-	e.Cause, e.Detail = causeRedirectLoop, "its redirects lead back to it"
+	e.Cause, e.Detail = CauseRedirectLoop, "its redirects lead back to it"
 	d.set(e)
 	return true
 }

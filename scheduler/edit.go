@@ -58,11 +58,11 @@ func (e Editor) Rejudge(u weburl.URL) {
 	}
 }
 
-// Revisit queues a URL again that was stored, had failed, or was kept out by robots.txt.
+// Revisit queues a URL again that was stored, had failed, was checked, or was kept out by robots.txt.
 func (e Editor) Revisit(u weburl.URL) {
 	d := e.d
 	entry := d.entry(u)
-	if entry.Page == 0 && entry.State != storage.Failed && entry.Cause != CauseRobots {
+	if entry.Page == 0 && entry.State != storage.Failed && entry.Cause != CauseRobots && entry.Cause != CauseChecked {
 		return
 	}
 	forbidden := entry.Cause == CauseRobots

@@ -32,6 +32,8 @@ type Task struct {
 	Policy  *Policy
 	Address netip.Addr // at which it has room, if the host's is known
 
+	// Checks says that only the answer's status is wanted, as the URL is outside the scope.
+	Checks bool
 	// Failures counts the requests to its host that have failed in a row.
 	Failures int
 	// Slow says that its host's last request took long, or timed out.
@@ -97,13 +99,14 @@ func (s *slot) taskFor(h *host, now time.Time) *Task {
 		return nil
 	}
 	t := &Task{URL: e.URL, Entry: e, Slot: s.id, Epoch: s.epoch, Policy: s.policy, Failures: h.Failures, host: h, origin: o}
-	newPage := e.Page == 0 && !e.OnlySitemap()
+	t.Checks = s.policy.Checks(&e.Link)
+	newPage := e.Page == 0 && !e.OnlySitemap() && !t.Checks
 	if newPage && !s.mayStore(h) {
 		return nil
 	}
 	switch {
 	case o.robotsExpired(now):
-		t.Kind, t.URL = FetchRobots, o.nextRobotsURL()
+		t.Kind, t.URL, t.Checks = FetchRobots, o.nextRobotsURL(), false
 	case !known:
 		t.Kind, t.Entry.Page = LoadRobots, o.Robots
 	}

@@ -93,9 +93,11 @@ func (d *draft) finishPage(t *Task, r *Result) {
 		return
 	case r.Access == LoginWall:
 		e.State = storage.Failed
-	case r.Failure != nil, r.Failed() && t.Entry.Page != 0 && r.Page.Original == 0: // a server's trouble replaces no stored page
+	case r.Failure != nil, r.Failed() && t.Entry.Page != 0 && !t.Checks && r.Page.Original == 0: // a server's trouble replaces no stored page
 		e.State = storage.Failed
 		e.Cause, e.Detail = r.cause()
+	case t.Checks:
+		d.noteCheck(&e, r)
 	case r.Inferior:
 		e.State = storage.Failed
 	case r.Page == nil:

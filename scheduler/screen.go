@@ -46,7 +46,7 @@ func (s *slot) screen(h *host, o *origin, rules *robots.Rules, e *storage.Entry,
 	if h.Failures > 0 && h.ReadyAt.Sub(now) > max(s.policy.Patience(), h.Delay) {
 		return end(storage.Failed, h.Cause, fmt.Sprintf("the host asks to be left alone until %s, longer than --give-up-after", s.clock.Date(h.ReadyAt).UTC().Format(time.RFC3339)))
 	}
-	if limit := s.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && s.pagesOf(h) >= limit {
+	if limit := s.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && s.pagesOf(h) >= limit && !s.policy.Checks(&e.Link) {
 		return end(storage.Skipped, CauseHostLimit, fmt.Sprintf("the host has %d pages, its --max-pages-per-host", limit))
 	}
 	if rules != nil && !o.robotsExpired(now) && !s.policy.IgnoresRobots(e.URL) {

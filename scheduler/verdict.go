@@ -37,6 +37,9 @@ func (d *draft) verdict(e *storage.Entry) scope.Verdict {
 	if v := p.Judge(&e.Link); v.Cause != "" {
 		return v
 	}
+	if e.Cause == CauseChecked && p.Checks(&e.Link) {
+		return scope.Verdict{Cause: e.Cause, Detail: e.Detail}
+	}
 	if e.Cause == CauseHostLimit && p.MaxPagesPerHost > 0 && d.slot.stored.HostCounts(e.URL.Host()).Pages >= p.MaxPagesPerHost {
 		return scope.Verdict{Cause: e.Cause, Detail: e.Detail}
 	}

@@ -37,6 +37,7 @@ type Rules struct {
 	MaxURLLength              int
 	Traps                     bool
 	SkipActions, ObeyNoFollow bool
+	CheckLinks                bool
 	// SignedIn, if set, reports whether a request for a URL may carry the user's login.
 	SignedIn func(weburl.URL) bool
 }
@@ -50,7 +51,7 @@ type Verdict struct{ Cause, Detail string }
 // Judge applies the rules to a link. Assets and sitemaps may lie anywhere and at any depth.
 func (r *Rules) Judge(l *storage.Link) Verdict {
 	anywhere := l.Flags&(storage.AsAsset|storage.AsSitemap) != 0
-	if !anywhere {
+	if !anywhere && !r.Checks(l) {
 		if v := r.judgeAsPage(l); v.Cause != "" {
 			return v
 		}
@@ -84,6 +85,11 @@ func (r *Rules) Judge(l *storage.Link) Verdict {
 		return Verdict{NoFollow, "only pages that say nofollow link to it"}
 	}
 	return Verdict{}
+}
+
+// Checks reports whether a link leaves the scope, and its URL is to be asked for only to learn if it answers.
+func (r *Rules) Checks(l *storage.Link) bool {
+	return r.CheckLinks && l.Flags&storage.Roles == storage.AsPage && !r.Area.Contains(l.URL)
 }
 
 func (r *Rules) unfollowed(l *storage.Link) bool {
@@ -130,12 +136,12 @@ func (r *Rules) Maps(l *storage.Link) bool {
 }
 
 // Notes reports whether a link is worth an entry. One that leaves both the scope
-// and the referrer's host is not: there are too many, and the rule alone says why.
+// and the referrer's host is not, unless it is checked: there are too many, and the rule alone says why.
 func (r *Rules) Notes(l *storage.Link) bool {
 	if l.URL.Target() == "/robots.txt" {
 		return false
 	}
-	return l.Flags&storage.Roles != storage.AsPage || l.URL.Host() == l.Referrer.Host() || r.Area.Contains(l.URL)
+	return r.CheckLinks || l.Flags&storage.Roles != storage.AsPage || l.URL.Host() == l.Referrer.Host() || r.Area.Contains(l.URL)
 }
 
 // Repeatable reports whether a link's verdict would be the same however else the

@@ -61,7 +61,7 @@ func (l *Loader) Rules(ctx context.Context, state *ledger.State) (scope.Rules, e
 	}
 	return scope.Rules{Area: l.area, Include: compile(s.Include), Exclude: compile(s.Exclude), Prefer: compile(s.Prefer),
 		Blocklist: l.blocklist, MaxDepth: s.MaxDepth, MaxURLLength: s.MaxURLLength, Traps: s.Traps,
-		SkipActions: s.Actions == "skip", ObeyNoFollow: s.NoFollow, SignedIn: l.logins.SignIn}, nil
+		SkipActions: s.Actions == "skip", ObeyNoFollow: s.NoFollow, CheckLinks: s.CheckLinks, SignedIn: l.logins.SignIn}, nil
 }
 
 func (l *Loader) loadBlocklist(ctx context.Context, hash bulk.Hash) error {

@@ -63,7 +63,7 @@ func (h *harvest) judgeSession(response *fetch.Response, page *storage.Page, bod
 
 func (h *harvest) access(page *storage.Page, body []byte) scheduler.Access {
 	refused := page.Status == http.StatusUnauthorized || page.Status == http.StatusForbidden
-	switch target := redirectOf(page); {
+	switch target := page.RedirectsTo(); {
 	case action.LeadsToLogin(page.URL):
 		return scheduler.Unjudged
 	case target != "" && action.LeadsToLogin(target):

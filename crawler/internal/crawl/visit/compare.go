@@ -50,7 +50,7 @@ func unchanged(page, previous *storage.Page) bool {
 }
 
 func alike(page, previous *storage.Page) bool {
-	return page.Status == previous.Status && redirectOf(page) == redirectOf(previous)
+	return page.Status == previous.Status && page.RedirectsTo() == previous.RedirectsTo()
 }
 
 // inferior reports whether a broken answer would replace a whole one, or more of the same.

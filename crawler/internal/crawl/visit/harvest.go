@@ -2,7 +2,7 @@ package visit
 
 import (
 	"fmt"
-	"net/http"
+	"slices"
 	"time"
 
 	"crawler/crawler/config"
@@ -85,21 +85,10 @@ func (h *harvest) keep(u weburl.URL, l storage.Link) bool {
 	return worth
 }
 
-func redirectOf(page *storage.Page) weburl.URL {
-	if page.Status/100 != 3 || page.Status == http.StatusNotModified {
-		return ""
-	}
-	if location := page.FirstHeader("Location"); location != "" {
-		target, _ := page.URL.Resolve(location)
-		return target
-	}
-	return ""
-}
-
 // gather finds the links of an answer, fresh or stored.
 func (r *reader) gather(page *storage.Page, body []byte) {
 	h := &r.harvest
-	switch target := redirectOf(page); {
+	switch target := page.RedirectsTo(); {
 	case target != "":
 		h.gatherRedirect(target)
 	case page.Status/100 != 2:
@@ -181,6 +170,9 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 	h.trace(body)
 	if h.from.Flags&storage.AsSeed != 0 {
 		h.placeSeed(page, &found)
+	}
+	if h.widens != "" { // what seems to leave the scope may be in it soon, and the page gives out its links again then
+		h.links = slices.DeleteFunc(h.links, func(l storage.Link) bool { return h.policy.Checks(&l) })
 	}
 	if found.DefaultIcon && hops == 0 {
 		h.keep(weburl.URL(page.URL.Origin()+"/favicon.ico"), storage.Link{Flags: storage.AsAsset, Depth: h.from.Depth + 1})

@@ -216,7 +216,7 @@ func (r *reader) readPage(a *reading, c content) (err error) {
 		page.ContentType = links.TypeOf(page.ContentType, a.response.Header.Get("X-Content-Type-Options"), c.start)
 	}
 	page.Referrer, page.Redirected, h.setCookie = entry.Referrer, entry.Flags&storage.Redirected != 0, a.response.SetCookie
-	page.Size, page.Digest, result.Redirect = c.size, c.digest, redirectOf(page)
+	page.Size, page.Digest, result.Redirect = c.size, c.digest, page.RedirectsTo()
 	if err := a.noteBreak(c.damage); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ const triesForWhole = 2
 func (r *reader) readRobots(t *scheduler.Task, page *storage.Page, result *scheduler.Result) {
 	body, err := r.decode(page, robots.MaxSize+1)
 	page.Kind, page.Size, page.Digest, result.Page = storage.KindRobots, len(body), xxh3.Hash128(body).Bytes(), page
-	result.Redirect = redirectOf(page)
+	result.Redirect = page.RedirectsTo()
 	if result.Redirect != "" && t.Policy.Blocklist.Blocks(result.Redirect) != "" {
 		result.Failure = &scheduler.Failure{Cause: "robots-redirect", Permanent: true,
 			Detail: fmt.Sprintf("its robots.txt redirects to %s, which is on the blocklist", result.Redirect)}

@@ -82,6 +82,10 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		result.Cookies = response.Cookies
 	}
 	result.Partial = response.Truncated == "disconnect"
+	if t.Checks {
+		p.finishCheck(t, s, response, result)
+		return
+	}
 	p.read(ctx, t, s, response, previous, result)
 }
 
@@ -137,6 +141,10 @@ func (p *Pool) request(ctx context.Context, t *scheduler.Task, s *setup) (r fetc
 		return r, nil
 	}
 	r.Referrer = p.referrer(t)
+	if t.Checks {
+		askOnly(&r)
+		return r, nil
+	}
 	if len(s.Types) > 0 {
 		r.Wanted = func(contentType string) bool { return s.reads(contentType, t.Entry.Flags) }
 	}
