@@ -20,6 +20,8 @@ import (
 	"crawler/crawler/internal/crawl/visit"
 	"crawler/crawler/internal/host/health"
 	"crawler/crawler/internal/host/port"
+	"crawler/crawler/internal/pages/feed"
+	"crawler/crawler/internal/pages/linkgraph"
 	"crawler/crawler/internal/pages/query"
 	"crawler/crawler/internal/peer"
 	"crawler/crawler/internal/server/admin"
@@ -42,6 +44,7 @@ type engine struct {
 	pool       *visit.Pool
 	owner      *owner.Owner
 	monitor    *health.Monitor
+	links      *linkgraph.Keeper
 	controls   *admin.Controls
 
 	peerMux *http.ServeMux          // what members and commands call
@@ -105,12 +108,20 @@ func (e *engine) wireCrawl(begun func() uint64) {
 func (e *engine) wireControls() {
 	repairs := &repair.Repairer{Self: e.group.Self(), Ledger: e.ledger, Store: e.store, Frontier: e.frontier, Peers: e.peers, Propose: e.propose}
 	e.store.HealWith(repairs.Heal)
-	reads := &query.Node{Group: e.group, Ledger: e.ledger, Store: e.store, Peers: e.peers, Policy: e.frontier.Policy, Check: repairs.Check}
+	e.links = linkgraph.Keep(e.claim.Derived(linkgraph.Name), e.feed())
+	reads := &query.Node{Group: e.group, Ledger: e.ledger, Store: e.store, Peers: e.peers, Links: e.links, Policy: e.frontier.Policy, Check: repairs.Check}
 	e.controls = &admin.Controls{Node: reads, Lists: e.lists, Owner: e.owner, Monitor: e.monitor}
 
 	repairs.ServePeers(e.peerMux)
 	e.controls.ServePeers(e.peerMux)
 	e.controls.Serve(e.peerMux)
+}
+
+// feed says how a derived index follows this node's store.
+func (e *engine) feed() feed.Options {
+	self := e.group.Self().ID
+	return feed.Options{Store: e.store, Logger: e.log, Busy: func() bool { return e.frontier.Open() > 0 },
+		Owns: func(slot weburl.Slot) bool { return e.ledger.State().Table[slot].Owner == self }}
 }
 
 // serve begins to answer members, commands and browsers, and says in the folder where.

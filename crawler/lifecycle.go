@@ -186,6 +186,7 @@ func (l *lifecycle) close(clean bool) (err error) {
 	}
 	if l.engine != nil {
 		l.engine.close(grace, &l.loops)
+		err = l.engine.links.Close(!killed)
 	}
 	if l.dashboardPort != nil {
 		_ = l.dashboardPort.Close() // it may never have been served
@@ -194,7 +195,7 @@ func (l *lifecycle) close(clean bool) (err error) {
 		if !killed {
 			l.tidyStore(clean)
 		}
-		err = l.store.Close()
+		err = errors.Join(err, l.store.Close())
 	}
 	select {
 	case <-l.left:

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"time"
 
 	"crawler/scheduler/weburl"
@@ -97,6 +98,8 @@ type Line struct {
 	// Text is valid UTF-8 with no control characters. A long line is cut around its first match.
 	Text string `json:"text"`
 }
+
+func (l Line) String() string { return fmt.Sprintf("%d:%s", l.Number, l.Text) }
 
 // Audit is what a check found in one copy of a slot.
 type Audit struct {

@@ -20,6 +20,8 @@ const (
 	Diff    Kind = "diff"    // a Difference as JSON
 	Why     Kind = "why"     // a URLState as JSON
 	Errors  Kind = "errors"  // a URLState as JSON
+	Links   Kind = "links"   // a Link as JSON
+	Probes  Kind = "probes"  // a Probed as JSON, whose key is the place of its Probe in the request
 	Hosts   Kind = "hosts"   // a Host as JSON
 	Export  Kind = "export"  // the page in the export's format, framed for the command that writes it
 	Grep    Kind = "grep"    // a Match as JSON
@@ -37,9 +39,11 @@ type ScanRequest struct {
 	At     time.Time      `json:",omitzero"`  // Get, Show, Diff: the version as of then
 	From   time.Time      `json:",omitzero"`  // Diff: the older version is the one as of then
 	Seq    uint64         `json:",omitempty"` // Body: the response
-	Causes []string       `json:",omitempty"` // Errors: only these; "all" adds the skips that the user chose
+	Causes []string       `json:",omitempty"` // Errors, Links: only these; "all" adds the skips that the user chose
 	Export *ExportOptions `json:",omitempty"`
 	Grep   *GrepOptions   `json:",omitempty"`
+	Links  *LinkOptions   `json:",omitempty"`
+	Probes []Probe        `json:",omitempty"`
 	// FromStart makes Follow and CatchUp begin with the pages that are stored already.
 	FromStart bool `json:",omitempty"`
 	// EveryVersion makes Follow yield the versions too of which only the markup is new.
@@ -78,6 +82,11 @@ func (r *ScanRequest) Slots() weburl.SlotSet {
 	filter, _ := r.Filter.Normal() // the node reports a wrong one
 	slots := weburl.AllSlots()
 	switch {
+	case r.Kind == Probes:
+		slots = weburl.SlotSet{}
+		for _, p := range r.Probes {
+			slots.Add(p.URL.Slot())
+		}
 	case len(r.URLs) > 0:
 		slots = weburl.Only(r.URLs[0].Slot())
 	case filter.Prefix != "":

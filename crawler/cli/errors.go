@@ -9,7 +9,6 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/pages/query"
-	"crawler/crawler/internal/peer"
 )
 
 func errorsCommand() *cobra.Command {
@@ -28,7 +27,7 @@ func errorsCommand() *cobra.Command {
 		}
 		found, err := report(ctx, request)
 		switch {
-		case err != nil || found || t.asJSON:
+		case err != nil || found || t.asJSON || t.asCSV:
 		case all || len(request.Causes) == 0:
 			say("no errors")
 		default:
@@ -40,17 +39,22 @@ func errorsCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&request.Causes, "cause", nil, "only these causes, such as http-404, dns, timeout or trap")
 	cmd.Flags().BoolVar(&all, "all", false, "also what was skipped by choice: robots.txt, nofollow, actions, the scope and the limits")
 	cmd.Flags().BoolVar(&summary, "summary", false, "print only the count for each cause")
-	return cmd
+	return withCSV(cmd)
 }
 
 func (t *target) listErrors(ctx context.Context, request api.ScanRequest) (found bool, err error) {
+	missing := false
 	rows, err := printRows(ctx, t, request, 0, func(out io.Writer, f *api.URLState) {
 		from := ""
+		missing = missing || f.Cause == "http-404" || f.Cause == "http-410"
 		if f.Referrer != "" {
 			from = "  linked from " + string(f.Referrer)
 		}
 		fmt.Fprintf(out, "%-10s  %s  (%s)%s\n", f.Cause, f.URL, oneLine(f.Reason), from)
 	})
+	if missing && err == nil {
+		say("`crawler links --broken` names every page that links to a missing one")
+	}
 	return rows > 0, err
 }
 
@@ -62,10 +66,13 @@ func (t *target) summarize(ctx context.Context, request api.ScanRequest) (found 
 	if t.asJSON {
 		return len(counts) > 0, printJSON(counts)
 	}
-	return len(counts) > 0, withOutput(func(out *peer.Buffer) error {
-		for _, cause := range largestFirst(counts) {
-			fmt.Fprintf(out, "%9d  %s\n", counts[cause], cause)
-		}
-		return nil
-	})
+	type row struct {
+		Cause string `json:"cause"`
+		Count int64  `json:"count"`
+	}
+	var rows []row
+	for _, cause := range largestFirst(counts) {
+		rows = append(rows, row{cause, counts[cause]})
+	}
+	return len(rows) > 0, printList(t, rows, func(out io.Writer, r *row) { fmt.Fprintf(out, "%9d  %s\n", r.Count, r.Cause) })
 }

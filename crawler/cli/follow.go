@@ -35,6 +35,9 @@ With --cursor, a later run goes on where this one ended, with no gap; after a ki
 		Example: "  crawler pages follow --json --status 200\n  crawler pages follow --text --from-start --cursor indexer.cursor | ./indexer",
 	}, func(ctx context.Context, t *target, _ []string) error {
 		if text || lines.Markdown || len(lines.Select)+len(lines.Keep)+len(lines.Drop) > 0 {
+			if t.asCSV {
+				return usage("--csv has only the fields of `pages list`: leave it out to get a page's content")
+			}
 			request.Export, t.asJSON = &lines, true
 		}
 		status, err := t.status(ctx)
@@ -51,7 +54,7 @@ With --cursor, a later run goes on where this one ended, with no gap; after a ki
 	flags.BoolVar(&text, "text", false, "print JSON with the fields of a jsonl export: title, text, links and more; --select, --markdown, --keep and --drop imply it")
 	contentFlags(cmd, &lines)
 	flags.BoolVar(&request.EveryVersion, "every-version", false, "also print a version that differs from the last only in its markup")
-	return cmd
+	return withCSV(cmd)
 }
 
 func (t *target) follow(ctx context.Context, request api.ScanRequest, c *cursor, out *peer.Buffer) error {
@@ -62,10 +65,10 @@ func (t *target) follow(ctx context.Context, request api.ScanRequest, c *cursor,
 			_ = c.save(out) // the last save reports it
 		}
 	})
+	write, _ := rowWriter(t, out, writeListed) // the header of CSV comes with the first page
 	err := t.Scan(ctx, request, func(row api.Row) (err error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		var listed api.Listed
 		switch {
 		case request.Export != nil:
 			err = export.WriteRow(out, row.Data, t.bodies(ctx))
@@ -75,10 +78,7 @@ func (t *target) follow(ctx context.Context, request api.ScanRequest, c *cursor,
 		case t.asJSON || len(row.Data) == 0:
 			_, err = out.Write(row.Data)
 		default:
-			err = json.Unmarshal(row.Data, &listed)
-			if err == nil {
-				writeListed(out, &listed)
-			}
+			err = api.Decoded(write)(row)
 		}
 		if err == nil && !row.End {
 			c.Slots[row.Slot], c.moved = row.Key, true

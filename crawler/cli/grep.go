@@ -47,7 +47,7 @@ func grepCommand() *cobra.Command {
 				fmt.Fprintf(out, "%s:%d\n", m.URL, m.Count)
 			default:
 				for _, line := range m.Lines {
-					fmt.Fprintf(out, "%s:%d:%s\n", m.URL, line.Number, line.Text)
+					fmt.Fprintf(out, "%s:%s\n", m.URL, line)
 				}
 				if more := m.Count - len(m.Lines); more > 0 {
 					fmt.Fprintf(out, "%s: and %s more\n", m.URL, count(int64(more), "line"))
@@ -67,7 +67,7 @@ func grepCommand() *cobra.Command {
 	flags.BoolVar(&options.Raw, "raw", false, "search the bytes of the body, markup too, not the visible text")
 	flags.BoolVarP(&options.CountOnly, "count", "c", false, "print each page's number of matching lines")
 	flags.BoolVarP(&namesOnly, "urls-only", "l", false, "print only the URLs of the pages that match")
-	return cmd
+	return withCSV(cmd)
 }
 
 func readStrings(name string) ([]string, error) {

@@ -29,5 +29,5 @@ func hostsCommand() *cobra.Command {
 		return err
 	})
 	hostFlag(cmd, &request.Filter)
-	return cmd
+	return withCSV(cmd)
 }

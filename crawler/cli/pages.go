@@ -43,7 +43,7 @@ func listCommand() *cobra.Command {
 	})
 	filterFlags(cmd, &request.Filter)
 	cmd.Flags().Uint64Var(&limit, "limit", 0, "stop after this many")
-	return cmd
+	return withCSV(cmd)
 }
 
 // aboutURL makes cmd a command that reads what is kept of one URL.
@@ -60,7 +60,7 @@ func aboutURL(cmd *cobra.Command, request *api.ScanRequest, run func(context.Con
 
 func historyCommand() *cobra.Command {
 	request := api.ScanRequest{Kind: api.History}
-	return aboutURL(&cobra.Command{
+	return withCSV(aboutURL(&cobra.Command{
 		Use: "history URL", Short: "List a page's versions and revisits, oldest first", Example: "  crawler pages history https://example.org/news",
 	}, &request, func(ctx context.Context, t *target) error {
 		return printStored(ctx, t, request, func(out io.Writer, l *api.Listed) {
@@ -69,5 +69,5 @@ func historyCommand() *cobra.Command {
 			}
 			writeListed(out, l)
 		})
-	})
+	}))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,19 +16,16 @@ import (
 	"crawler/crawler/internal/peer"
 )
 
-// printRows prints a scan's rows: with --json as they are, otherwise by format. Limit 0 is all.
+// printRows prints a scan's rows: with --json as they are, otherwise as CSV or by format. Limit 0 is all.
 func printRows[Row any](ctx context.Context, t *target, r api.ScanRequest, limit uint64, format func(io.Writer, *Row)) (rows uint64, err error) {
 	var unreadable int64
 	err = withOutput(func(out *peer.Buffer) error {
-		write := api.Decoded(func(row *Row) error {
-			format(out, row)
-			_, err := out.Write(nil) // reports a failed write
-			return err
-		})
+		writeRow, end := rowWriter(t, out, format)
+		write := api.Decoded(writeRow)
 		if t.asJSON {
 			write = api.Results(func(data []byte) error { _, err := out.Write(data); return err })
 		}
-		return t.scanWithProgress(ctx, r, func(row api.Row) error {
+		err := t.scanWithProgress(ctx, r, func(row api.Row) error {
 			if row.Unreadable {
 				unreadable++
 			}
@@ -41,6 +39,10 @@ func printRows[Row any](ctx context.Context, t *target, r api.ScanRequest, limit
 			}
 			return nil
 		})
+		if err != nil {
+			return err
+		}
+		return end()
 	})
 	if errors.Is(err, api.ErrEnough) {
 		err = nil
@@ -49,6 +51,37 @@ func printRows[Row any](ctx context.Context, t *target, r api.ScanRequest, limit
 		say("%s", unreadablePDFs(unreadable))
 	}
 	return rows, err
+}
+
+// printList prints rows that are at hand: as JSON lines, as CSV, or else by format.
+func printList[Row any](t *target, rows []Row, format func(io.Writer, *Row)) error {
+	return withOutput(func(out *peer.Buffer) error {
+		write, end := rowWriter(t, out, format)
+		for i := range rows {
+			if err := write(&rows[i]); err != nil {
+				return err
+			}
+		}
+		return end()
+	})
+}
+
+// rowWriter writes rows in the form that the flags ask for. After the last, end must be called.
+func rowWriter[Row any](t *target, out io.Writer, format func(io.Writer, *Row)) (write func(*Row) error, end func() error) {
+	if t.asCSV {
+		table := newCSVTable[Row](out)
+		return table.write, table.end
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return func(row *Row) error {
+		if t.asJSON {
+			return encoder.Encode(row)
+		}
+		format(out, row)
+		_, err := out.Write(nil) // reports a failed write
+		return err
+	}, func() error { return nil }
 }
 
 // printStored prints the rows about a page, or says why it is not stored.

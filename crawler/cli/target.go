@@ -32,6 +32,7 @@ type target struct {
 	anyRelease bool // the command also works on nodes of earlier releases
 	partial    bool
 	asJSON     bool
+	asCSV      bool
 	source     api.Source // during a scan, for those that read its large bodies
 }
 
@@ -56,7 +57,10 @@ func needingNode(cmd *cobra.Command, run func(ctx context.Context, t *target, c 
 func reading(cmd *cobra.Command, run func(ctx context.Context, t *target, args []string) error) *cobra.Command {
 	t := newTarget(cmd)
 	cmd.Flags().BoolVar(&t.partial, "partial", false, "accept an answer that lacks the slots of missing nodes or damaged pages, or may be out of date")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), t, args) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		t.asCSV, _ = cmd.Flags().GetBool("csv") // only lists have it
+		return run(cmd.Context(), t, args)
+	}
 	return cmd
 }
 

@@ -74,13 +74,16 @@ func (p *Page) Decoded(limit int) (body []byte, err error) {
 // Log is one slot's log, as it was when it was opened.
 type Log struct {
 	storage.Summary
+	// LinksOnly makes what is kept only for its links count as a page.
+	LinksOnly bool
+
 	store *storage.Store
 	slot  weburl.Slot
 }
 
 // OpenLog opens the log of a store's copy of a slot.
 func OpenLog(store *storage.Store, slot weburl.Slot) Log {
-	return Log{store.Summary(slot), store, slot}
+	return Log{Summary: store.Summary(slot), store: store, slot: slot}
 }
 
 // Pages yields the versions in the records (after, upTo] that are still kept, but no revisit, robots.txt or sitemap.
@@ -103,8 +106,7 @@ func (l Log) pagesBut(ctx context.Context, after, upTo storage.Seq, skip func(st
 				yield(nil, errors.Join(err, ctx.Err()))
 				return
 			}
-			isVersion := page != nil && page.Kind == storage.KindPage && page.Original == 0
-			if isVersion && l.store.Kept(l.slot, &page.PageInfo) && !yield(l.page(ctx, page), err) {
+			if page != nil && l.isVersion(&page.PageInfo) && l.store.Kept(l.slot, &page.PageInfo) && !yield(l.page(ctx, page), err) {
 				return
 			}
 		}
@@ -115,14 +117,34 @@ func (l Log) page(ctx context.Context, stored *storage.Page) *Page {
 	return &Page{Page: stored, At: PositionOf(l.History, stored.Seq), ctx: ctx, store: l.store}
 }
 
-// latest is the record of a URL's newest version up to a record, or 0.
-func (l Log) latest(u weburl.URL, upTo storage.Seq) storage.Seq {
-	for version := range l.store.Versions(u) {
-		if version.Original == 0 && version.Seq <= upTo {
-			return version.Seq
+func (l Log) isVersion(p *storage.PageInfo) bool {
+	return p.Original == 0 && (p.Kind == storage.KindPage || p.Kind == storage.KindLinksOnly && l.LinksOnly)
+}
+
+// Latest reads a URL's newest version up to a record. It returns nil if there is none, and otherwise as Pages yields.
+func (l Log) Latest(ctx context.Context, u weburl.URL, upTo storage.Seq) (*Page, error) {
+	if seq := l.latest(u, upTo); seq != 0 {
+		for page, err := range l.Pages(ctx, seq-1, seq) {
+			return page, err
 		}
 	}
-	return 0
+	return nil, nil
+}
+
+// latest is the record of a URL's newest version up to a record, or 0.
+func (l Log) latest(u weburl.URL, upTo storage.Seq) storage.Seq {
+	among := func(kind storage.Kind) storage.Seq {
+		for version := range l.store.VersionsOf(kind, u) {
+			if l.isVersion(&version) && version.Seq <= upTo {
+				return version.Seq
+			}
+		}
+		return 0
+	}
+	if l.LinksOnly {
+		return max(among(storage.KindPage), among(storage.KindLinksOnly))
+	}
+	return among(storage.KindPage)
 }
 
 func isUnreadable(err error) bool {

@@ -73,7 +73,7 @@ func (r *round) commit() error {
 func (r *round) follow(slot weburl.Slot, goal storage.Seq) (err error) {
 	store := r.options.Store
 	truncations := store.Truncations(slot)
-	log := OpenLog(store, slot)
+	log := r.openLog(slot)
 	if log.Awaited != nil {
 		return nil
 	}
@@ -94,13 +94,19 @@ func (r *round) follow(slot weburl.Slot, goal storage.Seq) (err error) {
 	goal = min(goal, log.Head)
 	failure := r.putPages(log, &cursor, goal)
 
-	log = OpenLog(store, slot)
+	log = r.openLog(slot)
 	if err := r.removeDeleted(log, cursor); err != nil || store.Truncations(slot) != truncations {
 		return err
 	}
 	cursor.Seen = PositionOf(log.History, max(cursor.Seen.Seq, goal, log.LastErase))
 	r.unsaved[slot] = cursor
 	return cmp.Or(failure, store.Broken())
+}
+
+func (r *round) openLog(slot weburl.Slot) Log {
+	log := OpenLog(r.options.Store, slot)
+	log.LinksOnly = r.options.LinksOnly
+	return log
 }
 
 // putPages moves the cursor towards goal.
@@ -166,15 +172,12 @@ func (r *round) remove(log Log, urls []weburl.URL, upTo storage.Seq) error {
 		if held := r.held[log.slot]; held != nil {
 			held.Clear(uint(log.latest(u, log.Head)))
 		}
-		if seq := log.latest(u, upTo); seq != 0 {
-			for page, err := range log.Pages(r.ctx, seq-1, seq) {
-				if page != nil {
-					err = r.put(page, err)
-				}
-				if err != nil {
-					return err
-				}
-			}
+		page, err := log.Latest(r.ctx, u, upTo)
+		if page != nil {
+			err = r.put(page, err)
+		}
+		if err != nil {
+			return err
 		}
 		if r.uncommitted >= roundChanges {
 			if err := cmp.Or(r.commit(), r.ctx.Err()); err != nil {

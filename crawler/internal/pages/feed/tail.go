@@ -27,6 +27,10 @@ type Options struct {
 	// Owns picks the slots that are followed up to their commit point, and before the others. Those are followed as far
 	// as they are synced, which is what counts as committed if this node takes over. It is nil on a stopped folder.
 	Owns func(weburl.Slot) bool
+	// OwnedOnly makes Run begin no other slots than those. The index then has to catch up after a takeover.
+	OwnedOnly bool
+	// LinksOnly also feeds what is kept only for its links.
+	LinksOnly bool
 	// Busy reports whether a crawl is under way. The feed then takes at most half a core. It may be nil.
 	Busy   func() bool
 	Logger *slog.Logger
@@ -60,7 +64,7 @@ func New(o Options) *Tail {
 func (t *Tail) Run(ctx context.Context) {
 	for {
 		progressed, gap := t.options.Store.Progressed(), roundGap
-		err := t.CatchUp(ctx, weburl.AllSlots())
+		err := t.CatchUp(ctx, t.followed())
 		if err != nil && ctx.Err() == nil {
 			t.options.Logger.Warn("an index cannot be brought up to date", "cause", err)
 			gap = retryGap
@@ -75,6 +79,21 @@ func (t *Tail) Run(ctx context.Context) {
 			}
 		}
 	}
+}
+
+func (t *Tail) followed() (slots weburl.SlotSet) {
+	for slot := range weburl.AllSlots().All() {
+		if !t.options.OwnedOnly || t.owns(slot) || t.cursor(slot) != (Cursor{}) {
+			slots.Add(slot)
+		}
+	}
+	return slots
+}
+
+// Has reports whether the index has a slot's pages up to a record, or as far as it may have them.
+func (t *Tail) Has(slot weburl.Slot, upTo storage.Seq) bool {
+	cursor := t.cursor(slot)
+	return cursor != lost && cursor.Pages >= min(upTo, t.end(slot))
 }
 
 // CatchUp returns once the index has all that these slots had when it was called. It needs no Run.
@@ -92,7 +111,7 @@ func (t *Tail) CatchUp(ctx context.Context, slots weburl.SlotSet) error {
 			return err
 		}
 		for slot, goal := range goals {
-			if cursor := t.cursor(slot); cursor != lost && cursor.Pages >= min(goal, t.end(slot)) || !t.lags(slot, goal) {
+			if t.Has(slot, goal) || !t.lags(slot, goal) {
 				delete(goals, slot)
 				t.reached(slot, began)
 			}

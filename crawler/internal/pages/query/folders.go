@@ -14,6 +14,8 @@ import (
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/cluster/lists"
 	"crawler/crawler/internal/host/folder"
+	"crawler/crawler/internal/pages/feed"
+	"crawler/crawler/internal/pages/linkgraph"
 	"crawler/gcs"
 	"crawler/scheduler/scope"
 	"crawler/scheduler/weburl"
@@ -28,11 +30,12 @@ type Folders struct {
 	latest    folder.Folder
 	clockLead time.Duration
 	stores    map[gcs.NodeID]*storage.Store
+	links     map[gcs.NodeID]*linkgraph.Keeper
 }
 
 // OpenFolders opens folders of one group for reading.
 func OpenFolders(folders []folder.Folder) (*Folders, error) {
-	f := &Folders{stores: map[gcs.NodeID]*storage.Store{}}
+	f := &Folders{stores: map[gcs.NodeID]*storage.Store{}, links: map[gcs.NodeID]*linkgraph.Keeper{}}
 	var newest gcs.Identity
 	identities := map[folder.Folder]gcs.Identity{}
 	for _, dir := range folders {
@@ -50,6 +53,7 @@ func OpenFolders(folders []folder.Folder) (*Folders, error) {
 			store, err = storage.Open(dir.Store(), storage.Options{ReadOnly: true})
 			if err == nil {
 				f.stores[identity.Node], identities[dir] = store, identity
+				f.links[identity.Node] = linkgraph.Keep(dir.Derived(linkgraph.Name), feed.Options{Store: store})
 			} else if errors.Is(err, fs.ErrNotExist) {
 				err = fmt.Errorf("%s has no store that can be read (%w): start its node once, or leave the folder out", dir, err)
 			}
@@ -94,8 +98,9 @@ func (f *Folders) healerFor(damaged gcs.NodeID) storage.Healer {
 
 // Close closes the folders.
 func (f *Folders) Close() {
-	for _, store := range f.stores {
-		_ = store.Close() // read-only
+	for id, store := range f.stores {
+		_ = f.links[id].Close(true) // at worst it is built anew
+		_ = store.Close()           // read-only
 	}
 }
 
@@ -148,13 +153,20 @@ func (f *Folders) Scan(ctx context.Context, r api.ScanRequest, emit api.Emit) er
 	if err := f.Complete(r.Slots()); err != nil && !r.Partial {
 		return err
 	}
-	s, err := newScan(ctx, keeper{state: f.State, clockLead: f.clockLead, rules: f.rules, check: f.check}, r, emit)
+	s, err := newScan(ctx, keeper{group: f, state: f.State, clockLead: f.clockLead, rules: f.rules, check: f.check}, r, emit)
 	if err != nil {
 		return err
 	}
+	shares := map[gcs.NodeID]weburl.SlotSet{}
+	for slot := range r.Slots().All() {
+		id, _ := f.Reader(slot, r.Partial)
+		share := shares[id]
+		share.Add(slot)
+		shares[id] = share
+	}
 	for slot := range r.Slots().All() {
 		if id, store := f.Reader(slot, r.Partial); id != 0 {
-			s.name, s.store = f.State.Name(id), store
+			s.name, s.store, s.links, s.slots = f.State.Name(id), store, f.links[id], shares[id]
 			if err := s.read(slot, store.Marks(slot).Head, store.Truncations(slot)); err != nil {
 				return err
 			}

@@ -16,6 +16,7 @@ import (
 	"crawler/crawler/internal/content/filter"
 	"crawler/crawler/internal/pages/export"
 	"crawler/crawler/internal/pages/grep"
+	"crawler/crawler/internal/pages/linkgraph"
 	"crawler/scheduler/scope"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -28,6 +29,9 @@ var errMoved = errors.New("the slot has moved")
 type keeper struct {
 	name  string
 	store *storage.Store
+	links *linkgraph.Keeper
+	slots weburl.SlotSet // that the scan reads from this store
+	group api.Source     // for what the scan needs of other slots
 	state *ledger.State
 	// clockLead is how far the stored times are ahead of the date. It is 0 unless a clock was wrong.
 	clockLead time.Duration
@@ -55,6 +59,7 @@ type scan struct {
 	matcher  *grep.Matcher
 	reader   *extract.Reader // the renderer's, if there is one, so that a page is parsed once
 	idle     chan *scan      // the workers of inParallel
+	linkScan
 
 	slot        weburl.Slot
 	upTo        storage.Seq
@@ -110,17 +115,19 @@ func checkFields(r api.ScanRequest) error {
 	switch {
 	case readers[r.Kind] == nil, aboutURL && len(r.URLs) == 0, is(api.Export) && r.Export == nil, is(api.Grep) && r.Grep == nil:
 		return fmt.Errorf("the request for %q is incomplete, or of an unknown kind", r.Kind)
-	case !r.Filter.Empty() && (aboutURL || is(api.Check)):
+	case !r.Filter.Empty() && (aboutURL || is(api.Check, api.Probes)):
 		ignored = "filter"
-	case r.Filter.NeedsPage() && is(api.Errors, api.Hosts):
+	case r.Filter.NeedsPage() && is(api.Errors, api.Hosts, api.Links):
 		ignored = "filter by status, type, time or content"
 	case r.Filter.NeedsURL() && is(api.Hosts):
 		ignored = "filter by prefix or pattern"
-	case len(r.URLs) > 0 && !aboutURL && !is(api.Export):
+	case len(r.URLs) > 0 && !aboutURL && !is(api.Export, api.Links):
 		ignored = "URL"
 	case !r.At.IsZero() && !is(api.Get, api.Show, api.Diff, api.History), !r.From.IsZero() && !is(api.Diff):
 		ignored = "time"
-	case len(r.Causes) > 0 && !is(api.Errors):
+	case r.Links != nil && !is(api.Links), len(r.Probes) > 0 && !is(api.Probes):
+		ignored = "links"
+	case len(r.Causes) > 0 && !is(api.Errors, api.Links):
 		ignored = "causes"
 	case r.Grep != nil && !is(api.Grep):
 		ignored = "pattern"
@@ -135,6 +142,7 @@ func checkFields(r api.ScanRequest) error {
 var readers = map[api.Kind]func(*scan) error{
 	api.List: (*scan).list, api.History: (*scan).history, api.Get: (*scan).get, api.Body: (*scan).body, api.Show: (*scan).show, api.Diff: (*scan).diff, api.Why: (*scan).why, api.Errors: (*scan).errors,
 	api.Hosts: (*scan).hosts, api.Export: (*scan).export, api.Grep: (*scan).grep, api.Follow: (*scan).follow, api.CatchUp: (*scan).follow, api.Check: (*scan).audit,
+	api.Links: (*scan).listLinks, api.Probes: (*scan).listProbed,
 }
 
 func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }

@@ -21,7 +21,7 @@ const AllCauses = "all"
 func Chosen(cause string) bool {
 	switch cause {
 	case scope.OutOfScope, scope.Excluded, scope.Blocked, scope.TooDeep, scope.Action, scope.NoFollow, scheduler.CauseRobots, scheduler.CauseHostLimit,
-		scheduler.CauseUnwantedType, scheduler.CauseDeleted, scheduler.CauseNoHTTPS:
+		scheduler.CauseUnwantedType, scheduler.CauseDeleted, scheduler.CauseNoHTTPS, scheduler.CauseChecked:
 		return true
 	}
 	return false
@@ -57,7 +57,7 @@ func (s *scan) why() error {
 			state.State, state.Cause, state.Reason = storage.Skipped.String(), v.Cause, v.Detail
 		}
 	}
-	return s.sendJSON(string(e.URL), state)
+	return s.sendStates([]api.URLState{state})
 }
 
 func (s *scan) whyStored(p *storage.PageInfo, e *storage.Entry) string {
@@ -119,12 +119,17 @@ func (s *scan) errors() error {
 	}
 	within := s.filter.Range()
 	within.From = weburl.URL(s.After[s.slot])
+	var batch []api.URLState
 	for e := range s.store.Entries(s.slot, within) {
 		if e.URL != within.From && s.wantsCause(e.Cause) && s.filter.PicksURL(e.URL) {
-			if err := s.sendJSON(string(e.URL), s.stateOf(&e)); err != nil {
+			batch = append(batch, s.stateOf(&e))
+		}
+		if len(batch) == probeBatch {
+			if err := s.sendStates(batch); err != nil {
 				return err
 			}
+			batch = batch[:0]
 		}
 	}
-	return nil
+	return s.sendStates(batch)
 }

@@ -40,6 +40,9 @@ func parseCall(kind api.Kind, rawQuery string, names []string) (*call, error) {
 	if kind == api.Grep {
 		c.Grep = new(api.GrepOptions)
 	}
+	if kind == api.Links {
+		c.Links = new(api.LinkOptions)
+	}
 	err := c.setAll(rawQuery, names)
 	if err == nil && slices.Contains(names, "url") && c.URLs == nil {
 		err = errors.New("name the page with the parameter url")
@@ -99,7 +102,13 @@ func (c *call) set(name, value string) (err error) {
 	case "every_version":
 		c.EveryVersion, err = parseSwitch(value)
 	case "from":
-		c.From, err = filter.ParseTime(value, time.Now())
+		if c.Links != nil {
+			c.URLs, err = query.Spellings(value)
+		} else {
+			c.From, err = filter.ParseTime(value, time.Now())
+		}
+	case "broken":
+		c.Links.Broken, err = parseSwitch(value)
 	case "cause":
 		c.Causes = append(c.Causes, list...)
 	case "since":
@@ -107,7 +116,11 @@ func (c *call) set(name, value string) (err error) {
 	case "changed_since":
 		c.Filter.ChangedSince, err = filter.ParseTime(value, time.Now())
 	case "at", "to":
-		c.At, err = filter.ParseTime(value, time.Now())
+		if c.Links != nil {
+			c.Links.To, err = query.Spellings(value)
+		} else {
+			c.At, err = filter.ParseTime(value, time.Now())
+		}
 	case "pattern":
 		c.Grep.Pattern = value
 	case "ignore_case":

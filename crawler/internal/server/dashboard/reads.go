@@ -45,6 +45,7 @@ func (s reads) serve(mux *http.ServeMux) {
 	add("follow", api.Follow, filters+"from_start every_version limit partial", s.list)
 	add("hosts", api.Hosts, "host "+paging, s.list)
 	add("errors", api.Errors, "cause host prefix include exclude "+paging, s.list)
+	add("links", api.Links, "to from broken cause host prefix include exclude "+paging, s.list)
 	add("history", api.History, "url "+paging, s.list)
 	add("why", api.Why, "url partial", s.object)
 	add("page", api.Show, "url at partial", s.object)

@@ -34,10 +34,23 @@ const hostColumns = [
 ];
 
 const errorColumns = [
-  { title: 'URL', kind: 'lead', cell: fate => [urlLink(fate.url), fate.referrer && html('small', { class: 'under' }, 'linked from ', urlLink(fate.referrer))] },
+  { title: 'URL', kind: 'lead', cell: fate => [urlLink(fate.url), html('small', { class: 'under' },
+    fate.referrer && ['linked from ', urlLink(fate.referrer), ' · '], html('a', { href: route('url', { url: fate.url }) }, 'all links to it'))] },
   { title: 'Cause', kind: 'untitled', cell: fate => html('span', { class: 'code' }, fate.cause) },
   { title: 'Reason', kind: 'untitled prose', cell: fate => fate.reason },
 ];
+
+const linkText = link => link.text ? html('bdi', null, link.text) : link.kind !== 'link' && html('small', null, link.kind);
+const linkOutcome = link => link.status && (!link.broken || link.status >= 400) ? statusCode(link.status) : html('span', { class: 'code' }, link.cause || link.state);
+const linkTarget = link => [urlLink(link.to), link.fragment && html('bdi', { class: 'url' }, `#${link.fragment}`),
+  link.final && html('small', { class: 'under' }, 'redirects to ', urlLink(link.final))];
+
+export const linkColumns = {
+  from: { title: 'Page', kind: 'lead', cell: link => urlLink(link.from) },
+  to: { title: 'Links to', kind: 'lead', cell: linkTarget },
+  text: { title: 'Text', kind: 'untitled prose', cell: linkText },
+  outcome: { title: 'Status', kind: 'untitled', cell: linkOutcome },
+};
 
 // reset sets a view's form to its address, and returns where its results go.
 function reset({ section, params }) {
@@ -47,14 +60,17 @@ function reset({ section, params }) {
   return results;
 }
 
-function list(view, path, params, columns, noun) {
-  const results = reset(view), rows = [];
+const list = (view, ...what) => listInto(reset(view), view, ...what);
+
+// listInto fills results with the rows of a call, a page at a time.
+export function listInto(results, view, path, params, columns, noun, none = `No ${noun}s match.`) {
+  const rows = [];
   let cursor = '', loading = false;
   const draw = (...footer) => show(results, rows.length > 0 && table(columns, rows), html('footer', null, footer));
   const more = () => html('button', { 'aria-disabled': loading }, loading ? 'Reading…' : 'Show more');
 
   async function load() {
-    const earlier = rows.length, name = row => row.url ?? row.host;
+    const earlier = rows.length, name = row => row.url ?? row.host ?? row.from;
     loading = true;
     try {
       cursor = await getRows(path, { ...params, ...view.reach, limit: pageSize, cursor }, view.signal, batch => {
@@ -63,7 +79,7 @@ function list(view, path, params, columns, noun) {
         draw(html('span', null, count(rows.length, noun)), more());
       });
       loading = false;
-      draw(rows.length > 0 ? html('span', null, count(rows.length, noun), cursor && ' so far') : empty(`No ${noun}s match.`), cursor && more());
+      draw(rows.length > 0 ? html('span', null, count(rows.length, noun), cursor && ' so far') : empty(none), cursor && more());
     } catch (error) {
       draw(failure(error));
     }
@@ -77,7 +93,11 @@ export function openPages(view) {
   else list(view, 'pages', view.params, pageColumns, 'page');
 }
 
-export const openErrors = view => list(view, 'errors', view.params, errorColumns, 'URL');
+export function openErrors(view) {
+  const { show: shown, ...params } = view.params;
+  if (shown === 'links') list(view, 'links', { ...params, broken: true }, Object.values(linkColumns), 'broken link');
+  else list(view, 'errors', params, errorColumns, 'URL');
+}
 
 export async function openHosts(view) {
   const { host, order } = view.params;

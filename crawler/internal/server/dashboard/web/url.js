@@ -3,10 +3,10 @@
 import { get, getJSON, startOf } from './api.js';
 import { empty, failure, html, show, urlLink } from './dom.js';
 import { moment, number, size } from './format.js';
-import { statusCode } from './lists.js';
+import { linkColumns, listInto, statusCode } from './lists.js';
 
 // More than this would make the browser slow, and is better read from a download.
-const maxShown = 200_000, maxLinks = 2000;
+const maxShown = 200_000;
 
 const facts = pairs => html('dl', { class: 'facts' },
   Object.entries(pairs).filter(([, value]) => value).map(([title, value]) => [html('dt', null, title), html('dd', null, value)]));
@@ -42,22 +42,38 @@ async function download(page, read) {
   URL.revokeObjectURL(href);
 }
 
-function content(page, read) {
+// links lists some links of the graph, which is built when it is first asked for.
+function links(view, params, columns, none) {
+  const results = html('div', { class: 'results' }, empty('Reading… The first list of links takes a pass over all pages.'));
+  listInto(results, view, 'links', params, columns, 'link', none);
+  return results;
+}
+
+// For a URL with an error, the pages that need mending include those whose links are redirected to it.
+function describeLinksTo(fate, view) {
+  const { from, text } = linkColumns, failed = /^http-(?!429)/.test(fate.cause);
+  const columns = [{ ...from, cell: link => [from.cell(link), link.to !== fate.url && html('small', { class: 'under' }, 'by way of ', urlLink(link.to))] }, text];
+  return html('section', { class: 'card inbound' }, html('h2', null, 'Links to it'),
+    links(view, { to: fate.url, ...failed && { broken: true } }, columns, 'No stored page links to it.'));
+}
+
+function content(page, read, view) {
   const panel = html('div', { id: 'content' });
   const readText = async (...args) => textBlock(await startOf(await read(...args), maxShown), verbatim);
   const parts = {
     Text: async () => textBlock(page.text, paragraphs),
     Source: () => readText('body', { text: true }),
     Headers: () => readText('headers'),
-    [`Links (${number(page.links.length)})`]: async () => html('ul', null, page.links.slice(0, maxLinks).map(link => html('li', null, urlLink(link))),
-      page.links.length > maxLinks && html('li', null, `and ${number(page.links.length - maxLinks)} more`)),
+    Links: async () => links(view, { from: page.url }, [linkColumns.to, linkColumns.text, linkColumns.outcome], 'It has no links.'),
   };
   const buttons = Object.entries(parts).map(([title, make]) => {
     const button = html('button', null, title);
     button.addEventListener('click', async () => {
       for (const other of buttons) other.ariaPressed = other === button;
       const made = await make().catch(failure);
-      if (button.ariaPressed === 'true') show(panel, made);
+      if (button.ariaPressed !== 'true') return;
+      panel.replaceChildren(); // a list must stay the element that is being filled
+      show(panel, made);
     });
     return button;
   });
@@ -67,16 +83,18 @@ function content(page, read) {
   return html('section', { class: 'card content' }, html('div', { class: 'actions' }, buttons, save), panel);
 }
 
-export async function openURL({ section, params, reach, signal }) {
+export async function openURL(view) {
+  const { section, params, reach, signal } = view;
   section.replaceChildren(empty('Reading…'));
   try {
     const fate = await getJSON('why', { url: params.url ?? '', ...reach }, signal);
-    section.replaceChildren(describeFate(fate));
+    const inbound = describeLinksTo(fate, view);
+    section.replaceChildren(describeFate(fate), inbound);
     // A URL that is queued for a revisit, or whose revisit failed, has a page too.
     if (fate.state !== 'stored' && !fate.visited_at) return;
     const read = (path, more) => get(path, { url: fate.url, ...reach, ...more }, signal);
     const page = await read('page').then(answer => answer.json(), error => error.status === 404 ? null : Promise.reject(error));
-    if (page) section.append(describePage(page), content(page, read));
+    if (page) inbound[page.status >= 400 ? 'after' : 'before'](describePage(page), content(page, read, view));
   } catch (error) {
     if (!signal.aborted) section.replaceChildren(failure(error));
   }
