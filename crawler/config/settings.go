@@ -20,17 +20,17 @@ type Settings struct {
 	Include         []string      `json:"include" affects:"links" form:"regexp" none:"none" help:"fetch only URLs that match one of these; repeatable"`
 	Exclude         []string      `json:"exclude" affects:"links" form:"regexp" none:"none" help:"never fetch URLs that match, even if included; repeatable"`
 	Prefer          []string      `json:"prefer" form:"regexp" none:"none" help:"fetch URLs that match before others of their host; repeatable"`
-	MaxDepth        int           `json:"max-depth" affects:"links" none:"none" min:"0" help:"most links from a seed to a page; 0 fetches only the seeds"`
-	MaxPages        int64         `json:"max-pages" none:"none" help:"most pages to store across the group"`
-	MaxPagesPerHost int64         `json:"max-pages-per-host" affects:"links" none:"none" help:"most pages to store from one host"`
-	MaxDisk         int64         `json:"max-disk" form:"size" none:"none" min:"1KiB" help:"most disk for the stores of the whole group"`
-	GiveUpAfter     time.Duration `json:"give-up-after" affects:"failures" none:"auto" help:"record a host as failed once it has failed this long; auto is 2m if it never answered, else 1h"`
-	Delay           time.Duration `json:"delay" default:"500ms" help:"least time from a host's answer to the next request to it; 0 also turns off slowing down for slow answers"`
-	PerHost         int           `json:"per-host" default:"1" min:"1" help:"requests open at one host"`
-	PerIP           int           `json:"per-ip" default:"16" none:"none" help:"requests open at one IP address, across the group"`
-	Replicas        int           `json:"replicas" default:"2" min:"1" help:"copies of each slot, as far as there are nodes"`
+	MaxDepth        int           `json:"max-depth" affects:"links" none:"none" min:"0" help:"fetch only pages within this many links of a seed; 0 fetches only the seeds"`
+	MaxPages        int64         `json:"max-pages" none:"none" help:"stop when the group has stored this many pages"`
+	MaxPagesPerHost int64         `json:"max-pages-per-host" affects:"links" none:"none" help:"store at most this many pages from each host"`
+	MaxDisk         int64         `json:"max-disk" form:"size" none:"none" min:"1KiB" help:"stop when the stores of all nodes together take this much disk"`
+	GiveUpAfter     time.Duration `json:"give-up-after" affects:"failures" none:"auto" help:"give up on a host that has kept failing for this long; auto is 2m if it has never answered, and else 1h"`
+	Delay           time.Duration `json:"delay" default:"500ms" help:"wait at least this long after a host's answer before asking it again; 0 also drops the extra wait after slow answers"`
+	PerHost         int           `json:"per-host" default:"1" min:"1" help:"how many requests may be open at one host"`
+	PerIP           int           `json:"per-ip" default:"16" none:"none" help:"how many requests the whole group may have open at one IP address"`
+	Replicas        int           `json:"replicas" default:"2" min:"1" help:"how many nodes keep a copy of each page, if the group has that many"`
 	Sitemaps        bool          `json:"sitemaps" affects:"links" default:"on" help:"read the sitemaps that robots.txt names, and seeds that are sitemaps or feeds"`
-	Assets          Assets        `json:"assets" affects:"links" form:"assets" default:"off" help:"also fetch the images, scripts and styles of pages, past the depth limit: on (from any host), same-site or off"`
+	Assets          Assets        `json:"assets" affects:"links" form:"assets" default:"off" help:"also fetch the images, scripts and styles of pages, even past --max-depth: on (from any host), same-site or off"`
 	CheckLinks      bool          `json:"check-links" since:"2" affects:"links" help:"ask once for each link that leaves the scope, to learn if it is broken; its body is neither stored nor followed"`
 	Actions         string        `json:"actions" since:"2" affects:"links" default:"skip" choices:"skip,follow" help:"what to do with links that would log out or change something: skip or follow"`
 	NoFollow        bool          `json:"nofollow" since:"2" affects:"links" default:"on" help:"skip the links of pages that say nofollow"`
@@ -38,8 +38,8 @@ type Settings struct {
 	Types           []string      `json:"types" affects:"links" form:"media type" none:"all" help:"media types to store, such as text/html,image/*"`
 	DropParams      []string      `json:"drop-params" affects:"links" form:"parameter" none:"none" help:"tracking and session parameters to drop from URLs; a final * matches any ending"`
 	UserAgent       string        `json:"user-agent" affects:"links,failures" form:"user agent" none:"auto" help:"the User-Agent header; auto is crawler/VERSION"`
-	Headers         []string      `json:"header" affects:"failures,login" form:"header" none:"none" help:"a header to send to the origins of the seeds that start is given; repeatable"`
-	BasicAuth       string        `json:"basic-auth" affects:"failures,login" form:"basic auth" none:"none" help:"a login to send to the origins of the seeds that start is given"`
+	Headers         []string      `json:"header" affects:"failures,login" form:"header" none:"none" help:"a header to send only to the sites of the seeds on start; repeatable"`
+	BasicAuth       string        `json:"basic-auth" affects:"failures,login" form:"basic auth" none:"none" help:"a login to send only to the sites of the seeds on start"`
 	Cookies         string        `json:"cookies" affects:"failures,login" form:"cookies" none:"none" help:"cookies to start with, in Netscape format"`
 	Proxy           string        `json:"proxy" affects:"failures" form:"proxy" none:"none" help:"an HTTP or SOCKS5 proxy for all requests"`
 	CACerts         string        `json:"ca-cert" affects:"failures" form:"certificates" none:"none" help:"PEM certificates to trust besides the system's"`
@@ -47,17 +47,17 @@ type Settings struct {
 	DNSServer       string        `json:"dns-server" affects:"failures" form:"dns server" none:"system" help:"the DNS server to ask for the addresses of hosts"`
 	AllowPrivate    bool          `json:"allow-private" affects:"failures" help:"also fetch from loopback, private and link-local addresses that no seed names"`
 	Traps           bool          `json:"traps" affects:"links" default:"on" help:"stop at endless URL spaces, such as calendars and repeating paths"`
-	MaxSubdomains   int           `json:"max-subdomains" affects:"links" default:"10000" none:"none" help:"most hosts under one registered domain, roughly"`
-	MaxBody         int64         `json:"max-body" affects:"failures" form:"size" default:"1GiB" min:"1" max:"1TiB" help:"most bytes of a body as sent; a longer one is stored up to here and marked as truncated"`
-	MaxDecoded      int64         `json:"max-decoded" affects:"links" form:"size" default:"128MiB" min:"1" help:"most bytes of a decoded body to read for links"`
-	MaxHeader       int64         `json:"max-header" affects:"failures" form:"size" default:"256KiB" min:"1KiB" help:"most bytes of an answer's headers"`
-	MaxLinks        int           `json:"max-links" affects:"links" default:"200000" min:"1" help:"most links to take from one page"`
-	MaxURLLength    int           `json:"max-url-length" affects:"links" default:"8192" min:"16" max:"16000" help:"most bytes of a URL to follow"`
-	Timeout         time.Duration `json:"timeout" affects:"failures" default:"30s" min:"1ms" help:"longest wait for a connection, or for the next bytes of an answer"`
-	MaxFetchTime    time.Duration `json:"max-fetch-time" affects:"failures" default:"5m" min:"1ms" help:"time for an answer that drips; a steady download earns more"`
+	MaxSubdomains   int           `json:"max-subdomains" affects:"links" default:"10000" none:"none" help:"crawl roughly this many hosts at most under one domain"`
+	MaxBody         int64         `json:"max-body" affects:"failures" form:"size" default:"1GiB" min:"1" max:"1TiB" help:"download at most this much of a body; a longer one is stored up to here and marked as truncated"`
+	MaxDecoded      int64         `json:"max-decoded" affects:"links" form:"size" default:"128MiB" min:"1" help:"look for links in at most this much of a page, after decompressing it"`
+	MaxHeader       int64         `json:"max-header" affects:"failures" form:"size" default:"256KiB" min:"1KiB" help:"refuse an answer whose headers are larger than this"`
+	MaxLinks        int           `json:"max-links" affects:"links" default:"200000" min:"1" help:"take at most this many links from one page"`
+	MaxURLLength    int           `json:"max-url-length" affects:"links" default:"8192" min:"16" max:"16000" help:"skip URLs that are longer than this many bytes"`
+	Timeout         time.Duration `json:"timeout" affects:"failures" default:"30s" min:"1ms" help:"wait at most this long for a connection, or for the next bytes of an answer"`
+	MaxFetchTime    time.Duration `json:"max-fetch-time" affects:"failures" default:"5m" min:"1ms" help:"cut off a very slow answer after this long; a steady download may take longer"`
 	RevisitAfter    time.Duration `json:"revisit-after" none:"off" help:"fetch each page again once it is this old, with a conditional request"`
-	KeepVersions    int           `json:"keep-versions" none:"all" help:"versions of a page to keep"`
-	ForgetAfter     time.Duration `json:"forget-after" default:"30m" min:"1s" help:"a silent member loses its seat after this long, once its slots are copied elsewhere"`
+	KeepVersions    int           `json:"keep-versions" none:"all" help:"how many versions of each page to keep"`
+	ForgetAfter     time.Duration `json:"forget-after" default:"30m" min:"1s" help:"drop a member that has been down for this long, once its pages are copied to others"`
 }
 
 // Defaults gives the settings of a crawl for which the user chose none.
