@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"crawler/crawler/api"
+	"crawler/crawler/config"
 	"crawler/crawler/internal/cluster/coordinator"
 	"crawler/crawler/internal/cluster/exchange"
 	"crawler/crawler/internal/cluster/iplimit"
@@ -23,6 +25,7 @@ import (
 	"crawler/crawler/internal/pages/feed"
 	"crawler/crawler/internal/pages/linkgraph"
 	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/pages/search"
 	"crawler/crawler/internal/peer"
 	"crawler/crawler/internal/server/admin"
 	"crawler/crawler/internal/server/dashboard"
@@ -45,6 +48,7 @@ type engine struct {
 	owner      *owner.Owner
 	monitor    *health.Monitor
 	links      *linkgraph.Keeper
+	search     *search.Service
 	controls   *admin.Controls
 
 	peerMux *http.ServeMux          // what members and commands call
@@ -110,7 +114,14 @@ func (e *engine) wireControls() {
 	e.store.HealWith(repairs.Heal)
 	e.links = linkgraph.Keep(e.claim.Derived(linkgraph.Name), e.feed())
 	reads := &query.Node{Group: e.group, Ledger: e.ledger, Store: e.store, Peers: e.peers, Links: e.links, Policy: e.frontier.Policy, Check: repairs.Check}
-	e.controls = &admin.Controls{Node: reads, Lists: e.lists, Owner: e.owner, Monitor: e.monitor}
+	_, indexGiven := e.options.Changes["index"]
+	e.search = search.New(e.peerMux, search.Options{Group: e.group, Ledger: e.ledger, Peers: e.peers, Folder: e.claim.Folder, Feed: e.feed(), Decided: indexGiven,
+		TurnOn: func(ctx context.Context) error {
+			_, err := e.controls.Set(ctx, api.SetRequest{Changes: config.Changes{"index": {"on"}}})
+			return err
+		}})
+	e.loops = append(e.loops, e.search.Run)
+	e.controls = &admin.Controls{Node: reads, Service: e.search, Lists: e.lists, Owner: e.owner, Monitor: e.monitor}
 
 	repairs.ServePeers(e.peerMux)
 	e.controls.ServePeers(e.peerMux)

@@ -47,6 +47,8 @@ type chaos struct {
 	*cluster
 	random *rand.Rand
 	gentle bool // no node crashes or is cut off
+	// indexed keeps the search index through the faults. Only some seeds do, as it doubles their cost.
+	indexed bool
 
 	repeats         int // of requests, that the steps so far account for
 	deleted         []weburl.URL
@@ -67,6 +69,9 @@ func runFaults(t *testing.T, seed uint64) {
 	web := testweb.Options{Hosts: pace.hosts, Pages: pace.pages, MinGap: pace.delay, Latency: pace.latency}
 	changes := config.Changes{"delay": {pace.delay.String()}, "replicas": {fmt.Sprint(2 + seed%5/4)}}
 	c := &chaos{cluster: newCluster(t, seed, web, changes), random: rand.New(rand.NewPCG(seed, 1)), gentle: seed%4 == 0}
+	if seed%11 < 3 {
+		c.indexed, changes["index"] = true, []string{"on"}
+	}
 	if seed%7 < 4 { // logs are truncated as soon as can be, and bodies are stored in pieces
 		c.snapshotAt, c.pieceSize = 1, 768
 	}
@@ -95,6 +100,9 @@ func runFaults(t *testing.T, seed uint64) {
 	}
 	c.makeGood()
 	c.finish(c.repeats)
+	if c.indexed {
+		c.checkSearch()
+	}
 }
 
 func (c *chaos) note(format string, args ...any) {

@@ -186,6 +186,7 @@ func (l *lifecycle) close(clean bool) (err error) {
 	}
 	if l.engine != nil {
 		l.engine.close(grace, &l.loops)
+		l.engine.search.Close(!killed)
 		err = l.engine.links.Close(!killed)
 	}
 	if l.dashboardPort != nil {

@@ -126,6 +126,18 @@ func (c *chaos) deletePages() {
 		_, err := c.pick().Delete(c.t.Context(), api.SweepRequest{Filter: site})
 		return err
 	})
+	if !c.indexed || c.lossy {
+		return
+	}
+	c.insist(func() error {
+		answer, err := c.running()[0].Search(c.t.Context(), api.SearchRequest{Query: everyPage, Filter: site, Limit: 100})
+		for _, found := range answer.Results {
+			if slices.Contains(c.deleted, found.URL) {
+				c.t.Errorf("%s was deleted, and a search finds it", found.URL)
+			}
+		}
+		return err
+	})
 }
 
 // insist repeats a command that an earlier fault may still get in the way of.

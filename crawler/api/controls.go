@@ -15,6 +15,9 @@ import (
 // A method that takes a request type is served as POST /api/ and its name in lower case.
 type Controls interface {
 	Source
+	Searcher
+	// Opened tells the query log that a user opened a result.
+	Opened(context.Context, OpenedRequest) (None, error)
 	Status(context.Context, StatusRequest) (Status, error)
 	// Addresses are those of the members that are up.
 	Addresses(context.Context, None) ([]string, error)

@@ -212,7 +212,7 @@ func TestRecrawlFollowAndDelete(t *testing.T) {
 
 func TestTheDemoEndsByItself(t *testing.T) {
 	t.Parallel()
-	if out := newLab(t).run("demo"); !strings.Contains(out, "2400 pages match") {
+	if out := newLab(t).run("demo"); !strings.Contains(out, "2400 pages match") || !strings.Contains(out, " 1. Site 42 page 7\n") {
 		t.Errorf("the demo said: %s", out)
 	}
 }

@@ -74,11 +74,15 @@ func runDemo(ctx context.Context, keep bool) (err error) {
 	if err := d.crawl(ctx); err != nil {
 		return err
 	}
-	if err := d.verify(ctx); err != nil || !keep {
+	if err := d.verify(ctx); err != nil {
+		return err
+	}
+	if err := d.search(ctx); err != nil || !keep {
 		return err
 	}
 	path := func(parts ...string) string { return shellWord(filepath.Join(d.dir, filepath.Join(parts...))) }
 	say("\nThe nodes stay up until Ctrl-C. The dashboard is at %s", d.nodes[1].Dashboard())
+	say("Search:       crawler search site 12 --data %s", path("beta"))
 	say("Crawl again:  crawler recrawl --data %s", path("beta"))
 	say("Add a node:   crawler start --join %s --token-file %s --data %s", d.nodes[1].Address(), path("beta", "token"), path("delta"))
 	<-ctx.Done()
@@ -151,6 +155,21 @@ func (d *demo) await(ctx context.Context, pages int64, last bool) (api.Status, e
 		}
 	}
 	return api.Status{}, ctx.Err()
+}
+
+// search builds the index, and looks a page up by its title.
+func (d *demo) search(ctx context.Context) error {
+	request := api.SearchRequest{Query: "site 42 page 7", Limit: 3}
+	fmt.Printf("\nThe first search builds the index, on both nodes.\n\n$ crawler search %s\n", request.Query)
+	answer, err := searchWithProgress(ctx, d.nodes[1], request)
+	if err != nil {
+		return err
+	}
+	if err := printResults(os.Stdout, answer.Results, 0); err != nil {
+		return err
+	}
+	fmt.Printf("Those are the best of %d pages.\n", answer.Total)
+	return nil
 }
 
 // verify compares the crawl with the web's own account, and each stored page with what the web serves.

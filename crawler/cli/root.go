@@ -80,7 +80,7 @@ func newRoot() *cobra.Command {
 	}{
 		{"Run nodes:", []*cobra.Command{startCommand(), stopCommand(), leaveCommand(), removeCommand(), recoverCommand(), tokenCommand(), demoCommand()}},
 		{"Steer the crawl:", []*cobra.Command{addCommand(), setCommand(), pauseCommand(), resumeCommand(), waitCommand(), recrawlCommand()}},
-		{"Look at it:", []*cobra.Command{statusCommand(), dashboardCommand(), pagesCommand(), whyCommand(), hostsCommand(), errorsCommand(), linksCommand(), checkCommand()}},
+		{"Look at it:", []*cobra.Command{statusCommand(), dashboardCommand(), pagesCommand(), searchCommand(), whyCommand(), hostsCommand(), errorsCommand(), linksCommand(), checkCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -57,6 +57,8 @@ type Settings struct {
 	MaxFetchTime    time.Duration `json:"max-fetch-time" affects:"failures" default:"5m" min:"1ms" help:"cut off a very slow answer after this long; a steady download may take longer"`
 	RevisitAfter    time.Duration `json:"revisit-after" none:"off" help:"fetch each page again once it is this old, with a conditional request"`
 	KeepVersions    int           `json:"keep-versions" none:"all" help:"how many versions of each page to keep"`
+	Index           bool          `json:"index" since:"2" help:"keep the search index; the first search turns it on, and off deletes it"`
+	QueryLog        bool          `json:"query-log" since:"2" default:"on" help:"count what is searched for, with nothing about who asked; off deletes the log"`
 	ForgetAfter     time.Duration `json:"forget-after" default:"30m" min:"1s" help:"drop a member that has been down for this long, once its pages are copied to others"`
 }
 

@@ -181,6 +181,15 @@ func (d *Document) hints() classify.Hints {
 	}
 }
 
+// Outline returns the links of an HTML page with their texts, in order and with repeats.
+func (d *Document) Outline() []links.Link {
+	if d.tree == nil {
+		return nil
+	}
+	page := links.Document{URL: d.page.URL, ContentType: d.page.ContentType, RobotsTags: d.page.Header("X-Robots-Tag"), Body: d.body}
+	return new(links.Scanner).Outline(page, links.Options{MaxLinks: maxLinks}).Links
+}
+
 func (d *Document) scan() *links.Result {
 	if d.scanned == nil {
 		page := links.Document{URL: d.page.URL, ContentType: d.page.ContentType, Body: d.body}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +32,19 @@ type Folders struct {
 	clockLead time.Duration
 	stores    map[gcs.NodeID]*storage.Store
 	links     map[gcs.NodeID]*linkgraph.Keeper
+	nodes     []StoppedNode
+}
+
+// StoppedNode is one of the folders.
+type StoppedNode struct {
+	ID     gcs.NodeID
+	Folder folder.Folder
+	Store  *storage.Store
+}
+
+// Nodes lists the folders in the order of their nodes' IDs, so that all commands lock them in one order.
+func (f *Folders) Nodes() []StoppedNode {
+	return slices.SortedFunc(slices.Values(f.nodes), func(a, b StoppedNode) int { return cmp.Compare(a.ID, b.ID) })
 }
 
 // OpenFolders opens folders of one group for reading.
@@ -54,6 +68,7 @@ func OpenFolders(folders []folder.Folder) (*Folders, error) {
 			if err == nil {
 				f.stores[identity.Node], identities[dir] = store, identity
 				f.links[identity.Node] = linkgraph.Keep(dir.Derived(linkgraph.Name), feed.Options{Store: store})
+				f.nodes = append(f.nodes, StoppedNode{identity.Node, dir, store})
 			} else if errors.Is(err, fs.ErrNotExist) {
 				err = fmt.Errorf("%s has no store that can be read (%w): start its node once, or leave the folder out", dir, err)
 			}

@@ -20,6 +20,7 @@ import (
 	"crawler/crawler/internal/cluster/owner"
 	"crawler/crawler/internal/host/health"
 	"crawler/crawler/internal/pages/query"
+	"crawler/crawler/internal/pages/search"
 	"crawler/crawler/internal/peer"
 	"crawler/scheduler/scope"
 )
@@ -30,6 +31,7 @@ const commandWait = 5 * time.Second
 // Controls implements api.Controls on a node.
 type Controls struct {
 	*query.Node
+	*search.Service
 	Lists   lists.Store
 	Owner   *owner.Owner
 	Monitor *health.Monitor

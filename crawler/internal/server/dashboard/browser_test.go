@@ -41,6 +41,7 @@ func TestBrowserShowsAndSteersAGroup(t *testing.T) {
 	b.sees("#views", "gamma joined")
 
 	browsePages(b, g)
+	searchPages(b, g)
 	steer(b, g)
 	fitPhoneInDark(b, g)
 
@@ -131,6 +132,8 @@ func fitPhoneInDark(b *browser, g *group) {
 		b.press(view)
 		fits("#"+strings.ToLower(view)+" tbody", ".")
 	}
+	b.do(chromedp.Evaluate[chromedp.Void]("location.assign('#/search?q=needle+page')"))
+	fits("#search h3", hostileTitle)
 	b.askWhy(g.site.URL + hostilePath)
 	fits(".about", hostileTitle)
 }

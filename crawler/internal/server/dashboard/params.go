@@ -26,6 +26,7 @@ type call struct {
 	paged  bool   // a list that is cut at the limit ends with a cursor
 	detail bool
 	asText bool
+	search api.SearchRequest
 }
 
 // cursorOf says how far a list has come. It is short, as each node is inside only one slot at a time.
@@ -137,6 +138,19 @@ func (c *call) set(name, value string) (err error) {
 		c.limit, err = strconv.ParseUint(value, 10, 64)
 		if err != nil {
 			return errors.New("give a number of rows, such as 100")
+		}
+	case "q":
+		c.search.Query = value
+	case "lag":
+		c.search.Lag, err = config.ParseDuration(value)
+	case "wait":
+		c.search.Wait, err = config.ParseDuration(value)
+	case "unlogged":
+		c.search.Unlogged, err = parseSwitch(value)
+	case "offset":
+		c.search.Offset, err = strconv.Atoi(value)
+		if err != nil {
+			return errors.New("give a number of results, such as 10")
 		}
 	case "cursor":
 		return c.resume(value)

@@ -43,6 +43,8 @@ func (s reads) serve(mux *http.ServeMux) {
 	add("pages", api.List, filters+paging, s.list)
 	add("grep", api.Grep, "pattern ignore_case "+filters+paging, s.list)
 	add("follow", api.Follow, filters+"from_start every_version limit partial", s.list)
+	add("search", "", "q "+filters+"limit offset lag wait unlogged partial", s.search)
+	add("queries", "", "q limit", s.queries)
 	add("hosts", api.Hosts, "host "+paging, s.list)
 	add("errors", api.Errors, "cause host prefix include exclude "+paging, s.list)
 	add("links", api.Links, "to from broken cause host prefix include exclude "+paging, s.list)

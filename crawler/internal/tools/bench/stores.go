@@ -12,7 +12,7 @@ import (
 	"crawler/crawler/internal/testweb"
 )
 
-var stores = []benchmark{{"moving", moving}, {"exports", exports}, {"searches", searches}, {"million", million}, {"queue", queue}}
+var stores = []benchmark{{"moving", moving}, {"exports", exports}, {"searches", searches}, {"ranked", ranked}, {"million", million}, {"queue", queue}}
 
 func moving(l *lab) {
 	l.cores = bothCores

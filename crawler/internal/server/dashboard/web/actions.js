@@ -3,6 +3,7 @@
 import { post } from './api.js';
 import { $, html, route, show } from './dom.js';
 import { count } from './format.js';
+import { wireSearch } from './search.js';
 
 let toastTimer;
 
@@ -39,6 +40,7 @@ export function wireActions({ status, refresh, reopen }) {
   const go = address => address === location.hash ? reopen() : location.assign(address);
   const order = (call, body, done) => post(call, body).then(() => toast(done), error => toast(error.message, true)).then(refresh);
 
+  wireSearch(go);
   onSubmit($('#why'), params => go(route('url', params)));
   for (const form of document.querySelectorAll('.filters')) onSubmit(form, params => go(route(form.parentNode.id, params)));
   addEventListener('keydown', event => {

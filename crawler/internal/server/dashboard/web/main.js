@@ -6,9 +6,10 @@ import { $, failure, html, show } from './dom.js';
 import { clock, count } from './format.js';
 import { openErrors, openHosts, openPages } from './lists.js';
 import { showRanking, showStatus } from './overview.js';
+import { openSearch } from './search.js';
 import { openURL } from './url.js';
 
-const views = { overview() {}, pages: openPages, hosts: openHosts, errors: openErrors, url: openURL };
+const views = { overview() {}, search: openSearch, pages: openPages, hosts: openHosts, errors: openErrors, url: openURL };
 let status = null, heardAt = null, leavingView = new AbortController();
 
 function navigate() {

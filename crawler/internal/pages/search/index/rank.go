@@ -1,0 +1,124 @@
+package index
+
+import (
+	"cmp"
+	"container/heap"
+	"context"
+	"slices"
+
+	"crawler/scheduler/weburl"
+	"crawler/storage"
+)
+
+// Hit is a page that matches a query.
+type Hit struct {
+	URL    weburl.URL
+	Seq    storage.Seq
+	Title  string
+	Score  float32
+	Copies [2]uint64 // a page that shares one of these is a copy of it
+	IsCopy bool      // it names another URL as its canonical one
+}
+
+// Ranking is the best hits, in order, and no two of them copies.
+type Ranking struct {
+	Hits []Hit
+	// Rest is about how many more pages match. It is 0 only if there are none.
+	Rest int
+}
+
+// add takes the next best hit, unless it is a copy of one that was seen.
+func (r *Ranking) add(h Hit, seen map[uint64]bool) {
+	if !seen[h.Copies[0]] && !seen[h.Copies[1]] {
+		r.Hits = append(r.Hits, h)
+	}
+	seen[h.Copies[0]], seen[h.Copies[1]] = true, true
+}
+
+// Merge makes one ranking, with up to limit hits, of those of different slots.
+func Merge(rankings []Ranking, limit int) (merged Ranking) {
+	var hits []Hit
+	for _, r := range rankings {
+		hits, merged.Rest = append(hits, r.Hits...), merged.Rest+r.Rest
+	}
+	slices.SortFunc(hits, func(a, b Hit) int {
+		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(KeyOf(a.URL), KeyOf(b.URL)))
+	})
+	seen := map[uint64]bool{}
+	for _, h := range hits {
+		if len(merged.Hits) == limit {
+			merged.Rest++
+		} else {
+			merged.add(h, seen)
+		}
+	}
+	return merged
+}
+
+// Rank returns up to limit of the best pages in a scope that picks accepts, given the statistics of the whole group.
+func (v *View) Rank(ctx context.Context, q *Query, scope Scope, stats Stats, limit int, picks func(Hit) bool) (r Ranking, err error) {
+	best, err := v.candidates(q, scope, &stats)
+	heap.Init(&best)
+	seen, tried, picked := map[uint64]bool{}, 0, 0
+	for err == nil && len(best) > 0 && len(r.Hits) < limit {
+		c := heap.Pop(&best).(candidate)
+		s, doc := v.locate(c.number)
+		page, readErr := readRecord(s, doc, false)
+		hit := Hit{page.url, page.at.Seq, page.title, c.score, page.copies, page.isCopy}
+		tried, err = tried+1, cmp.Or(readErr, ctx.Err())
+		if err == nil && q.inSites(hit.URL) && picks(hit) {
+			picked++
+			r.add(hit, seen)
+		}
+	}
+	if len(best) > 0 {
+		r.Rest = max(1, len(best)*picked/max(tried, 1))
+	}
+	return r, err
+}
+
+func (v *View) candidates(q *Query, scope Scope, stats *Stats) (found candidates, err error) {
+	s := v.scorer(scope, stats)
+	defer s.release()
+	needed, all := s.score(q)
+	inlinks := v.linked().inlinks
+	for number, page := range v.live {
+		t := &s.tallies[number]
+		if t.marks&(needed|barred) != needed {
+			continue
+		}
+		if len(q.words) == 0 {
+			t.score = 1
+		}
+		links := float32(inlinks[number])
+		score := t.score * (1 + linkWeight*links/(links+halfLinks)) * page.weight()
+		if t.marks&all == all && len(q.words) > 0 {
+			score += s.ceiling * (1 + linkWeight)
+		}
+		found = append(found, candidate{score, page.key, number})
+	}
+	return found, s.err
+}
+
+type candidate struct {
+	score  float32
+	key    Key
+	number int
+}
+
+// candidates is a heap with the best first.
+type candidates []candidate
+
+func (c candidates) Len() int      { return len(c) }
+func (c candidates) Swap(i, j int) { c[i], c[j] = c[j], c[i] }
+func (c *candidates) Push(x any)   { *c = append(*c, x.(candidate)) }
+
+func (c candidates) Less(i, j int) bool {
+	return c[i].score > c[j].score || c[i].score == c[j].score && c[i].key < c[j].key
+}
+
+func (c *candidates) Pop() any {
+	last := (*c)[len(*c)-1]
+	*c = (*c)[:len(*c)-1]
+	return last
+}

@@ -1,0 +1,122 @@
+package segment
+
+// Matcher finds phrases. It keeps its memory from one call to the next, and is not safe for
+// concurrent use. The zero value is ready.
+type Matcher struct {
+	lists   [][]byte
+	cursors []cursor
+	starts  []int
+}
+
+// Match calls found, in order, for each document that has the terms one after another, with how often it does.
+func (m *Matcher) Match(s *Segment, phrase []string, found func(doc, count int)) error {
+	present, err := m.open(s, phrase)
+	if !present || err != nil {
+		return err
+	}
+	if len(phrase) == 1 {
+		for c := m.cursors[0]; c.next(); {
+			found(c.doc, c.count)
+		}
+		return nil
+	}
+	for i := range m.cursors {
+		m.cursors[i].next()
+	}
+	for m.align() {
+		if count := m.count(); count > 0 {
+			found(m.cursors[0].doc, count)
+		}
+		if !m.cursors[0].next() {
+			break
+		}
+	}
+	return nil
+}
+
+// open reads the lists of the terms, unless one of them is in no document.
+func (m *Matcher) open(s *Segment, phrase []string) (present bool, err error) {
+	entries := make([]entry, len(phrase))
+	for i, term := range phrase {
+		entries[i], err = s.find(term)
+		if err != nil || entries[i].postings.size == 0 {
+			return false, err
+		}
+	}
+	m.cursors = m.cursors[:0]
+	for i, e := range entries {
+		wanted := e.postings
+		if len(phrase) > 1 {
+			wanted.size += e.positions.size
+		}
+		if i == len(m.lists) {
+			m.lists = append(m.lists, nil)
+		}
+		m.lists[i], err = s.read(m.lists[i], wanted)
+		if err != nil {
+			return false, err
+		}
+		m.cursors = append(m.cursors, cursor{postings: m.lists[i][:e.postings.size], positions: m.lists[i][e.postings.size:]})
+	}
+	return true, nil
+}
+
+// align moves the cursors to the next document that all have.
+func (m *Matcher) align() bool {
+	for doc, agreed := m.cursors[0].doc, false; !agreed; {
+		agreed = true
+		for i := range m.cursors {
+			c := &m.cursors[i]
+			for c.doc < doc {
+				if !c.next() {
+					return false
+				}
+			}
+			if c.doc > doc {
+				doc, agreed = c.doc, false
+			}
+		}
+	}
+	return true
+}
+
+// count is how often the phrase stands in the document at which the cursors are.
+func (m *Matcher) count() int {
+	rarest := 0
+	for i := range m.cursors {
+		if m.cursors[i].count < m.cursors[rarest].count {
+			rarest = i
+		}
+	}
+	m.starts = m.starts[:0]
+	gaps, start := m.cursors[rarest].here(), -rarest
+	for range m.cursors[rarest].count {
+		var gap int
+		gap, gaps = varint(gaps)
+		start += gap
+		m.starts = append(m.starts, start)
+	}
+	for i := 0; i < len(m.cursors) && len(m.starts) > 0; i++ {
+		if i != rarest {
+			m.starts = m.cursors[i].confirm(m.starts, i)
+		}
+	}
+	return len(m.starts)
+}
+
+// confirm keeps those of the starts from which the cursor's term stands the given way on.
+func (c *cursor) confirm(starts []int, distance int) []int {
+	kept, left := starts[:0], c.count-1
+	position, gaps := varint(c.here())
+	for _, start := range starts {
+		for ; position < start+distance && left > 0; left-- {
+			var gap int
+			gap, gaps = varint(gaps)
+			position += gap
+		}
+		if position == start+distance {
+			kept = append(kept, start)
+		}
+	}
+	return kept
+}
