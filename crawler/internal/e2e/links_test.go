@@ -36,7 +36,7 @@ func TestBrokenLinksAreFoundThroughRedirectsAndHosts(t *testing.T) {
 	onOneAndThree(t, func(c *crawl) {
 		c.serve("site.test", pages{
 			"/":      linksTo("/a", "/gone?utm_source=x", "/moved", "/loop", "//other.test/#here", "//other.test/#nowhere", "//other.test/#top", "//dead.test/"),
-			"/a":     html(`<p id="é">` + anchors("/gone", "#%C3%A9", "#lost", "/old#here", "/old#nowhere", "/notes.txt#line2", "/#!/route")),
+			"/a":     html(`<p id="é">` + anchors("/gone", "/gone#too", "#%C3%A9", "#lost", "/old#here", "/old#nowhere", "/notes.txt#line2", "/#!/route")),
 			"/moved": redirect("//other.test/hop"), "/loop": redirect("//other.test/loop"), "/old": redirect("//other.test/"), "/notes.txt": text("words"),
 		}.site)
 		c.serve("other.test", pages{"/": html(`<a name=here>`), "/hop": redirect(site + "/gone"), "/loop": redirect(site + "/loop")}.site)
@@ -46,7 +46,7 @@ func TestBrokenLinksAreFoundThroughRedirectsAndHosts(t *testing.T) {
 		c.wantLinks(broken, "/ /gone 404 http-404", "/ /moved 404 http-404", "/ /loop 302 redirect-loop", "/ other.test/#nowhere 200 fragment", "/ dead.test/ 0 dns",
 			"/a /gone 404 http-404", "/a /a#lost 200 fragment", "/a /old#nowhere 200 fragment")
 		gone := to(site + "/gone")
-		c.wantLinks(gone, "/ /gone 404 http-404", "/a /gone 404 http-404", "other.test/hop /gone 404 http-404")
+		c.wantLinks(gone, "/ /gone 404 http-404", "/a /gone 404 http-404", "/a /gone#too 404 http-404", "other.test/hop /gone 404 http-404")
 		gone.Broken = true
 		c.wantLinks(gone, "/ /gone 404 http-404", "/a /gone 404 http-404", "/ /moved 404 http-404")
 	})

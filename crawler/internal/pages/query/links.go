@@ -24,6 +24,8 @@ type linkScan struct {
 	sources  map[*linkgraph.Graph]map[weburl.Slot][]weburl.URL
 	targets  map[api.Probe]api.Target
 	probes   map[weburl.Slot][]int // the places of each slot's among the request's
+	blamed   weburl.URL            // the last page with a broken link
+	faults   map[api.Probe]bool    // its faults so far
 	referrer linkgraph.Page        // the last that was read
 }
 
@@ -70,10 +72,11 @@ func (s *scan) listLinks() error {
 		afterPage, place, _ := strings.Cut(s.After[s.slot], " ")
 		afterLink, _ := strconv.Atoi(place)
 		var batch []keyedLink
+		s.blamed = ""
 		for page, err := range s.linkingPages(g, weburl.URL(afterPage)) {
 			for i := 0; i < len(page.Links) && err == nil && s.filter.PicksURL(page.URL); i++ {
-				if l := &page.Links[i]; s.picksLink(l) && (page.URL != weburl.URL(afterPage) || i > afterLink) {
-					batch = append(batch, keyedLink{page.URL, i, l})
+				if l := &page.Links[i]; s.picksLink(l) {
+					batch = append(batch, keyedLink{l, page.URL, i, page.URL == weburl.URL(afterPage) && i <= afterLink})
 				}
 				if len(batch) == linkBatch {
 					batch, err = batch[:0], s.sendLinks(batch)
@@ -160,12 +163,30 @@ func (s *scan) linkingURLs(g *linkgraph.Graph) ([]weburl.URL, error) {
 }
 
 type keyedLink struct {
+	*linkgraph.Link
 	from  weburl.URL
 	place int
-	*linkgraph.Link
+	sent  bool // before the scan was resumed
 }
 
 func (l keyedLink) probe() api.Probe { return api.Probe{URL: l.To, Fragment: l.Fragment} }
+
+// blames reports whether a link is its page's first with its fault. A table of contents may have a thousand to one missing page.
+func (s *scan) blames(l keyedLink, target api.Target) bool {
+	if !target.Broken {
+		return false
+	}
+	if s.blamed != l.from {
+		s.blamed, s.faults = l.from, map[api.Probe]bool{}
+	}
+	fault := l.probe()
+	if target.Cause != api.CauseFragment {
+		fault.Fragment = ""
+	}
+	repeat := s.faults[fault]
+	s.faults[fault] = true
+	return !repeat
+}
 
 func (s *scan) sendLinks(batch []keyedLink) error {
 	if !s.Links.Redirects {
@@ -175,7 +196,7 @@ func (s *scan) sendLinks(batch []keyedLink) error {
 	}
 	for _, l := range batch {
 		target := s.targets[l.probe()]
-		if s.Links.Broken && !target.Broken || len(s.Causes) > 0 && !s.wantsCause(target.Cause) {
+		if s.Links.Broken && !s.blames(l, target) || l.sent || len(s.Causes) > 0 && !s.wantsCause(target.Cause) {
 			continue
 		}
 		key := string(l.from) + " " + strconv.Itoa(l.place)
