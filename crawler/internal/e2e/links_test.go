@@ -139,3 +139,24 @@ func TestCheckLinksAsksOnceAndKeepsNothing(t *testing.T) {
 		c.wantState("http://out.test/gone", "stored", "", "")
 	})
 }
+
+func TestNoBrokenLinkIsLostWhenItsSlotMovesUnderTheScan(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		refs := []string{"/gone"}
+		for n := range 4200 { // more than are looked up at once
+			refs = append(refs, fmt.Sprint("/#", n))
+		}
+		c.serve("site.test", pages{"/": linksTo("/a", "/b"), "/a": linksTo(refs...), "/b": linksTo("/gone")}.site)
+		c.set("replicas=1")
+		c.run(site)
+		first, found := c.node(), 0
+		must(c.t, first.Scan(c.t.Context(), api.ScanRequest{Kind: api.Links, Links: &broken}, api.Results(func([]byte) error {
+			for found == 0 && c.show(site + "/").KeptOn[0] == first.Name() {
+				c.grow(len(c.nodes) + 1)
+			}
+			found++
+			return nil
+		})))
+		c.expect(found == len(refs)+1, "found %d of %d", found, len(refs)+1)
+	})
+}

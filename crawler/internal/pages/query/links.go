@@ -189,6 +189,10 @@ func (s *scan) blames(l keyedLink, target api.Target) bool {
 }
 
 func (s *scan) sendLinks(batch []keyedLink) error {
+	// If the copy was dropped, the graph may have lost pages before these, and no key must lead past them.
+	if err := s.interrupted(); err != nil {
+		return err
+	}
 	if !s.Links.Redirects {
 		if err := s.findTargets(batch); err != nil {
 			return err

@@ -42,7 +42,7 @@ func (s *scan) ask(probes []api.Probe, partial bool) (answers []api.Probed, err 
 			return nil, err
 		}
 	}
-	return answers, nil
+	return answers, s.interrupted() // a copy that was dropped meanwhile knows no URL
 }
 
 // listProbed answers the slot's probes. A row's key is the place of its probe in the request.
@@ -62,6 +62,9 @@ func (s *scan) listProbed() error {
 			continue
 		}
 		answer, err := s.answer(s.Probes[i])
+		if err == nil {
+			err = s.interrupted()
+		}
 		if err == nil {
 			err = s.sendJSON(strconv.Itoa(i), answer)
 		}
