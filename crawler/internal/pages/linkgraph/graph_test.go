@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"crawler/crawler/config"
+	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/pages/feed"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -162,6 +163,16 @@ func TestDamagedFilesAreBuiltAnew(t *testing.T) {
 			}
 			r.wantSources("x", site+"a", site+"b")
 		})
+	}
+}
+
+func TestARenderedPageHasTheLinksOfItsDOM(t *testing.T) {
+	const dom = `<h1 id=here></h1><a href="#/next">next</a><a href="#here">fine</a><a href="#lost">lost</a>`
+	page := &storage.Page{PageInfo: storage.PageInfo{URL: site + "#/guide", Status: 200}, Body: []byte(`<a href=no>`), DOM: coding.Pack(nil, []byte(dom))}
+	page.Rendering.Size = len(dom)
+	got, err := RulesOf(config.Defaults()).Read(&feed.Page{Page: page})
+	if want := []Link{{To: site + "#/next", Text: "next"}, {To: page.URL, Fragment: "lost", Text: "lost"}}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %+v (%v), want %+v", got, err, want)
 	}
 }
 

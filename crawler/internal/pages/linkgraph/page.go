@@ -68,6 +68,9 @@ func (r Rules) read(page *feed.Page) (found []Link, places anchors, err error) {
 		_, fragment, _ := strings.Cut(page.FirstHeader("Location"), "#")
 		return []Link{{To: target, Fragment: fragment, Kind: Redirect}}, nil, nil
 	}
+	rendered, shown := page.Rendered(), *page
+	shown.Page = page.Shown()
+	page = &shown
 	if page.Status/100 != 2 || !links.Readable(page.ContentType, r.Assets) {
 		return nil, nil, nil
 	}
@@ -89,6 +92,9 @@ func (r Rules) read(page *feed.Page) (found []Link, places anchors, err error) {
 				link.To = params.Strip(l.URL)
 			}
 		}
+		if rendered && link.Fragment != "" {
+			link.takeRoute(page.URL)
+		}
 		// A table of contents, or a page's own canonical, leads nowhere else.
 		staysHere := link.To == page.URL && (link.Fragment != "" || link.Text == "")
 		if !staysHere || places.lack(link.Fragment) {
@@ -96,6 +102,15 @@ func (r Rules) read(page *feed.Page) (found []Link, places anchors, err error) {
 		}
 	}
 	return distinct(found), places, nil
+}
+
+// takeRoute makes a link of a rendered page lead to the page that scripts make of its fragment, if that is a route.
+func (l *Link) takeRoute(from weburl.URL) {
+	if routed := l.To.WithRoute("#" + l.Fragment); routed != l.To {
+		l.To, l.Fragment = routed, ""
+	} else if l.To == from.Document() && strings.Trim(l.Fragment, "/!") != "" {
+		l.To = from
+	}
 }
 
 // distinct drops repeats, and a link with no text if the page has the same with one.
