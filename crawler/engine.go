@@ -3,6 +3,7 @@ package crawler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"crawler/crawler/internal/cluster/repair"
 	"crawler/crawler/internal/cluster/replica"
 	"crawler/crawler/internal/crawl/fetch"
+	"crawler/crawler/internal/crawl/render"
 	"crawler/crawler/internal/crawl/visit"
 	"crawler/crawler/internal/host/health"
 	"crawler/crawler/internal/host/port"
@@ -85,6 +87,9 @@ func (e *engine) wireCrawl(begun func() uint64) {
 			return g.Leased() && e.ledger.State().Table[slot].Epoch == epoch
 		},
 	})
+	subresources := exchange.Subresources{Exchange: links, Pool: e.pool}
+	renderer := &visit.Renderer{Pool: e.pool, Browser: render.New(o.Browser, fmt.Sprint(self.ID)), Subresource: subresources.Get,
+		Round: func() uint64 { return e.ledger.State().Sweep.Number + e.ledger.State().Rules }}
 	e.replicator = replica.Start(replica.Options{Self: self.ID, Store: e.store, Listener: g.Listen(copiesService), Dial: e.dialer(copiesService),
 		Unreachable: g.ReportUnreachable, Logger: e.log})
 	upkeep := maintenance.New(maintenance.Options{Store: e.store, Frontier: e.frontier, Pool: e.pool, Lists: e.lists.Get, Propose: e.propose, Logger: e.log})
@@ -97,6 +102,9 @@ func (e *engine) wireCrawl(begun func() uint64) {
 			v.Retrying = narrator.retries(func(slot weburl.Slot) bool { return e.ledger.State().Table[slot].Owner == self.ID })
 			v.LinksSent, v.LinkBytes = links.LinksSent.Load(), links.BytesSent.Load()
 			v.Outage = e.pool.Outage()
+			if v.Outage == "" && e.ledger.State().Settings.Render.Wanted() {
+				v.Outage = renderer.Outage()
+			}
 		}})
 	reports := peer.NewQuestion(e.peerMux, "/peer/report", e.peers, self.ID, e.owner.Report)
 	coordinate := func(ctx context.Context) {
@@ -105,7 +113,8 @@ func (e *engine) wireCrawl(begun func() uint64) {
 
 	e.peerMux.Handle("POST "+exchange.Path, links)
 	e.peerMux.Handle("POST "+iplimit.Path, peer.Handler(ipLimit.Lend))
-	e.loops = append(e.loops, e.pool.Run, links.Run, ipLimit.Run, upkeep.Run, e.owner.Run, coordinate, e.announce)
+	subresources.ServePeers(e.peerMux)
+	e.loops = append(e.loops, e.pool.Run, renderer.Run, links.Run, ipLimit.Run, upkeep.Run, e.owner.Run, coordinate, e.announce)
 }
 
 // wireControls makes the parts that answer users.

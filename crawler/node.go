@@ -22,6 +22,10 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := o.checkBrowser(); err != nil {
+		claim.Release()
+		return nil, err
+	}
 	life, err := start(ctx, &seat{options: o, claim: claim, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler))})
 	if err != nil {
 		return nil, err

@@ -2,12 +2,14 @@ package crawler
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"time"
 
 	"crawler/crawler/config"
+	"crawler/crawler/internal/crawl/render"
 	"crawler/gcs"
 )
 
@@ -39,4 +41,16 @@ type Options struct {
 	// Skew is added to the wall clock, and Versions stand in for config.GroupVersions. They are for tests too.
 	Skew     func() time.Duration
 	Versions gcs.Versions
+}
+
+// checkBrowser refuses to turn rendering on with no browser. A joiner may lack one, as it can do all other work.
+func (o *Options) checkBrowser() error {
+	settings, _ := config.Defaults().With(o.Changes) // an error in them comes again
+	if !settings.Render.Wanted() || len(o.Join) > 0 {
+		return nil
+	}
+	if _, err := render.Find(o.Browser); err != nil {
+		return fmt.Errorf("--render: %w", err)
+	}
+	return nil
 }

@@ -37,6 +37,8 @@ func (d *draft) admit(l *storage.Link) {
 		d.judge(e)
 	case newRole && onlySitemap && e.Flags&storage.Auxiliary != 0:
 		d.queueAsPage(e)
+	case newRole && l.Flags&storage.Needed != 0 && e.Cause == CauseUnwantedType:
+		d.judge(e)
 	case e.Cause == CauseChecked && e.Flags&storage.Redirects != 0 && l.Hops > e.Hops && d.redirectedBack(e, l):
 	case e.State == storage.Skipped && skippedByRules(&e):
 		e.Hops, e.Trail = min(e.Hops, l.Hops), trap.Milder(e.Trail, l.Trail)

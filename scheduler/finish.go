@@ -109,6 +109,11 @@ func (s *slot) finish(t *Task, r *Result, now time.Time) (tookLinks bool) {
 	if r.Page != nil {
 		r.Page.FetchedAt = s.clock.Date(r.At)
 	}
+	if r.Copied { // so it says nothing of the host
+		d.finishPage(t, r)
+		d.commit()
+		return d.Page != nil
+	}
 	before := o.Origin
 	blocking := r.Failed() && (t.Kind == FetchRobots || r.Failure != nil && r.Failure.HostWide)
 	if blocking && t.Entry.Flags&storage.Bare != 0 && !o.Answered && r.Failure != nil && r.Failure.Cause != causeChallenge {

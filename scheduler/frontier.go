@@ -30,6 +30,8 @@ type Frontier struct {
 	Work *storage.Signal
 	// Stale is raised with slots that have pages which must give out their links again.
 	Stale *storage.Signal
+	// Unrendered is raised with slots that have pages which wait for the browser.
+	Unrendered *storage.Signal
 	// NeedsQuota is raised when Allow may return requests.
 	NeedsQuota *storage.Signal
 	// Drained is raised when a draining slot has no task left.
@@ -53,7 +55,7 @@ type Frontier struct {
 func New(store *storage.Store, o Options) *Frontier {
 	work, crowded := storage.NewSignal(), storage.NewSignal()
 	return &Frontier{
-		Work: work, Stale: storage.NewSignal(), NeedsQuota: storage.NewSignal(), Drained: storage.NewSignal(), Crowded: crowded,
+		Work: work, Stale: storage.NewSignal(), Unrendered: storage.NewSignal(), NeedsQuota: storage.NewSignal(), Drained: storage.NewSignal(), Crowded: crowded,
 		store: store, observe: o.Observe, clock: cmp.Or[Clock](o.Clock, wallClock{}),
 		queue:     hostQueue{work: work, slow: newSlowLane(o.Workers), addresses: addresses{work: work, crowded: crowded, byIP: map[netip.Addr]*address{}}},
 		residents: residents{most: int64(cmp.Or(o.MaxHosts, 32<<10))},
@@ -110,6 +112,9 @@ func (f *Frontier) OpenSlot(id weburl.Slot, epoch storage.Epoch, now time.Time) 
 	f.slots[id].Store(s)
 	if summary.Queued > 0 {
 		s.leaveOnDisk(now)
+	}
+	if summary.Unrendered > 0 {
+		f.Unrendered.Raise(weburl.Only(id))
 	}
 	f.Stale.Raise(weburl.Only(id))
 	f.NeedsQuota.Wake()

@@ -100,7 +100,7 @@ func (s *slot) taskFor(h *host, now time.Time) *Task {
 	}
 	t := &Task{URL: e.URL, Entry: e, Slot: s.id, Epoch: s.epoch, Policy: s.policy, Failures: h.Failures, host: h, origin: o}
 	t.Checks = s.policy.Checks(&e.Link)
-	newPage := e.Page == 0 && !e.OnlySitemap() && !t.Checks
+	newPage := s.policy.limits(&e) && !e.OnlySitemap()
 	if newPage && !s.mayStore(h) {
 		return nil
 	}

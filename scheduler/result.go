@@ -26,6 +26,10 @@ type Result struct {
 	CookieEnded bool
 	// Unfinished says that the page must give out its links once more, as it widens the scope.
 	Unfinished bool
+	// Unrendered says that the page is to go through the browser.
+	Unrendered bool
+	// Copied says that no request was made, as Page is a route's copy of a stored document.
+	Copied bool
 	// Inferior says that Page is broken, and must not replace the version that is stored.
 	Inferior bool
 	// Cause and Detail note what is wrong with a page that is stored all the same.
@@ -103,9 +107,8 @@ func (d *draft) finishPage(t *Task, r *Result) {
 	case r.Page == nil:
 		e.State, e.Cause, e.Detail = storage.Skipped, CauseUnwantedType, r.Unwanted+notAmongTypes
 	default:
-		if change := r.Finding.Tally; change != 0 && e.Page == 0 {
-			family := t.Entry.Trail.Mark
-			d.Tally = storage.Tally{Family: family, Count: trap.Tally(d.slot.stored.Tally(t.host.Name, family), change)}
+		if e.Page == 0 {
+			d.tally(&t.Entry, r.Finding)
 		}
 		d.storePage(&e, r)
 		outdated := t.Policy.RulesVersion != d.slot.policy.RulesVersion || e.Flags&storage.Roles != t.Entry.Flags&storage.Roles ||
@@ -126,6 +129,13 @@ func (d *draft) finishPage(t *Task, r *Result) {
 	d.addLinks(r.Links)
 }
 
+// tally counts a new page for or against its family of URLs.
+func (d *draft) tally(e *storage.Entry, found trap.Finding) {
+	if family := e.Trail.Mark; found.Tally != 0 {
+		d.Tally = storage.Tally{Family: family, Count: trap.Tally(d.slot.stored.Tally(e.URL.Host(), family), found.Tally)}
+	}
+}
+
 func (d *draft) storePage(e *storage.Entry, r *Result) {
 	page := r.Page
 	d.Page, d.Likeness, e.State, page.Depth = page, r.Finding.Likeness, storage.Stored, e.Depth
@@ -133,6 +143,10 @@ func (d *draft) storePage(e *storage.Entry, r *Result) {
 		e.Cause, e.Detail = r.cause()
 	}
 	d.prune(page)
+	e.Flags &^= storage.Unrendered
+	if r.Unrendered {
+		e.Flags |= storage.Unrendered
+	}
 	if page.Original != 0 {
 		return
 	}

@@ -46,11 +46,11 @@ func (s *slot) screen(h *host, o *origin, rules *robots.Rules, e *storage.Entry,
 	if h.Failures > 0 && h.ReadyAt.Sub(now) > max(s.policy.Patience(), h.Delay) {
 		return end(storage.Failed, h.Cause, fmt.Sprintf("the host asks to be left alone until %s, longer than --give-up-after", s.clock.Date(h.ReadyAt).UTC().Format(time.RFC3339)))
 	}
-	if limit := s.policy.MaxPagesPerHost; limit > 0 && e.Page == 0 && len(h.open) == 0 && s.pagesOf(h) >= limit && !s.policy.Checks(&e.Link) {
+	if limit := s.policy.MaxPagesPerHost; limit > 0 && len(h.open) == 0 && s.policy.limits(e) && s.pagesOf(h) >= limit {
 		return end(storage.Skipped, CauseHostLimit, fmt.Sprintf("the host has %d pages, its --max-pages-per-host", limit))
 	}
 	if rules != nil && !o.robotsExpired(now) && !s.policy.IgnoresRobots(e.URL) {
-		if allowed, rule := rules.Allows(e.URL.Target()); !allowed {
+		if allowed, rule := rules.Allows(e.URL.Document().Target()); !allowed {
 			return end(storage.Skipped, CauseRobots, "robots.txt says "+rule)
 		}
 	}
@@ -61,6 +61,11 @@ func (s *slot) screen(h *host, o *origin, rules *robots.Rules, e *storage.Entry,
 		return true
 	}
 	return false
+}
+
+// limits reports whether the limits on pages may hold a URL back. What the browser needs belongs to a page that is within them.
+func (p *Policy) limits(e *storage.Entry) bool {
+	return e.Page == 0 && e.Flags&storage.Needed == 0 && !p.Checks(&e.Link)
 }
 
 func (s *slot) pagesOf(h *host) int64 { return s.stored.HostCounts(h.Name).Pages }

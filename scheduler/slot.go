@@ -112,6 +112,8 @@ func (s *slot) record(change *storage.Change, now time.Time) storage.Seq {
 			s.queued(e, now)
 		} else if e.Flags&storage.Stale != 0 {
 			s.f.Stale.Raise(weburl.Only(s.id))
+		} else if e.Flags&storage.Unrendered != 0 {
+			s.f.Unrendered.Raise(weburl.Only(s.id))
 		}
 	}
 	return seq

@@ -40,7 +40,7 @@ func (d *draft) verdict(e *storage.Entry) scope.Verdict {
 	if e.Cause == CauseChecked && p.Checks(&e.Link) {
 		return scope.Verdict{Cause: e.Cause, Detail: e.Detail}
 	}
-	if e.Cause == CauseHostLimit && p.MaxPagesPerHost > 0 && d.slot.stored.HostCounts(e.URL.Host()).Pages >= p.MaxPagesPerHost {
+	if e.Cause == CauseHostLimit && e.Flags&storage.Needed == 0 && p.MaxPagesPerHost > 0 && d.slot.stored.HostCounts(e.URL.Host()).Pages >= p.MaxPagesPerHost {
 		return scope.Verdict{Cause: e.Cause, Detail: e.Detail}
 	}
 	if !p.Traps || e.Flags&storage.AsSeed != 0 {

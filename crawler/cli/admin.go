@@ -10,6 +10,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
+	"crawler/crawler/internal/crawl/visit"
 )
 
 // confirm reports a command's success: in words, or with --json as an object.
@@ -80,10 +81,22 @@ func setCommand() *cobra.Command {
 			}
 		}
 		none, err := c.Set(ctx, api.SetRequest{Changes: loaded.Changes})
+		if err == nil && loaded.Changes["render"] != nil {
+			sayWhoCannotRender(ctx, c)
+		}
 		return t.confirm(err, none, "the group has the new settings")
 	})
 	config.SetFlags(cmd.Flags())
 	return cmd
+}
+
+func sayWhoCannotRender(ctx context.Context, c *api.Client) {
+	status, _ := c.Status(ctx, api.StatusRequest{}) // the change is made, and `status` says the same
+	for _, note := range status.Notes {
+		if strings.Contains(note, visit.CannotRender) {
+			say("%s", oneLine(note))
+		}
+	}
 }
 
 func block(ctx context.Context, c *api.Client, name string) (err error) {

@@ -29,7 +29,7 @@ const maxPrinted = 1 << 30
 
 func getCommand() *cobra.Command {
 	request := api.ScanRequest{Kind: api.Get}
-	var headers, raw bool
+	var headers, raw, rendered bool
 	cmd := aboutURL(&cobra.Command{
 		Use: "get URL", Short: "Print a page's body, with only its Content-Encoding undone",
 		Example: "  crawler pages get https://example.org/ > index.html\n  crawler pages get https://example.org/ --headers --at 2027-01-31",
@@ -37,6 +37,12 @@ func getCommand() *cobra.Command {
 		found := false
 		err := t.Scan(ctx, request, api.Decoded(func(page *storage.Page) error {
 			found = true
+			if rendered {
+				if !page.Rendered() {
+					say("this page has not been rendered, so this is its body as it was sent")
+				}
+				page = page.Shown()
+			}
 			return printPage(page, t.bodies(ctx), headers, raw, t.asJSON)
 		}))
 		if err == nil && !found {
@@ -46,10 +52,14 @@ func getCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&headers, "headers", false, "print the status line and the response headers instead")
 	cmd.Flags().BoolVar(&raw, "raw", false, "print the body as the server sent it, still compressed")
+	cmd.Flags().BoolVar(&rendered, "rendered", false, "print the DOM after its scripts have run, if the crawl has rendered it")
 	cmd.Flags().Var(timeFlag{&request.At}, "at", "the version as of this time, or this long ago")
 	before(cmd, func() error {
 		if headers && raw {
 			return errors.New("give --headers or --raw, not both")
+		}
+		if rendered && (headers || raw) {
+			return errors.New("--rendered prints a DOM, which has no --headers or --raw form")
 		}
 		request.At = endOfSecond(request.At)
 		return nil

@@ -43,7 +43,8 @@ var remedies = map[string]remedy{
 	"http-403":           {advice: "the site may want a login (--cookies, --basic-auth) or another --user-agent"},
 	"http-429":           {advice: "a longer --delay spares the site"},
 	"truncated":          {advice: "--max-body and --max-fetch-time limit a download"},
-	"scripts":            {advice: "pages that are empty without scripts need a browser (--render), which this version cannot drive yet"},
+	"scripts":            {advice: "--render runs the pages that are empty without scripts in a browser"},
+	"render-timeout":     {advice: "a higher --timeout gives a page's scripts more time"},
 }
 
 // outcome says what a crawl has come to, and what would get more out of it.

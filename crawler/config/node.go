@@ -13,6 +13,7 @@ type Node struct {
 	UntilDone bool     `json:"until-done" help:"exit when the group's crawl is done and all copies are in sync"`
 	Park      bool     `json:"park" help:"when the node has stopped, left or finished, idle until a signal instead of exiting; for supervisors that restart whatever exits"`
 	Workers   int      `json:"workers" default:"256" min:"1" max:"1000000" help:"how many requests this node works on at once; those that wait for a silent host do not count"`
+	Browser   string   `json:"browser" form:"program" none:"auto" help:"the Chromium or Chrome that --render runs; auto finds one that is installed"`
 	Dashboard string   `json:"dashboard" form:"dashboard" default:"127.0.0.1:7448" help:"where to serve the dashboard, or off; if the default is taken, the next free port"`
 	LogFormat string   `json:"log-format" default:"text" choices:"text,json" help:"the form of log lines: text or json"`
 	Verbose   bool     `json:"verbose" help:"log a line for each URL that this node fetches or skips"`

@@ -32,6 +32,7 @@ type Settings struct {
 	Sitemaps        bool          `json:"sitemaps" affects:"links" default:"on" help:"read the sitemaps that robots.txt names, and seeds that are sitemaps or feeds"`
 	Assets          Assets        `json:"assets" affects:"links" form:"assets" default:"off" help:"also fetch the images, scripts and styles of pages, even past --max-depth: on (from any host), same-site or off"`
 	CheckLinks      bool          `json:"check-links" since:"2" affects:"links" help:"ask once for each link that leaves the scope, to learn if it is broken; its body is neither stored nor followed"`
+	Render          Render        `json:"render" since:"2" affects:"links" form:"render" default:"off" help:"run pages in an installed Chromium: on (those that need their scripts), all or off"`
 	Actions         string        `json:"actions" since:"2" affects:"links" default:"skip" choices:"skip,follow" help:"what to do with links that would log out or change something: skip or follow"`
 	NoFollow        bool          `json:"nofollow" since:"2" affects:"links" default:"on" help:"skip the links of pages that say nofollow"`
 	Robots          bool          `json:"robots" since:"2" affects:"links,failures" default:"on" help:"obey robots.txt; off ignores it on the seeds' own hosts, and nowhere else"`

@@ -28,7 +28,7 @@ func mustApply(t *testing.T, s Settings, changes Changes) Settings {
 
 func TestDefaults(t *testing.T) {
 	equal(t, Defaults(), Settings{
-		Scope: "prefix", MaxDepth: -1, Delay: 500 * time.Millisecond, PerHost: 1, PerIP: 16, Replicas: 2, Sitemaps: true, Assets: NoAssets, Actions: "skip", NoFollow: true, Robots: true, QueryLog: true,
+		Scope: "prefix", MaxDepth: -1, Delay: 500 * time.Millisecond, PerHost: 1, PerIP: 16, Replicas: 2, Sitemaps: true, Assets: NoAssets, Render: RenderNone, Actions: "skip", NoFollow: true, Robots: true, QueryLog: true,
 		DropParams: weburl.DefaultParams, Traps: true, MaxSubdomains: 10000, MaxBody: 1 << 30, MaxDecoded: 128 << 20,
 		MaxHeader: 256 << 10, MaxLinks: 200000, MaxURLLength: 8192, Timeout: 30 * time.Second, MaxFetchTime: 5 * time.Minute,
 		ForgetAfter: 30 * time.Minute,

@@ -9,9 +9,12 @@ import (
 // MaxMentions is the count of repeated links beyond which a URL rises no more.
 const MaxMentions = 3
 
-// Rank orders a host's queue. From the weightiest: retries go last; revisits
-// first; then preferred, shallow, much linked and short URLs.
+// Rank orders a host's queue. From the weightiest: retries go last; what the browser
+// waits for goes first, then revisits; then preferred, shallow, much linked and short URLs.
 func (r *Rules) Rank(e *storage.Entry) (rank uint32) {
+	if e.Flags&storage.Needed != 0 && e.Tries == 0 {
+		return 0
+	}
 	field := func(bits, value int) { rank = rank<<bits | uint32(min(value, 1<<bits-1)) }
 	flag := func(late bool) {
 		rank <<= 1

@@ -14,6 +14,7 @@ type Report struct {
 	Generation uint64
 	Owned      int
 	storage.Counts
+	Unrendered int64 // pages that wait for the browser
 	OwnedBytes int64
 	HeldBytes  int64 // on its disk, for all its copies
 	// LeavingBytes is what of those is deleted or dropped, and about to be erased.
@@ -52,9 +53,10 @@ func (o *Owner) Report(q Question) Report {
 		committed := o.Store.Marks(slot).Committed
 		r.Owned++
 		r.Add(summary.Counts)
+		r.Unrendered += summary.Unrendered
 		r.OwnedBytes += summary.Bytes
 		r.Written += uint64(summary.Head)
-		r.Idle = r.Idle && open && (!fetching || state.Full) && summary.LinkBatches == 0 && committed >= summary.Head && !maintenance.Pending(&summary, state)
+		r.Idle = r.Idle && open && (!fetching && summary.Unrendered == 0 || state.Full) && summary.LinkBatches == 0 && committed >= summary.Head && !maintenance.Pending(&summary, state)
 		r.Swept = r.Swept && summary.Swept >= state.Sweep.Number && committed >= summary.ProgressAt
 		if q.Outcomes {
 			o.Store.AddOutcomes(slot, r.Outcomes)

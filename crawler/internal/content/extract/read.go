@@ -37,17 +37,19 @@ type Reader struct {
 	// MaxDecoded, if set, is how far a body is unpacked beyond the size that its page states.
 	MaxDecoded int
 
-	decoder Decoder
-	last    *Document
+	decoder  Decoder
+	last     *Document
+	lastPage *storage.Page
 }
 
 // Read is like the function [Read], but its document is valid only until the next page is read.
 // Reading the same page again costs nothing.
 func (r *Reader) Read(ctx context.Context, p *storage.Page, open Opener) (d *Document, err error) {
-	if r.last != nil && r.last.page == p {
+	if r.last != nil && r.lastPage == p {
 		return r.last, nil
 	}
-	r.last = nil
+	r.last, r.lastPage = nil, p
+	p = p.Shown()
 	if IsLarge(p) {
 		d, err = r.readLarge(ctx, p, open)
 	} else {

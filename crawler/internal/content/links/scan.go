@@ -46,6 +46,7 @@ type Options struct {
 	Assets   bool // without it, no Ref has the Asset bit
 	Labels   bool
 	Anchors  bool   // also the places that a fragment can name, and the links to them from the page itself
+	Routes   bool   // it is a rendered page, so [Result.Resolve] keeps routes; this implies Anchors
 	Agent    string // the product token by which robots directives address this crawler
 	MaxLinks int    // zero means no limit
 }
@@ -62,6 +63,9 @@ type Result struct {
 	NoIndex     bool
 	DefaultIcon bool // under Assets: it is a page that names no icon, so a browser asks for /favicon.ico
 	TooMany     bool // Refs were cut off at MaxLinks
+
+	routes      bool
+	idsInRoutes bool // a route's "?id=" names a place on its page
 }
 
 // Scanner reads documents one after another, reusing its memory. The zero value is ready.
@@ -86,6 +90,7 @@ const (
 
 // Scan reads HTML and XHTML, and CSS if assets are wanted. Of other types it reads only the headers.
 func (s *Scanner) Scan(d Document, o Options) Result {
+	o.Anchors = o.Anchors || o.Routes
 	s.reset(d, o)
 	if target := refreshTarget([]byte(d.Refresh)); len(target) > 0 {
 		// A header comes before any base element.
@@ -105,6 +110,9 @@ func (s *Scanner) Scan(d Document, o Options) Result {
 	}
 	if s.selfLink && len(s.baseHref) > 0 {
 		s.keep(nil, Page) // it leads to the base, which is another page
+	}
+	if o.Routes {
+		s.result.routes, s.result.idsInRoutes = true, s.result.hasIDInRoute()
 	}
 	s.base.Reset(d.URL, s.baseHref, queryCharset)
 	return s.result

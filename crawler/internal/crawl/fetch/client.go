@@ -60,6 +60,8 @@ type Request struct {
 	// Referrer is the page that led here, or "". Another origin is told only its origin.
 	Referrer    weburl.URL
 	Credentials *Credentials // nil for none
+	// Subresource asks as the Referrer's scripts would: for any type, and naming their origin to another.
+	Subresource bool
 	// Insecure accepts any certificate. Its connections serve only other such requests.
 	Insecure bool
 	// Cookies is the latest Response.Cookies of this host name that the caller has

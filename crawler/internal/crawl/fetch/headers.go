@@ -21,10 +21,18 @@ type field struct {
 
 // fieldsFor appends to fields all that request sends but Host, and reports whether a cookie of the user's is among them.
 func (c *Client) fieldsFor(fields []field, request Request) (_ []field, userCookie bool) {
+	accept, origin := "text/html,application/xhtml+xml,*/*;q=0.8", ""
+	if request.Subresource {
+		accept = "*/*"
+		if request.Referrer != "" && request.Referrer.Origin() != request.URL.Origin() {
+			origin = request.Referrer.Origin()
+		}
+	}
 	// The validators came from a server, so they are checked like any foreign text.
 	for _, f := range [...]field{
 		{name: "User-Agent", value: cmp.Or(c.options.UserAgent, "crawler")},
-		{name: "Accept", value: "text/html,application/xhtml+xml,*/*;q=0.8"},
+		{name: "Accept", value: accept},
+		{name: "Origin", value: origin},
 		{name: "Accept-Encoding", value: coding.Accepted},
 		{name: "Referer", value: referrer(request.Referrer, request.URL)},
 		{name: "If-None-Match", value: request.ETag},

@@ -29,7 +29,7 @@ func (h *harvest) readLabels(found *links.Result) {
 		if len(ref.Label) > longestActionLabel {
 			ref.Label = ""
 		}
-		if u, err := found.Base.Resolve(ref.Text); err == nil && ref.Kind&links.Page != 0 {
+		if u, err := found.Resolve(ref); err == nil && ref.Kind&links.Page != 0 {
 			h.logsOut = h.logsOut || action.LogsOut(u, ref.Label)
 			if action.TextActs(u, ref.Label) {
 				acting[string(ref.Text)] = true

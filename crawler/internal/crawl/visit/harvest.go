@@ -39,7 +39,9 @@ type harvest struct {
 	logsOut   bool            // one of them does
 	finding   trap.Finding
 	noIndex   bool
+	noFollow  bool
 	setCookie bool
+	inDOM     bool // the links are those of a rendered page
 
 	cause, detail string
 }
@@ -66,7 +68,7 @@ func (h *harvest) remember() {
 // add is keep for a URL that may have parameters to drop. An asset keeps them, as an archive must have it at the URL that its page asks for.
 func (h *harvest) add(u weburl.URL, l storage.Link) bool {
 	if l.Flags&storage.AsAsset == 0 {
-		u = h.setup.params.Strip(u)
+		u = h.setup.params.Strip(u.Document()).WithRoute(string(u))
 	}
 	return h.keep(u, l)
 }
@@ -125,8 +127,8 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 	signedIn := h.setup.logins.SignIn(page.URL)
 	found := r.scanner.Scan(
 		links.Document{URL: page.URL, ContentType: page.ContentType, Refresh: page.FirstHeader("Refresh"), RobotsTags: page.Header("X-Robots-Tag"), Body: body},
-		links.Options{Assets: h.setup.Assets.Wanted(), Labels: signedIn, Agent: h.policy.Agent, MaxLinks: h.setup.MaxLinks})
-	h.noIndex = found.NoIndex
+		links.Options{Assets: h.setup.Assets.Wanted(), Labels: signedIn, Routes: h.inDOM, Agent: h.policy.Agent, MaxLinks: h.setup.MaxLinks})
+	h.noIndex, h.noFollow = found.NoIndex, found.NoFollow
 	if found.TooMany {
 		h.tooManyLinks(h.setup.MaxLinks)
 	}
@@ -140,7 +142,7 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 	}
 	for _, ref := range found.Refs {
 		h.pageLinks += int(ref.Kind & links.Page)
-		h.refKeys = append(h.refKeys, found.Base.Key(h.salt^uint64(ref.Kind&wanted), ref.Text))
+		h.refKeys = append(h.refKeys, found.Key(h.salt^uint64(ref.Kind&wanted), ref))
 	}
 	h.pool.seen.Warm(h.refKeys)
 	for i, ref := range found.Refs {
@@ -151,7 +153,7 @@ func (r *reader) gatherPage(page *storage.Page, body []byte) {
 		if _, met := h.keys[key]; met {
 			continue
 		}
-		u, err := found.Base.Resolve(ref.Text)
+		u, err := found.Resolve(ref)
 		h.keys[key] = true
 		if err != nil {
 			continue

@@ -19,6 +19,7 @@ import (
 	"crawler/crawler/internal/crawl/fetch"
 	"crawler/crawler/internal/host/sleep"
 	"crawler/scheduler"
+	"crawler/scheduler/trap"
 	"crawler/storage"
 )
 
@@ -230,6 +231,7 @@ func (r *reader) readPage(a *reading, c content) (err error) {
 		if result.Redirect != "" {
 			r.gather(page, nil) // the chain may have to be followed again, with a cookie
 		}
+		result.Unrendered = r.rendersAgain(a)
 		h.judgeSession(a.response, page, c.start, result)
 		return nil
 	case page.Truncated != "" && r.inferior(a):
@@ -260,7 +262,10 @@ func (r *reader) readPage(a *reading, c content) (err error) {
 	r.gather(page, body)
 	h.noteEmptiness(page, body)
 	result.Finding, result.Redirect, page.NoIndex = h.finding, cmp.Or(result.Redirect, h.refresh), h.noIndex
-	page.ChangedAt = r.changedAt(a, body)
+	page.ChangedAt, result.Unrendered = r.changedAt(a, body), h.renders(page, body)
+	if result.Unrendered {
+		result.Finding = trap.Finding{} // all the pages of an app may have one body
+	}
 	if result.Cause == "" {
 		result.Cause, result.Detail = h.cause, h.detail
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"crawler/crawler/internal/content/coding"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/content/links"
+	"crawler/crawler/internal/crawl/render"
 	"crawler/scheduler"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
@@ -37,9 +39,15 @@ func (p *Pool) Relink(ctx context.Context, e *storage.Entry, epoch storage.Epoch
 	h := &r.harvest
 	h.reset(p, p.setup.Load(), policy, e.Link, epoch)
 	h.from.Flags &^= storage.CookieSet
-	r.gather(page, body)
+	unrendered := !page.Rendered() && !strings.HasPrefix(e.Cause, render.CausePrefix) && h.renders(page, body)
+	// New rules may let in a script that an empty page lacked.
+	unrendered = unrendered || e.Cause == causeRenderEmpty && e.Flags&storage.Stale == 0 && h.setup.Render.Wanted()
+	r.gatherBoth(page, body)
 	_, recorded = p.Frontier.Edit(slot, epoch, time.Now(), func(edit scheduler.Editor) {
 		edit.AddLinks(h.links)
+		if unrendered {
+			edit.Render(e.URL)
+		}
 		if page.Kind == storage.KindLinksOnly && h.setup.stores(page.ContentType, body) {
 			edit.Promote(e.URL)
 		}

@@ -17,7 +17,7 @@ func (p *Pool) Reads(contentType string, reached storage.Flags) bool {
 
 // reads is also true for what may have links, or the crawl could not go on from it.
 func (s *setup) reads(contentType string, reached storage.Flags) bool {
-	return len(s.Types) == 0 || reached&storage.AsSitemap != 0 || links.Readable(contentType, s.Assets.Wanted()) ||
+	return len(s.Types) == 0 || reached&(storage.AsSitemap|storage.Needed) != 0 || links.Readable(contentType, s.Assets.Wanted()) ||
 		filter.TypeAmong(contentType, s.Types) || reached&storage.AsSeed != 0 && s.Sitemaps && mayBeSitemap(links.MediaType(contentType))
 }
 
@@ -48,5 +48,5 @@ func (s *setup) kindOf(page *storage.Page, body []byte, from *storage.Link) (kin
 	case !success || s.stores(page.ContentType, body) || s.storesAsLabelled(page):
 		return storage.KindPage, true
 	}
-	return storage.KindLinksOnly, links.Readable(page.ContentType, s.Assets.Wanted())
+	return storage.KindLinksOnly, from.Flags&storage.Needed != 0 || links.Readable(page.ContentType, s.Assets.Wanted())
 }

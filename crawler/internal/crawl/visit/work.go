@@ -35,6 +35,9 @@ func (p *Pool) work(running context.Context, t *scheduler.Task) {
 		p.Frontier.Finish(t, p.loadRobots(ctx, t), time.Now())
 		return
 	}
+	if t.Kind == scheduler.FetchPage && t.URL.HasRoute() && p.copyDocument(ctx, t, s) {
+		return
+	}
 	p.crew.listen(shift, t.Slow)
 	open := true // the task ends if its address has no room
 	admit := func(address netip.Addr) bool {
@@ -131,7 +134,8 @@ func failureOf(t *scheduler.Task, e *fetch.Error) *scheduler.Failure {
 
 // request builds a task's request. For a revisit it also returns the stored version, with no body.
 func (p *Pool) request(ctx context.Context, t *scheduler.Task, s *setup) (r fetch.Request, previous *storage.Page) {
-	r.URL, r.Credentials = t.URL, s.logins.For(t.URL)
+	r.URL = t.URL.Document()
+	r.Credentials = s.logins.For(r.URL)
 	r.Insecure = s.Insecure && t.Policy.Area.NamedSite(t.URL)
 	if t.URL.Host() == t.Entry.URL.Host() { // robots.txt may redirect to a host of another slot
 		r.Cookies = p.Store.Lookup(t.Slot).Cookies(t.URL.Host())
@@ -140,7 +144,7 @@ func (p *Pool) request(ctx context.Context, t *scheduler.Task, s *setup) (r fetc
 		r.MaxBody = robots.MaxSize + 1
 		return r, nil
 	}
-	r.Referrer = p.referrer(t)
+	r.Referrer, r.Subresource = p.referrer(t).Document(), t.Entry.Flags&(storage.Needed|storage.AsPage) == storage.Needed
 	if t.Checks {
 		askOnly(&r)
 		return r, nil

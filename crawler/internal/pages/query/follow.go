@@ -19,7 +19,7 @@ func (s *scan) follow() error {
 		if page == nil {
 			return err
 		}
-		if !s.follows(&page.PageInfo) {
+		if !s.follows(&page.PageInfo) || s.awaitsDOM(&page.PageInfo) {
 			continue
 		}
 		key := page.At.String()
@@ -58,6 +58,15 @@ func (s *scan) sendFollowed(key string, page *storage.Page) error {
 		return err
 	}
 	return s.send(key, row)
+}
+
+// awaitsDOM reports whether a page waits for the browser. A follower gets it once, in the record that replaces this one.
+func (s *scan) awaitsDOM(p *storage.PageInfo) bool {
+	if s.Kind != api.Follow || p.Rendered() || !s.state.Settings.Render.Wanted() {
+		return false
+	}
+	e := s.store.Entry(s.slot, p.URL)
+	return e.Flags&storage.Unrendered != 0 && e.Page == p.Seq || !s.store.Kept(s.slot, p) // which may have come since it was read
 }
 
 func (s *scan) follows(p *storage.PageInfo) bool {

@@ -19,8 +19,15 @@ func Spellings(typed string) ([]weburl.URL, error) {
 	if err != nil {
 		return nil, err
 	}
+	urls := []weburl.URL{seed.URL}
 	if seed.Bare {
-		return []weburl.URL{seed.URL, scope.WithHTTP(seed.URL)}, nil
+		urls = append(urls, scope.WithHTTP(seed.URL))
 	}
-	return []weburl.URL{seed.URL}, nil
+	var routes []weburl.URL
+	for _, u := range urls {
+		if route := u.WithRoute(typed); route != u {
+			routes = append(routes, route)
+		}
+	}
+	return append(routes, urls...), nil
 }

@@ -1,0 +1,131 @@
+// Runs before a page's own scripts. It watches for signs that the page is still at work, scrolls it, and reads it.
+(() => {
+  if (window !== top) return;
+
+  // All times are in milliseconds.
+  const stillness = 100; // for which the DOM must not change
+  const workerStillness = 1000; // the same once the page has a worker, whose work cannot be seen
+  const longestTimer = 3000; // that is waited for
+  const maxScreens = 50; // that are scrolled past
+
+  const { setTimeout: later, requestAnimationFrame: atFrame, Promise } = window;
+  const now = performance.now.bind(performance);
+  const replaceState = history.replaceState.bind(history);
+  const pause = (time) => new Promise((resume) => later(resume, time));
+  const frame = () => new Promise((resume) => { atFrame(() => later(resume)); later(resume, 500); });
+
+  // wrap has a function's calls go through around, which is given the call to make and its arguments.
+  const wrap = (owner, name, around) => {
+    owner[name] = new Proxy(owner[name], {
+      apply: (original, self, args) => around(() => Reflect.apply(original, self, args), args),
+      construct: (original, args, target) => around(() => Reflect.construct(original, args, target), args),
+    });
+  };
+
+  let changedAt = 0;
+  let needed = stillness;
+  let watchesScrolling = false;
+  const changes = new MutationObserver(() => { changedAt = now(); });
+  const observe = (root) => changes.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: ['href'] });
+  observe(document);
+
+  let hasShadows = false;
+  wrap(Element.prototype, 'attachShadow', (call) => { const root = call(); observe(root); hasShadows = true; return root; });
+  wrap(window, 'Worker', (call) => { needed = workerStillness; return call(); });
+  wrap(window, 'IntersectionObserver', (call) => { watchesScrolling = true; return call(); });
+  wrap(EventTarget.prototype, 'addEventListener', (call, [type]) => { watchesScrolling ||= type === 'scroll' || type === 'scrollend'; return call(); });
+
+  const timers = new Map(); // when each is first due
+  for (const kind of ['Timeout', 'Interval']) {
+    wrap(window, 'set' + kind, (call, [, time]) => {
+      const id = call();
+      if (!(time > longestTimer)) timers.set(id, now() + (Number(time) || 0));
+      return id;
+    });
+    wrap(window, 'clear' + kind, (call, [id]) => { timers.delete(id); return call(); });
+  }
+
+  // A page that never comes to rest, such as one with a clock, is waited for in full only once.
+  let patience = longestTimer + 500;
+
+  async function calm() {
+    const began = now();
+    await frame();
+    for (;;) {
+      // A timer that was due by the time of our own has run before it.
+      const at = now();
+      let due = Math.max(began, changedAt) + needed;
+      for (const [id, time] of timers) {
+        if (time <= at) timers.delete(id); else due = Math.max(due, time);
+      }
+      await pause(Math.min(due - at, needed));
+      if (due <= at && changedAt <= at && timers.size === 0 && document.readyState === 'complete') return true;
+      if (now() - began > patience) {
+        patience = 3 * stillness;
+        return false;
+      }
+    }
+  }
+
+  // scroller is the document, or else the largest box with a scrollbar of its own.
+  function scroller() {
+    let best = document.scrollingElement;
+    if (!best || best.scrollHeight > innerHeight) return best;
+    let bestArea = 0;
+    for (const box of document.querySelectorAll('body, body *')) {
+      const area = box.scrollHeight > box.clientHeight ? box.clientWidth * box.clientHeight : 0;
+      if (area > bestArea && /auto|scroll/.test(getComputedStyle(box).overflowY)) [best, bestArea] = [box, area];
+    }
+    return best;
+  }
+
+  let screens = 0;
+
+  // scroll goes to the present end of the page, a screen at a time, and says whether it has moved.
+  async function scroll() {
+    const box = (watchesScrolling || window.onscroll || document.onscroll || document.querySelector('[onscroll]')) && scroller();
+    const first = screens;
+    while (box && screens < maxScreens) {
+      const from = box.scrollTop;
+      box.scrollBy({ top: Math.min(box.clientHeight, innerHeight), behavior: 'instant' });
+      if (box.scrollTop === from) break;
+      screens++;
+      await frame();
+    }
+    return screens > first;
+  }
+
+  // flatten copies a node as it is shown: a shadow root in the place of its host's children, and those in the place of their slots.
+  function flatten(node, parent, inShadow) {
+    if (inShadow && node.localName === 'style') return; // it would apply to the whole page
+    if (inShadow && node.localName === 'slot') {
+      const assigned = node.assignedNodes();
+      for (const child of assigned.length ? assigned : node.childNodes) flatten(child, parent, inShadow);
+      return;
+    }
+    const copy = parent.appendChild(parent.ownerDocument.importNode(node, node.localName === 'template'));
+    for (const child of (node.shadowRoot ?? node).childNodes) flatten(child, copy, inShadow || !!node.shadowRoot);
+  }
+
+  // read gives the DOM as HTML, or '' if that is longer than limit.
+  function read(limit) {
+    let root = document.documentElement;
+    for (const unused of document.querySelectorAll('noscript')) unused.remove();
+    if (hasShadows || Array.prototype.some.call(document.querySelectorAll('*'), (element) => element.shadowRoot)) {
+      const inert = document.implementation.createHTMLDocument(); // in which no element's code runs
+      flatten(root, inert.body, false);
+      root = inert.body.firstChild;
+    }
+    const html = '<!DOCTYPE html>\n' + (root?.outerHTML ?? '');
+    return html.length > limit ? '' : html;
+  }
+
+  // rename gives the document another address with no word to its scripts, ahead of a reload.
+  function rename(address) {
+    history.scrollRestoration = 'manual';
+    replaceState(null, '', address);
+    return true;
+  }
+
+  Object.defineProperty(window, '__crawler', { value: Object.freeze({ calm, scroll, read, rename }) });
+})();
