@@ -19,6 +19,7 @@ type Pieces struct {
 type piece struct {
 	body   Seq // the first piece of the body
 	offset int64
+	data   []byte // set only to write it
 }
 
 // PieceSize is the length above which a body is to be stored with Writer.WriteBody.

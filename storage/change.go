@@ -228,7 +228,7 @@ func (c *Change) decode(r *codec.Reader) {
 		case sectionSeal:
 			c.SealedAt = r.Time()
 		case sectionPiece:
-			c.piece = &piece{Seq(r.Uint()), int64(r.Uint())}
+			c.piece = &piece{body: Seq(r.Uint()), offset: int64(r.Uint())}
 		case sectionAbandoned:
 			c.abandoned = Seq(r.Uint())
 		case sectionRestated:

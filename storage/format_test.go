@@ -128,7 +128,7 @@ func TestWhatANewerCrawlerWroteHaltsTheStore(t *testing.T) {
 	for name, raw := range fromTheFuture(4) {
 		s := newStore(t)
 		s.crawl(1, 0, 3)
-		s.copies.journal.Append(uint16(siteSlot), func(dst []byte) []byte { return append(dst, raw...) })
+		s.copies.journal.Append(uint16(siteSlot), raw)
 		must(t, s.Sync())
 		if _, err := s.Log(siteSlot).Parse(raw); !errors.Is(err, ErrUnknown) || !errors.Is(s.Broken(), ErrUnknown) {
 			t.Errorf("%s: receiving it gives %v, and the store says %v", name, err, s.Broken())

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"crawler/scheduler/weburl"
-	"crawler/storage/journal"
 )
 
 // ErrNeedsSnapshot means that the log cannot be read on, as its next record is damaged
@@ -44,15 +44,24 @@ func (g Log) Append(epoch Epoch, change *Change) Seq {
 	return c.append(epoch, change).seq
 }
 
+var recordBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (c *slotCopy) append(epoch Epoch, change *Change) location {
-	l := location{seq: c.Head + 1}
-	l.at, l.size = c.all.journal.Append(tagOf(c.slot, change), func(dst []byte) []byte {
-		grown := appendRecord(dst, c.slot, epoch, l.seq, change)
-		l.bulk = bulkLength(grown[len(dst):])
-		return grown
-	})
-	c.all.marks.wrote(c.slot, l.seq, l.size, false)
-	c.apply(epoch, l, change)
+	buffer := recordBuffers.Get().(*[]byte)
+	defer recordBuffers.Put(buffer)
+	*buffer = appendRecord((*buffer)[:0], c.slot, epoch, c.Head+1, change)
+	return c.add(epoch, c.Head+1, *buffer, change)
+}
+
+// add puts a record of the log, or a notice, in the journal and applies it.
+func (c *slotCopy) add(epoch Epoch, seq Seq, raw []byte, change *Change) location {
+	l := location{seq: seq, at: c.all.journal.Append(tagOf(c.slot, change), raw), size: len(raw), bulk: bulkLength(raw)}
+	if epoch == 0 {
+		c.await(change.snapshot)
+	} else {
+		c.apply(epoch, l, change)
+	}
+	c.all.marks.wrote(c.slot, c.Head, l.size, false)
 	return l
 }
 
@@ -77,9 +86,6 @@ func (g Log) Parse(records []byte) (b Parsed, _ error) {
 			return Parsed{}, ErrDamaged
 		}
 		records = records[len(r.raw):]
-		if change.piece != nil { // the journal adopts it
-			r.raw = append(make([]byte, 0, len(r.raw)+journal.Spare), r.raw...)
-		}
 		b.records, b.changes = append(b.records, r), append(b.changes, change)
 	}
 	return b, nil
@@ -101,19 +107,10 @@ func (c *slotCopy) receive(r *record, change *Change, after Seq) (head Seq, err 
 	case notice && c.Awaited != nil && c.Awaited.Head == change.snapshot.Base:
 		return after, nil
 	}
-	l := location{seq: r.seq, size: len(r.raw), bulk: len(r.bulk)}
-	if change.piece != nil {
-		l.at = c.all.journal.Adopt(uint16(r.slot), r.raw)
+	c.add(r.epoch, r.seq, r.raw, change)
+	if change.piece != nil { // its writer waits for the commit
 		c.all.marks.hurry.Wake()
-	} else {
-		l.at, _ = c.all.journal.Append(tagOf(r.slot, change), func(dst []byte) []byte { return append(dst, r.raw...) })
 	}
-	if notice {
-		c.await(change.snapshot)
-	} else {
-		c.apply(r.epoch, l, change)
-	}
-	c.all.marks.wrote(c.slot, c.Head, l.size, false)
 	return c.Head, nil
 }
 

@@ -52,6 +52,8 @@ func appendRecord(dst []byte, slot weburl.Slot, epoch Epoch, seq Seq, c *Change)
 	split := len(w.B)
 	if c.Page != nil {
 		c.Page.encodeBulk(&w)
+	} else if c.piece != nil {
+		w.B = append(w.B, c.piece.data...)
 	}
 	for i, part := range [...][]byte{w.B[start+frameSize : split], w.B[split:]} {
 		describePart(w.B[start:], i, len(part), checksum(part))

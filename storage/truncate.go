@@ -31,8 +31,9 @@ func (g Log) Truncate(to Seq) Seq {
 		to = 0
 		c.empty()
 	}
-	_, size := c.all.journal.Append(uint16(c.slot)|truncationTag, func(dst []byte) []byte { return appendRecord(dst, c.slot, 0, to, &Change{}) })
-	c.all.marks.wrote(c.slot, to, size, true)
+	raw := appendRecord(nil, c.slot, 0, to, &Change{})
+	c.all.journal.Append(uint16(c.slot)|truncationTag, raw)
+	c.all.marks.wrote(c.slot, to, len(raw), true)
 	return to
 }
 

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,16 +10,11 @@ import (
 	"time"
 
 	"crawler/scheduler/weburl"
-	"crawler/storage/journal"
 )
 
-const (
-	// At most maxTurns bodies have pieces on their way to the copies at a time, and each at most piecesPerTurn.
-	// That bounds their memory, and how long a small page waits behind them.
-	maxTurns, piecesPerTurn = 2, 4
-	// pieceHeadroom is the most that the frame and main part of a piece take.
-	pieceHeadroom = 64
-)
+// At most maxTurns bodies have pieces on their way to the copies at a time, and each at most piecesPerTurn.
+// That bounds their memory, and how long a small page waits behind them.
+const maxTurns, piecesPerTurn = 2, 4
 
 // ErrClosed means that this node no longer writes to the slot in that epoch.
 var ErrClosed = errors.New("the slot is closed")
@@ -83,8 +79,9 @@ func (w Writer) writeTurn(ctx context.Context, body io.Reader, p *Pieces) (err e
 	}
 	defer w.store.turns.Release(1)
 	var last Seq
+	data := bytes.NewBuffer(make([]byte, 0, w.store.PieceSize()+bytes.MinRead))
 	for i := 0; i < piecesPerTurn && err == nil; i++ {
-		data := bytes.NewBuffer(make([]byte, pieceHeadroom, pieceHeadroom+w.store.PieceSize()+bytes.MinRead))
+		data.Reset()
 		n, failure := data.ReadFrom(io.LimitReader(body, int64(w.store.PieceSize())))
 		if failure != nil {
 			return failure
@@ -95,38 +92,20 @@ func (w Writer) writeTurn(ctx context.Context, body io.Reader, p *Pieces) (err e
 		if n == 0 {
 			break
 		}
-		last = w.appendPiece(data.Bytes(), p)
-		if last == 0 {
+		open := w.withCopy(func(c *slotCopy) {
+			p.First = cmp.Or(p.First, c.Head+1)
+			last = c.append(w.epoch, &Change{piece: &piece{p.First, p.Length, data.Bytes()}}).seq
+		})
+		if !open {
 			return ErrClosed
 		}
+		p.Length += n
 	}
 	w.store.marks.hurry.Wake()
 	if failure := w.awaitCommit(ctx, last); failure != nil {
 		return failure
 	}
 	return err
-}
-
-// appendPiece makes a record of the data that follows the headroom in buffer, with no copy of it. It returns 0 if the slot is closed.
-func (w Writer) appendPiece(buffer []byte, p *Pieces) (seq Seq) {
-	buffer = slices.Grow(buffer, journal.Spare)
-	data := buffer[pieceHeadroom:]
-	sum := checksum(data)
-	w.withCopy(func(c *slotCopy) {
-		seq = c.Head + 1
-		if p.First == 0 {
-			p.First = seq
-		}
-		change := &Change{piece: &piece{p.First, p.Length}}
-		head := appendRecord(nil, w.slot, w.epoch, seq, change)
-		describePart(head, 1, len(data), sum)
-		raw := buffer[pieceHeadroom-len(head):]
-		copy(raw, head)
-		c.apply(w.epoch, location{seq: seq, at: c.all.journal.Adopt(uint16(w.slot), raw), size: len(raw), bulk: len(data)}, change)
-		c.all.marks.wrote(w.slot, seq, len(raw), false)
-		p.Length += int64(len(data))
-	})
-	return seq
 }
 
 // ReleaseBody frees the pieces of a body, unless a page has taken them. If the slot is closed, its next epoch does that.

@@ -26,7 +26,6 @@ type block struct {
 	records   []byte
 	directory []byte
 	numbers   []byte
-	adopted   bool // its memory is never used again, so it can be read with no lock
 }
 
 func (b *block) count() int { return len(b.directory) / entrySize }
@@ -94,8 +93,6 @@ func (b *block) each(from Number, visit Visitor) {
 }
 
 func (b *block) size() int { return len(b.records) + len(b.directory) + len(b.numbers) + countSize }
-
-func (b *block) makeRoomForDirectory() { b.records = slices.Grow(b.records, b.size()-len(b.records)) }
 
 func numberKey(n Number) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 

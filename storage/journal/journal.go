@@ -6,7 +6,6 @@ package journal
 import (
 	"errors"
 	"os"
-	"slices"
 	"sync"
 
 	bolt "go.etcd.io/bbolt"
@@ -17,13 +16,6 @@ import (
 const (
 	segmentSize = 128 << 20
 	blockSize   = 4 << 20
-	// keptBlocks is how many written blocks stay in memory: backups are about to be sent their records.
-	keptBlocks = 2
-	// keptAdopted is the same for records that were given to Adopt.
-	keptAdopted = 12
-
-	// Spare is the capacity that a record needs beyond its length, for Adopt not to copy it.
-	Spare = entrySize + countSize
 )
 
 // ErrGone means that the journal does not hold the record.
@@ -43,14 +35,9 @@ type Options struct {
 // Journal is safe for concurrent use.
 type Journal struct {
 	files *segments
+	tail  tail
 
-	mu      sync.Mutex
-	filling *block   // takes new records
-	waiting []*block // full, or being written
-	written []*block // oldest first
-	adopted []*block // likewise
-
-	writing    sync.Mutex
+	writing    sync.Mutex // guards the rest
 	active     *bolt.DB
 	activeName Number
 	activeSize int
@@ -68,59 +55,22 @@ func Open(dir string, o Options) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Journal{files: files, filling: &block{first: files.written}}, nil
+	return &Journal{files: files, tail: tail{next: files.written, room: leastRoom}}, nil
 }
 
-// Append adds the record that write appends to its argument. It can be read at
-// once, and is on disk after the next Commit.
-func (j *Journal) Append(tag uint16, write func([]byte) []byte) (n Number, size int) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	b := j.filling
-	n, before := b.end(), len(b.records)
-	b.records = write(b.records)
-	b.add(tag)
-	size = len(b.records) - before
-	if len(b.records) >= blockSize {
-		j.closeBlock()
-	}
-	return n, size
-}
-
-// Adopt is Append for a large record, which it keeps rather than copies. The caller must not change it afterwards.
-func (j *Journal) Adopt(tag uint16, record []byte) Number {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.closeBlock()
-	b := &block{first: j.filling.first, records: record, adopted: true}
-	b.add(tag)
-	b.makeRoomForDirectory()
-	j.waiting = append(j.waiting, b)
-	j.filling.first++
-	return b.first
-}
-
-func (j *Journal) closeBlock() {
-	if j.filling.count() == 0 {
-		return
-	}
-	j.filling.makeRoomForDirectory()
-	j.waiting = append(j.waiting, j.filling)
-	next := j.filling.end()
-	if len(j.written) == keptBlocks {
-		j.filling = j.written[0]
-		j.written = slices.Delete(j.written, 0, 1)
-	} else {
-		j.filling = new(block)
-	}
-	j.filling.reset(next)
+// Append adds a copy of a record. It can be read at once, and is on disk after the next Commit.
+func (j *Journal) Append(tag uint16, record []byte) Number {
+	b, n, room := j.tail.reserve(tag, len(record))
+	defer b.copying.Done()
+	copy(room, record)
+	return n
 }
 
 // Next is the number that the next record will get.
 func (j *Journal) Next() Number {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.filling.end()
+	j.tail.mu.Lock()
+	defer j.tail.mu.Unlock()
+	return j.tail.next
 }
 
 // Commit syncs all records appended so far. After an error, such as a full
@@ -128,10 +78,7 @@ func (j *Journal) Next() Number {
 func (j *Journal) Commit() error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
-	j.mu.Lock()
-	j.closeBlock()
-	blocks := slices.Clone(j.waiting)
-	j.mu.Unlock()
+	blocks := j.tail.unwritten()
 	for len(blocks) > 0 {
 		n := 0 // small ones share a transaction
 		for size := 0; n < len(blocks) && size < blockSize; n++ {
@@ -140,27 +87,10 @@ func (j *Journal) Commit() error {
 		if err := j.write(blocks[:n]); err != nil {
 			return err
 		}
-		j.retire(n)
+		j.tail.wrote(n)
 		blocks = blocks[n:]
 	}
 	return nil
-}
-
-// retire takes the first n blocks off the waiting list.
-func (j *Journal) retire(n int) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	keep := func(list []*block, b *block, most int) []*block {
-		return append(slices.Delete(list, 0, max(0, len(list)+1-most)), b)
-	}
-	for _, b := range j.waiting[:n] {
-		if b.adopted {
-			j.adopted = keep(j.adopted, b, keptAdopted)
-		} else if cap(b.records) <= 4*blockSize { // a huge page has not swollen it
-			j.written = keep(j.written, b, keptBlocks)
-		}
-	}
-	j.waiting = slices.Delete(j.waiting, 0, n)
 }
 
 func (j *Journal) write(blocks []*block) (err error) {
@@ -209,16 +139,14 @@ func (j *Journal) endSegment() error {
 		return nil
 	}
 	j.active, j.activeSize, j.uncached = nil, 0, 0
-	j.mu.Lock()
-	j.written, j.adopted = nil, nil // a rewrite may erase what they hold
-	j.mu.Unlock()
+	j.tail.forgetWritten() // a rewrite may erase what they hold
 	return j.files.end(j.activeName)
 }
 
 // Read appends record n to dst.
 func (j *Journal) Read(dst []byte, n Number) ([]byte, error) {
 	start := len(dst)
-	dst, found := j.readMemory(dst, n)
+	dst, found := j.tail.read(dst, n)
 	for tried, segment := ^Number(0), j.SegmentOf(n); !found && segment != tried; tried, segment = segment, j.SegmentOf(n) { // a rewrite may join it to another
 		err := j.files.view(segment, func(tx *bolt.Tx) {
 			eachBlock(tx, n, func(b *block) bool {
@@ -237,26 +165,6 @@ func (j *Journal) Read(dst []byte, n Number) ([]byte, error) {
 		return dst, ErrGone
 	}
 	return dst, nil
-}
-
-func (j *Journal) readMemory(dst []byte, n Number) (_ []byte, found bool) {
-	j.mu.Lock()
-	for _, blocks := range [...][]*block{{j.filling}, j.waiting, j.written, j.adopted} {
-		for _, b := range blocks {
-			if n < b.first || n >= b.end() {
-				continue
-			}
-			if b.adopted {
-				j.mu.Unlock()
-			} else {
-				defer j.mu.Unlock()
-			}
-			_, record := b.at(int(n - b.first))
-			return append(dst, record...), true
-		}
-	}
-	j.mu.Unlock()
-	return dst, false
 }
 
 // Visitor is shown a record, which is valid only during the call. It must not use the journal.

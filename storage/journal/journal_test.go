@@ -1,8 +1,11 @@
 package journal
 
 import (
+	"bytes"
 	"errors"
+	"math/rand/v2"
 	"os"
+	"sync"
 	"testing"
 )
 
@@ -15,7 +18,7 @@ func TestReadsFollowARewriteOfWhatWasJustWritten(t *testing.T) {
 	rewritten := map[string]string{"kept": "kept", "shortened": "short", "erased": ""}
 	numbers := map[string]Number{}
 	for record := range rewritten {
-		numbers[record], _ = j.Append(0, func(dst []byte) []byte { return append(dst, record...) })
+		numbers[record] = j.Append(0, []byte(record))
 	}
 	keep := func(_ Number, _ uint16, record []byte) ([]byte, error) { return []byte(rewritten[string(record)]), nil }
 	if err := errors.Join(j.Commit(), j.EndSegment(), j.Rewrite(t.Context(), []Number{0}, keep)); err != nil {
@@ -39,7 +42,7 @@ func TestACrashWhileSegmentsAreJoinedLeavesEachRecordOnce(t *testing.T) {
 	j, err := Open(dir, Options{NoSync: true})
 	must(err)
 	for _, record := range []string{"a", "b", "c"} {
-		j.Append(0, func(dst []byte) []byte { return append(dst, record...) })
+		j.Append(0, []byte(record))
 		must(errors.Join(j.Commit(), j.EndSegment()))
 	}
 	second, err := os.ReadFile(j.files.path(1))
@@ -56,4 +59,41 @@ func TestACrashWhileSegmentsAreJoinedLeavesEachRecordOnce(t *testing.T) {
 	if files, _ := os.ReadDir(dir); string(all) != "abc" || len(files) != 2 {
 		t.Errorf("%d files hold %q", len(files), all)
 	}
+}
+
+// Records are copied in and out of blocks with no lock, while those are written and used again.
+func TestRecordsStayWholeWhileManyAppendAndRead(t *testing.T) {
+	j, err := Open(t.TempDir(), Options{NoSync: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer j.Close()
+	var writers sync.WaitGroup
+	for writer := range 4 {
+		writers.Go(func() {
+			random, appended := rand.New(rand.NewPCG(uint64(writer), 0)), map[Number][]byte{}
+			var numbers []Number
+			check := func(n Number) {
+				if got, err := j.Read(nil, n); err != nil || !bytes.Equal(got, appended[n]) {
+					t.Errorf("record %d is read as %d bytes, with the error %v; want %d", n, len(got), err, len(appended[n]))
+				}
+			}
+			for i := range 200 {
+				record := bytes.Repeat([]byte{byte(writer), byte(i)}, 1+random.IntN(1<<random.IntN(17)))
+				n := j.Append(0, record)
+				numbers, appended[n] = append(numbers, n), record
+				check(numbers[max(0, i-random.IntN(8))])
+				if random.IntN(8) == 0 && j.Commit() != nil {
+					t.Error("a commit failed")
+				}
+			}
+			if err := errors.Join(j.Commit(), j.EndSegment()); err != nil {
+				t.Error(err)
+			}
+			for _, n := range numbers { // now from the files
+				check(n)
+			}
+		})
+	}
+	writers.Wait()
 }
