@@ -115,6 +115,7 @@ func (s *slot) forget(h *host) {
 	}
 	delete(s.hosts, h.Name)
 	s.f.residents.count.Add(-1)
+	s.f.Work.Wake() // a host on disk may take its room
 }
 
 // resume lets a host go on, if it has room for another request.

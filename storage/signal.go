@@ -33,8 +33,8 @@ func (s *Signal) Wake() {
 	}
 }
 
-// wait reports whether the signal was raised before ctx ended.
-func (s *Signal) wait(ctx context.Context) bool {
+// Wait waits for the signal, and reports whether it came before ctx ended.
+func (s *Signal) Wait(ctx context.Context) bool {
 	select {
 	case <-s.C:
 	case <-ctx.Done():

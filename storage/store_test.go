@@ -245,6 +245,19 @@ func TestATruncationTakesBackWritesThatAreOnlyInMemory(t *testing.T) {
 	s.wantSameAs(shorter)
 }
 
+func TestABusySlotHoldsUpNoOther(t *testing.T) {
+	s, busy := newStore(t), (siteSlot+1)%weburl.Slots
+	s.Log(busy).Append(1, &Change{})
+	s.copies.with(busy, func(*slotCopy) { // as if it were waiting for the disk
+		s.crawl(1, 0, 3)
+		must(t, errors.Join(s.AwaitRoom(t.Context()), s.Sync()))
+		s.content()
+		if s.Marks(siteSlot) != (Marks{3, 3, 3}) || s.Marks(busy).Synced != 1 {
+			t.Errorf("the marks are %+v and %+v", s.Marks(siteSlot), s.Marks(busy))
+		}
+	})
+}
+
 func TestOutboxHoldsBackWhatIsNotCommitted(t *testing.T) {
 	s := newStore(t)
 	s.crawl(1, 0, 3)

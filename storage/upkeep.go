@@ -22,7 +22,7 @@ func startUpkeep(m *marks, f *flusher, c *compactor, faults *faults) (stop func(
 	// A task runs whenever it is due, and again after it fails.
 	repeat := func(name string, due *Signal, task func(context.Context) error) {
 		tasks.Go(func() {
-			for due.wait(ctx) {
+			for due.Wait(ctx) {
 				err := task(ctx)
 				faults.report(ctx, name, err)
 				if err != nil && rest(ctx, retryGap, nil) {

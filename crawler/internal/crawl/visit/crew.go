@@ -56,22 +56,25 @@ func newCrew(workers, room int) *crew {
 
 // hire waits for a worker, and reports whether one came before ctx ended. Only one goroutine may call it.
 func (c *crew) hire(ctx context.Context) bool {
-	for {
-		c.mu.Lock()
-		free := c.busy < c.workers
-		if free {
-			c.busy++
-		}
-		c.mu.Unlock()
-		if free {
-			return true
-		}
+	for !c.tryHire() {
 		select {
 		case <-c.freed:
 		case <-ctx.Done():
 			return false
 		}
 	}
+	return true
+}
+
+// tryHire takes a worker if one is free.
+func (c *crew) tryHire() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	free := c.busy < c.workers
+	if free {
+		c.busy++
+	}
+	return free
 }
 
 // listen starts the clock of a shift that is about to ask a host.

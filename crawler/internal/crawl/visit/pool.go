@@ -110,7 +110,8 @@ func (p *Pool) contextFor(slot weburl.Slot) context.Context {
 	return c.ctx
 }
 
-// Run hands out tasks until ctx ends. Workers are started as they are needed.
+// Run hands out tasks until ctx ends. Workers are started as they are needed. One that
+// has ended a task looks for the next itself, so no one goroutine stands between the slots and the workers.
 func (p *Pool) Run(ctx context.Context) {
 	if err := p.Spool.Clear(); err != nil {
 		p.Logger.Warn("cannot remove the downloads that were open at a crash", "cause", err)
@@ -124,6 +125,11 @@ func (p *Pool) Run(ctx context.Context) {
 		}
 		workers.Wait()
 	}()
+	workers.Go(func() {
+		for p.committed.Wait(ctx) {
+			p.Frontier.Committed(p.committed.Take())
+		}
+	})
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for p.crew.hire(ctx) {
@@ -136,7 +142,9 @@ func (p *Pool) Run(ctx context.Context) {
 		default:
 			workers.Go(func() {
 				for more := true; more; task, more = <-tasks {
-					p.work(ctx, task)
+					for ; task != nil; task = p.another(ctx) {
+						p.work(ctx, task)
+					}
 				}
 			})
 		}
@@ -146,28 +154,43 @@ func (p *Pool) Run(ctx context.Context) {
 // next waits for a task, and returns nil when ctx ends.
 func (p *Pool) next(ctx context.Context, timer *time.Timer) *scheduler.Task {
 	for ctx.Err() == nil {
-		if slots := p.committed.Take(); !slots.Empty() {
-			p.Frontier.Committed(slots)
+		task, retry := p.poll(ctx)
+		if task != nil {
+			return task
 		}
 		timer.Stop()
-		if rest := p.outages.proxy.rest(time.Now()); rest > 0 {
-			timer.Reset(rest)
-		} else if p.Store.AwaitRoom(ctx) == nil && p.Running() {
-			now := time.Now()
-			task, retry := p.Frontier.Next(now)
-			if task != nil {
-				return task
-			}
-			if !retry.IsZero() {
-				timer.Reset(retry.Sub(now))
-			}
+		if !retry.IsZero() {
+			timer.Reset(time.Until(retry))
 		}
 		select {
 		case <-p.Frontier.Work.C:
-		case <-p.committed.C:
 		case <-timer.C:
 		case <-ctx.Done():
 		}
 	}
 	return nil
+}
+
+// another returns a task for a worker that has ended one, if there is one now. Waiting is left to Run.
+func (p *Pool) another(ctx context.Context) *scheduler.Task {
+	if ctx.Err() != nil || !p.crew.tryHire() {
+		return nil
+	}
+	task, _ := p.poll(ctx)
+	if task == nil {
+		p.crew.end(&shift{})
+	}
+	return task
+}
+
+// poll is Frontier.Next, unless this node is to start no request.
+func (p *Pool) poll(ctx context.Context) (task *scheduler.Task, retry time.Time) {
+	now := time.Now()
+	if rest := p.outages.proxy.rest(now); rest > 0 {
+		return nil, now.Add(rest)
+	}
+	if p.Store.AwaitRoom(ctx) != nil || !p.Running() {
+		return nil, time.Time{}
+	}
+	return p.Frontier.Next(time.Now())
 }
