@@ -183,5 +183,6 @@ func (j *Journal) Walk(segment, from Number, visit Visitor) error {
 
 // Close closes the files. Records not yet committed are lost.
 func (j *Journal) Close() error {
-	return errors.Join(j.EndSegment(), j.files.close())
+	defer j.files.close()
+	return j.EndSegment()
 }

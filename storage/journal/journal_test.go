@@ -97,3 +97,32 @@ func TestRecordsStayWholeWhileManyAppendAndRead(t *testing.T) {
 	}
 	writers.Wait()
 }
+
+func TestMoreSegmentsThanStayOpenAreRead(t *testing.T) {
+	j, err := Open(t.TempDir(), Options{NoSync: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer j.Close()
+	const segments, readers = maxOpen + 20, 3
+	for n := range segments {
+		j.Append(0, []byte{byte(n)})
+		if err := errors.Join(j.Commit(), j.EndSegment()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var reading sync.WaitGroup
+	for seed := range uint64(readers) {
+		reading.Go(func() {
+			for _, n := range rand.New(rand.NewPCG(seed, 0)).Perm(segments) {
+				if got, err := j.Read(nil, Number(n)); err != nil || !bytes.Equal(got, []byte{byte(n)}) {
+					t.Errorf("record %d is read as %v, with the error %v", n, got, err)
+				}
+			}
+		})
+	}
+	reading.Wait()
+	if open := j.files.open.Load(); open > maxOpen+readers {
+		t.Errorf("%d files are open", open)
+	}
+}

@@ -2,14 +2,15 @@ package journal
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -36,17 +37,24 @@ type Segment struct {
 type segments struct {
 	dir    string
 	noSync bool
-
-	inUse sync.RWMutex // held for reading while a file is read
-	open  map[Number]*bolt.DB
+	open   atomic.Int32 // how many ended segments are open
 
 	mu      sync.Mutex // is never held while the disk works
-	all     []Segment
+	all     []*segment
 	written Number // the records before this one are in files
 }
 
+// segment is one file. A slow read of it holds up nothing but the closing of that file.
+type segment struct {
+	Segment // guarded by segments.mu
+
+	inUse sync.RWMutex // guards the rest, and is held for reading while the file is read
+	db    *bolt.DB     // nil while it is closed
+	gone  bool
+}
+
 func openSegments(dir string, o Options) (*segments, error) {
-	s := &segments{dir: dir, noSync: o.NoSync, open: map[Number]*bolt.DB{}}
+	s := &segments{dir: dir, noSync: o.NoSync}
 	entries, err := os.ReadDir(dir)
 	var joinedUpTo Number // segments before this are left over from a rewrite that joined them to an earlier one
 	for _, entry := range entries {
@@ -63,7 +71,8 @@ func openSegments(dir string, o Options) (*segments, error) {
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.close())
+		s.close()
+		return nil, err
 	}
 	s.written = max(s.written, o.Next)
 	return s, nil
@@ -75,7 +84,7 @@ func (s *segments) admit(first Number) (rewrittenEnd Number, err error) {
 	if err != nil {
 		return 0, err
 	}
-	s.all = append(s.all, Segment{First: first, Size: info.Size()})
+	s.all = append(s.all, &segment{Segment: Segment{First: first, Size: info.Size()}})
 	err = s.view(first, func(tx *bolt.Tx) {
 		s.written, s.all[len(s.all)-1].Torn = max(first, endOf(tx)), info.Size() > tx.Size()
 		eachBlock(tx, s.written-1, func(last *block) bool {
@@ -98,63 +107,76 @@ func (s *segments) options() boltfile.Options {
 
 // search returns the index of the first segment that starts at n or later. The caller holds s.mu.
 func (s *segments) search(n Number) (int, bool) {
-	return slices.BinarySearchFunc(s.all, n, func(segment Segment, n Number) int { return cmp.Compare(segment.First, n) })
+	return slices.BinarySearchFunc(s.all, n, func(g *segment, n Number) int { return cmp.Compare(g.First, n) })
 }
 
-// update changes the description of a segment, and reports whether there is one.
-func (s *segments) update(first Number, change func(*Segment)) bool {
+// find returns a segment, or nil.
+func (s *segments) find(first Number) *segment {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i, found := s.search(first)
-	if found {
-		change(&s.all[i])
+	if i, found := s.search(first); found {
+		return s.all[i]
 	}
-	return found
+	return nil
+}
+
+func (s *segments) list() []*segment {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.all)
 }
 
 func (s *segments) view(first Number, read func(*bolt.Tx)) error {
-	for {
-		s.inUse.RLock()
-		if db := s.open[first]; db != nil {
-			defer s.inUse.RUnlock()
-			return boltfile.Guard(db.Path(), func() error {
-				return db.View(func(tx *bolt.Tx) error { read(tx); return nil })
+	for g := s.find(first); g != nil; g = s.find(first) {
+		g.inUse.RLock()
+		if g.db != nil {
+			defer g.inUse.RUnlock()
+			return boltfile.Guard(g.db.Path(), func() error {
+				return g.db.View(func(tx *bolt.Tx) error { read(tx); return nil })
 			})
 		}
-		s.inUse.RUnlock()
-		if err := s.load(first); err != nil {
+		g.inUse.RUnlock()
+		if err := s.load(g); err != nil {
 			return err
 		}
 	}
+	return ErrGone
 }
 
-func (s *segments) load(first Number) error {
-	s.inUse.Lock()
-	defer s.inUse.Unlock()
-	if !s.update(first, func(*Segment) {}) {
-		return ErrGone
-	}
-	if s.open[first] != nil {
-		return nil
-	}
-	for other, db := range s.open {
-		if len(s.open) >= maxOpen && db.IsReadOnly() {
-			s.unload(other)
+// load opens a segment for reading. If too many are open, it first closes one that is not in use.
+func (s *segments) load(g *segment) (err error) {
+	if s.open.Load() >= maxOpen {
+		all := s.list()
+		for i, start := 0, rand.IntN(len(all)+1); i < len(all) && s.open.Load() >= maxOpen; i++ {
+			other := all[(start+i)%len(all)]
+			if other.inUse.TryLock() {
+				s.unload(other)
+				other.inUse.Unlock()
+			}
 		}
 	}
-	o := s.options()
-	o.ReadOnly = true
-	db, err := boltfile.Open(s.path(first), o)
-	if err == nil {
-		s.open[first] = db
+	g.inUse.Lock()
+	defer g.inUse.Unlock()
+	if g.gone {
+		return ErrGone
+	}
+	if g.db == nil {
+		o := s.options()
+		o.ReadOnly = true
+		g.db, err = boltfile.Open(s.path(g.First), o)
+		if err == nil {
+			s.open.Add(1)
+		}
 	}
 	return err
 }
 
-func (s *segments) unload(first Number) {
-	if db := s.open[first]; db != nil {
-		_ = db.Close() // read-only: nothing to lose
-		delete(s.open, first)
+// unload closes a segment, unless it is the active one. The caller holds g.inUse.
+func (s *segments) unload(g *segment) {
+	if g.db != nil && g.db.IsReadOnly() {
+		_ = g.db.Close() // nothing to lose
+		g.db = nil
+		s.open.Add(-1)
 	}
 }
 
@@ -172,11 +194,9 @@ func (s *segments) begin(first Number) (*bolt.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.inUse.Lock()
-	defer s.inUse.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.all, s.open[first] = append(s.all, Segment{First: first, Active: true}), db
+	s.all = append(s.all, &segment{Segment: Segment{First: first, Active: true}, db: db})
 	return db, nil
 }
 
@@ -184,16 +204,18 @@ func (s *segments) begin(first Number) (*bolt.DB, error) {
 func (s *segments) wrote(end Number, content, fileSize int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	active := &s.all[len(s.all)-1]
+	active := s.all[len(s.all)-1]
 	s.written, active.Size, active.Padding = end, fileSize, fileSize-content
 }
 
 func (s *segments) end(active Number) error {
-	s.inUse.Lock()
-	defer s.inUse.Unlock()
-	db := s.open[active]
-	delete(s.open, active)
-	s.update(active, func(segment *Segment) { segment.Active = false })
+	g := s.find(active)
+	g.inUse.Lock()
+	defer g.inUse.Unlock()
+	db := g.db
+	s.mu.Lock()
+	g.db, g.Active = nil, false
+	s.mu.Unlock()
 	return boltfile.Close(db)
 }
 
@@ -203,24 +225,28 @@ func (s *segments) replace(first Number, file string) error {
 	if err != nil {
 		return err
 	}
-	s.inUse.Lock()
-	s.unload(first)
+	g := s.find(first)
+	g.inUse.Lock()
+	s.unload(g)
 	err = os.Rename(file, s.path(first))
-	s.inUse.Unlock()
+	g.inUse.Unlock()
 	if err != nil {
 		return err
 	}
-	s.update(first, func(segment *Segment) { *segment = Segment{First: first, Size: info.Size()} })
+	s.mu.Lock()
+	g.Size, g.Padding, g.Torn = info.Size(), 0, false
+	s.mu.Unlock()
 	return s.syncFolder()
 }
 
 func (s *segments) remove(segments []Number) error {
 	removed := false
 	for _, first := range segments {
-		if !s.update(first, func(*Segment) {}) {
+		g := s.find(first)
+		if g == nil {
 			continue
 		}
-		if err := s.removeOne(first); err != nil {
+		if err := s.removeOne(g); err != nil {
 			return err
 		}
 		removed = true
@@ -231,16 +257,16 @@ func (s *segments) remove(segments []Number) error {
 	return s.syncFolder()
 }
 
-func (s *segments) removeOne(first Number) error {
-	s.inUse.Lock()
-	defer s.inUse.Unlock()
-	s.unload(first)
-	if err := os.Remove(s.path(first)); err != nil {
+func (s *segments) removeOne(g *segment) error {
+	g.inUse.Lock()
+	defer g.inUse.Unlock()
+	s.unload(g)
+	if err := os.Remove(s.path(g.First)); err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.all = slices.DeleteFunc(s.all, func(segment Segment) bool { return segment.First == first })
+	g.gone, s.all = true, slices.DeleteFunc(s.all, func(other *segment) bool { return other == g })
 	return nil
 }
 
@@ -251,23 +277,24 @@ func (s *segments) syncFolder() error {
 	return boltfile.SyncFolder(s.dir)
 }
 
-func (s *segments) close() (err error) {
-	s.inUse.Lock()
-	defer s.inUse.Unlock()
-	for _, db := range s.open {
-		err = errors.Join(err, db.Close())
+// close closes the segments, which must all have ended.
+func (s *segments) close() {
+	for _, g := range s.list() {
+		g.inUse.Lock()
+		s.unload(g)
+		g.gone = true
+		g.inUse.Unlock()
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.all, s.open = nil, nil
-	return err
 }
 
 // Segments lists the segments, oldest first.
-func (j *Journal) Segments() []Segment {
+func (j *Journal) Segments() (all []Segment) {
 	j.files.mu.Lock()
 	defer j.files.mu.Unlock()
-	return slices.Clone(j.files.all)
+	for _, g := range j.files.all {
+		all = append(all, g.Segment)
+	}
+	return all
 }
 
 // SegmentOf names the segment in which a record would be. If there is none, as for a record that is not committed yet, it returns n.
