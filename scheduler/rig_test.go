@@ -18,6 +18,7 @@ type rig struct {
 	store  *storage.Store
 	now    time.Time
 	epoch  storage.Epoch
+	opened [weburl.Slots]*slot
 	robots string // what every robots.txt says
 }
 
@@ -49,16 +50,15 @@ func (b *rig) reopen() {
 	for slot := range weburl.AllSlots().All() {
 		b.CloseSlot(slot)
 		b.OpenSlot(slot, b.epoch, b.now)
+		b.opened[slot] = b.slots[slot].Load()
 	}
 }
 
-// commit commits all records, as a slot's copies would.
+// commit commits all records, as a slot's copies would. It takes no locks, so no worker may be running.
 func (b *rig) commit() {
-	for id := range weburl.AllSlots().All() {
-		b.whileOpen(id, AnyEpoch, func(s *slot) {
-			s.leadSince = time.Time{}
-			s.unpark()
-		})
+	for _, s := range b.opened {
+		s.leadSince = time.Time{}
+		s.unpark()
 	}
 }
 
