@@ -31,6 +31,9 @@ func exportCommand() *cobra.Command {
 		if err := sink.Check(); err != nil {
 			return usageError{err}
 		}
+		if sink.Update && t.partial {
+			return usage("--update would remove the files of the pages that --partial lacks: give only one of them")
+		}
 		if sink.Path == "" && sink.Format == export.WARC && isTerminal(os.Stdout) {
 			return usage("a WARC file is compressed, and not for a terminal: name a file with -o, or redirect the output")
 		}
@@ -43,6 +46,7 @@ func exportCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&sink.Format, "format", "", "warc, jsonl, markdown, files or tianwang")
 	flags.StringVarP(&sink.Path, "output", "o", "", "the file or folder to write (default: standard output, for warc, jsonl and tianwang)")
+	flags.BoolVar(&sink.Update, "update", false, "keep a folder of files up to date: write, replace and remove only what changed, and only what --update wrote")
 	contentFlags(cmd, &sink.ExportOptions)
 	flags.Var(sizeFlag{&sink.RotateAt}, "rotate", "for warc, begin a new file at this size (default 1GB; 0 never does)")
 	flags.Var(uniqueFlag{&sink.Unique}, "unique", "write each page once, by its canonical link and its main text; --unique=body compares only the bytes")
@@ -76,6 +80,12 @@ func (t *target) export(ctx context.Context, request api.ScanRequest, options ex
 		say("not whole: %d of %s%s", sink.Truncated, count(sink.Written, "URL"), truncationMarks[options.Format])
 	}
 	summary := fmt.Sprintf("wrote %s to %s", count(sink.Written, "URL"), cmp.Or(joined(files), "standard output"))
+	if c := sink.Changes; c != nil {
+		summary = fmt.Sprintf("updated %s: %d added, %d changed, %d removed, %d unchanged", joined(files), c.Added, c.Changed, c.Removed, c.Unchanged)
+		if c.Foreign > 0 {
+			say("left %s out of date that --update did not write, such as %s: delete such a file to have it written", count(c.Foreign, "file"), joined(c.ForeignNames))
+		}
+	}
 	if options.Unique != "" {
 		summary += "; left out " + count(sink.Duplicates, "duplicate")
 	}
@@ -83,9 +93,11 @@ func (t *target) export(ctx context.Context, request api.ScanRequest, options ex
 		summary += "; " + unreadablePDFs(sink.Unreadable)
 	}
 	if options.Path != "" {
-		return t.confirm(nil, map[string]any{
-			"urls": sink.Written, "truncated": sink.Truncated, "duplicates": sink.Duplicates, "unreadable": sink.Unreadable, "files": files,
-		}, "%s", summary)
+		result := map[string]any{"urls": sink.Written, "truncated": sink.Truncated, "duplicates": sink.Duplicates, "unreadable": sink.Unreadable, "files": files}
+		if sink.Changes != nil {
+			result["update"] = sink.Changes
+		}
+		return t.confirm(nil, result, "%s", summary)
 	}
 	if sink.Duplicates+sink.Unreadable > 0 {
 		say("%s", summary)

@@ -2,7 +2,7 @@
 //
 // A [Renderer] runs where a page is kept and turns one URL into one row of bytes. Rows travel, in
 // any order, to a [Sink], which writes them out, and reads the large bodies that they name. A sink's
-// memory does not grow with the number or size of pages, it overwrites nothing, and none of its files has its final name until Commit.
+// memory does not grow with the number or size of pages, it overwrites nothing that it did not write, and none of its files has its final name until Commit.
 package export
 
 import (

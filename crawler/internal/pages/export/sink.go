@@ -25,6 +25,8 @@ type SinkOptions struct {
 	// always a folder, new or empty. The other formats take "" to mean Stdout.
 	Path   string
 	Stdout io.Writer
+	// Update lets a tree's folder have files already. Those that an earlier update wrote are replaced or removed as need be.
+	Update bool
 	// RotateAt is the size that a WARC file does not pass, unless one URL's records do. Zero means
 	// one file.
 	RotateAt int64
@@ -43,6 +45,9 @@ func (o SinkOptions) Check() error {
 	if o.Path == "" && (o.Format == Markdown || o.Format == Files) {
 		return fmt.Errorf("the format %s is a tree of files: name a folder for it with -o", o.Format)
 	}
+	if o.Update && o.Format != Markdown && o.Format != Files {
+		return fmt.Errorf("--update is for a tree of files, and the format %s is none", o.Format)
+	}
 	return nil
 }
 
@@ -53,6 +58,8 @@ type Sink struct {
 	Written, Truncated int64
 	// Duplicates counts the pages that are left out as repeats, and Unreadable the PDFs that gave no text or only some.
 	Duplicates, Unreadable int64
+	// Changes is nil unless the sink updates a folder. Commit fills it in.
+	Changes *Changes
 
 	open   Opener
 	again  func(weburl.URL) error
@@ -70,9 +77,12 @@ func NewSink(o SinkOptions) (*Sink, error) {
 		return nil, err
 	}
 	s := &Sink{open: o.Open, again: o.Again}
+	if o.Update {
+		s.Changes = new(Changes)
+	}
 	switch o.Format {
 	case Markdown, Files:
-		s.writer, err = newTree(&s.stage, o)
+		s.writer, err = newTree(&s.stage, o, s.Changes)
 	case WARC:
 		s.writer, err = newArchive(&s.stage, o)
 	default:

@@ -26,20 +26,22 @@ func (r *Renderer) file(dst []byte, p *storage.Page) (row []byte, truncated stri
 
 // tree writes a file for each row. The first URL to want a name gets it, and others get a tag.
 type tree struct {
-	stage  *stage
-	name   string // of the tree on the stage
-	inside bool   // the stage is within the tree's folder, which the user had made
-	marks  bool   // the name of a file that is not whole says so
-	root   *os.Root
-	claims claims
+	stage   *stage
+	name    string // of the tree on the stage
+	inside  bool   // the stage is within the tree's folder, which the user had made
+	marks   bool   // the name of a file that is not whole says so
+	format  string
+	changes *Changes // nil unless it updates its folder
+	root    *os.Root
+	claims  claims
 }
 
-func newTree(stage *stage, o SinkOptions) (*tree, error) {
+func newTree(stage *stage, o SinkOptions, changes *Changes) (*tree, error) {
 	folder, name := filepath.Split(filepath.Clean(o.Path))
-	t := &tree{stage: stage, name: name, inside: exists(o.Path), marks: o.Format == Files}
+	t := &tree{stage: stage, name: name, inside: o.Update || exists(o.Path), marks: o.Format == Files, format: o.Format, changes: changes}
 	if t.inside {
-		if !isEmptyFolder(o.Path) {
-			return nil, fmt.Errorf("%s exists and is not an empty folder: remove it, or choose another name with -o", o.Path)
+		if err := checkFolder(o); err != nil {
+			return nil, err
 		}
 		// It may be a mount point or someone's working folder, so it is filled, not replaced.
 		folder, t.name = o.Path, ".tree"
@@ -56,6 +58,16 @@ func newTree(stage *stage, o SinkOptions) (*tree, error) {
 	}
 	stage.open = append(stage.open, t.root, &t.claims)
 	return t, t.claims.open(filepath.Join(stage.temporary, "claims"))
+}
+
+func checkFolder(o SinkOptions) error {
+	switch {
+	case o.Update && (isFolder(o.Path) || !exists(o.Path)):
+		return checkList(o.Path, o.Format)
+	case !isEmptyFolder(o.Path):
+		return fmt.Errorf("%s exists and is not an empty folder: remove it, choose another name with -o, or bring an earlier export up to date with --update", o.Path)
+	}
+	return nil
 }
 
 func isEmptyFolder(path string) bool {
@@ -132,6 +144,9 @@ func (t *tree) settle(stem, extension, owner string, folder bool, create func(pa
 func (t *tree) finish() ([]string, error) {
 	if err := errors.Join(t.root.Close(), t.claims.Close()); err != nil {
 		return nil, err
+	}
+	if t.changes != nil {
+		return []string{t.stage.folder}, t.update()
 	}
 	if t.inside {
 		return []string{t.stage.folder}, t.stage.publishContents(t.name)
