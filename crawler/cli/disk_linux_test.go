@@ -16,6 +16,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/testweb"
+	"crawler/storage/boltfile"
 )
 
 // These drills are about what is on a node's disk: how much, what is gone from it, and what is damaged.
@@ -30,9 +31,13 @@ func (l *lab) eachFile(dir string, visit func(path string, info fs.FileInfo)) {
 	})
 }
 
-// storeSize is the disk that a node's store takes, as du counts it.
+// storeSize is the disk that a node's store takes, as du counts it, without a file that is being rewritten.
 func (l *lab) storeSize(name string) (size int64) {
-	l.eachFile("crawl-data-"+name+"/store", func(_ string, info fs.FileInfo) { size += info.Sys().(*syscall.Stat_t).Blocks * 512 })
+	l.eachFile("crawl-data-"+name+"/store", func(path string, info fs.FileInfo) {
+		if !strings.HasSuffix(path, boltfile.Unfinished) {
+			size += info.Sys().(*syscall.Stat_t).Blocks * 512
+		}
+	})
 	return size
 }
 
