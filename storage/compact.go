@@ -140,6 +140,7 @@ func (k *compactor) whatLives(n journal.Number, tag uint16, raw []byte) ([]byte,
 	return raw, cmp.Or(err, k.faults.broken())
 }
 
+// whatLives judges a sound record by its slot's saved state.
 func (t *tables) whatLives(saved derived, n journal.Number, r *record) []byte {
 	get := func(k []byte) []byte { return t.GetFlushed(saved.Part, k) }
 	switch l, found := t.locateWith(r.seq, get); {

@@ -19,6 +19,7 @@
 //	flusher    the manifest, and the index's way to disk
 //	space      the account of dead bytes in the journal
 //	compactor  the rewriting of the journal's segments
+//	reader     nothing: it locks a copy to find a record, and reads it with no lock
 //	faults     why the store cannot write, or cannot be trusted
 //
 // Locks are taken in this order: compactor, flusher, slotCopy (by slot number), any one of the others.

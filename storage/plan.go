@@ -43,7 +43,7 @@ func planRewrites(segments []journal.Segment, waste wasteMap, least int64, mayPu
 		switch {
 		case joinable && (live < alwaysJoined || live < mostJoined && live <= plan[len(plan)-1].live):
 		case due:
-			plan, joinable = append(plan, rewrite{active: segment.Active}), true
+			plan = append(plan, rewrite{active: segment.Active})
 		default:
 			joinable = false
 			continue

@@ -97,7 +97,8 @@ func (s *testStore) content() string {
 	summary, outcomes := s.Summary(siteSlot), Outcomes{}
 	s.AddOutcomes(siteSlot, outcomes)
 	summary.Bytes = min(summary.Bytes, 1) // format 1 counted more
-	fmt.Fprintln(&text, summary, outcomes, s.Lookup(siteSlot).Host("site.test"), s.Lookup(siteSlot).Origin("http://site.test"), s.Lookup(siteSlot).Cookies("site.test"))
+	lookup := s.Lookup(siteSlot)
+	fmt.Fprintln(&text, summary, outcomes, lookup.Host("site.test"), lookup.Origin("http://site.test"), string(lookup.Cookies("site.test")))
 	fmt.Fprintln(&text, slices.Collect(s.Hosts(siteSlot, "")), s.Lookup(siteSlot).Outbox(new(weburl.AllSlots()), 1e6))
 	var queue []weburl.URL
 	for _, w := range s.Lookup(siteSlot).Queue(nil, "site.test", QueuePosition{}, 1e6) {
