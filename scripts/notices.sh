@@ -1,5 +1,5 @@
 #!/bin/sh
-# Prints the licences and notices of Go and of every module that the program links, for GOOS and GOARCH.
+# Prints the licences and notices of Go, of every module that the program links for GOOS and GOARCH, and of what it embeds.
 # It fails if a module has none.
 set -eu
 cd "$(dirname "$0")/.."
@@ -18,4 +18,10 @@ printf '%s %s\n%s\n' "$(go env GOVERSION)" "$(go env GOROOT)" "$modules" | sort 
 		printf '\n======== %s: %s\n\n' "$module" "${file#./}"
 		cat "$dir/$file"
 	done
+done
+
+# No module carries these. Compare them with PDFium's third_party folder when go-pdfium is upgraded.
+for file in scripts/notices/*/*; do
+	printf '\n======== %s\n\n' "${file#scripts/notices/}"
+	cat "$file"
 done

@@ -24,11 +24,23 @@ func pagesCommand() *cobra.Command {
 }
 
 func writeListed(out io.Writer, l *api.Listed) {
-	media := cmp.Or(links.MediaType(l.ContentType), "-")
-	if l.Unchanged {
-		media = "unchanged"
+	writeListedAs(out, l, cmp.Or(links.MediaType(l.ContentType), "-"))
+}
+
+// writeVersion says in place of the type if a visit found nothing new.
+func writeVersion(out io.Writer, l *api.Listed) {
+	switch {
+	case l.Unchanged:
+		writeListedAs(out, l, "unchanged")
+	case !l.ChangedAt.IsZero():
+		writeListedAs(out, l, "markup only")
+	default:
+		writeListed(out, l)
 	}
-	fmt.Fprintf(out, "%s  %d  %9d  %-12s  %s\n", l.FetchedAt.Format(time.RFC3339), l.Status, l.Size, media, l.URL)
+}
+
+func writeListedAs(out io.Writer, l *api.Listed, kind string) {
+	fmt.Fprintf(out, "%s  %d  %9d  %-12s  %s\n", l.FetchedAt.Format(time.RFC3339), l.Status, l.Size, kind, l.URL)
 }
 
 func listCommand() *cobra.Command {
@@ -63,11 +75,6 @@ func historyCommand() *cobra.Command {
 	return withCSV(aboutURL(&cobra.Command{
 		Use: "history URL", Short: "List a page's versions and revisits, oldest first", Example: "  crawler pages history https://example.org/news",
 	}, &request, func(ctx context.Context, t *target) error {
-		return printStored(ctx, t, request, func(out io.Writer, l *api.Listed) {
-			if !l.ChangedAt.IsZero() {
-				l.ContentType = "markup-only"
-			}
-			writeListed(out, l)
-		})
+		return printStored(ctx, t, request, writeVersion)
 	}))
 }

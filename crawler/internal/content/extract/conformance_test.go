@@ -108,7 +108,7 @@ func checkManualPage(t *testing.T, path string) (blocks, tables int) {
 		return before.Length()
 	}
 	code := func(s *goquery.Selection) string {
-		return strings.TrimRight(strings.TrimLeft(strings.ReplaceAll(s.Text(), "\u00a0", " "), "\n"), " \t\n")
+		return strings.TrimRight(strings.TrimLeft(strings.NewReplacer("\u00a0", " ", "\u200b", "").Replace(s.Text()), "\n"), " \t\n")
 	}
 	// A table is the letters of its cells, in their rows.
 	cells := func(table *goquery.Selection) (key string) {

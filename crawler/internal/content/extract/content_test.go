@@ -51,6 +51,7 @@ func TestMainContent(t *testing.T) {
 		"streamed": `<main><!--$?--><template id="B:0"></template><p>DROP...</p><!--/$--></main><footer>DROP</footer><div hidden id="S:0">` + english +
 			`<template id="P:1"></template></div><div hidden id="S:7"><p>KEEP</div><script>$RS("S:7","P:1");$RC("B:0","S:0")</script>`,
 		"streamed with no placeholder": `<main><p>DROP...</p></main><div hidden id="S:0"><article>` + english + `</article></div>`,
+		"an open frame in noscript":    `<noscript><iframe src=a /></noscript><main>` + english + `</main>`,
 		"too large to judge":           "<nav>DROP</nav>" + strings.Repeat("<p>KEEP", 21_000),
 	} {
 		d := parse("text/html", body)

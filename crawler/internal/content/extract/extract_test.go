@@ -178,7 +178,8 @@ func TestCostlyMarkupKeepsItsText(t *testing.T) {
 		"segments":   repeat(`<div hidden id="S:0"><template id="B:0"></template>`, 100),
 	} {
 		body = "<title>T</title><main>" + body + repeat("</sup></span>", 250) + " end"
-		d := parse("text/html", body)
+		parse("text/html", body).Markdown() // the classifier must end too, whatever it keeps
+		d := whole(body)
 		facts, markdown := d.Facts(), d.Markdown()
 		if facts.Title != "T" || !strings.Contains(facts.Text, "end") || !strings.Contains(markdown, "end") || len(markdown) > 10*len(body) {
 			t.Errorf("%s: title %q, %d bytes of text, %d of Markdown", name, facts.Title, len(facts.Text), len(markdown))

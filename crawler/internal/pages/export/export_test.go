@@ -81,7 +81,7 @@ func TestTianwang(t *testing.T) {
 func TestJSONL(t *testing.T) {
 	o := api.ExportOptions{Format: JSONL, Select: []string{"price=.p", `the "next"=a[rel=next]@href`}}
 	item := page("http://site.test/", "text/html; charset=latin1", "<title>caf\xE9</title><p class=p>1 < 2<a rel=next href=/n></a>")
-	const want = `{"url":"http://site.test/","status":200,"fetched_at":"2026-03-04T05:06:07Z","content_type":"text/html; charset=latin1","size":59,"depth":0,"canonical":"",` +
+	const want = `{"url":"http://site.test/","status":200,"fetched_at":"2026-03-04T05:06:07Z","content_type":"text/html; charset=latin1","size":59,"depth":0,"rendered":false,"canonical":"",` +
 		`"title":"café","description":"","language":"","author":"","modified":"","keywords":[],"summary":"1 < 2","text":"1 < 2",` +
 		`"links":["http://site.test/n"],"price":["1 < 2"],"the \"next\"":["/n"]}` + "\n"
 	if got := toStdout(t, o, item); string(got) != want {

@@ -34,7 +34,8 @@ type line struct {
 	Insecure    bool       `json:"insecure,omitempty"`
 	Truncated   string     `json:"truncated,omitempty"`
 	Unreadable  string     `json:"unreadable,omitempty"`
-	// Canonical hides that of the facts, as it is left out if the user has a field of that name.
+	// Each of these gives way to a field of the user's that has its name. Canonical hides that of the facts.
+	Rendered  *bool       `json:"rendered,omitempty"`
 	Canonical *weburl.URL `json:"canonical,omitempty"`
 	api.Facts
 	Markdown *string `json:"markdown,omitempty"`
@@ -52,7 +53,7 @@ func parseSelections(o api.ExportOptions) (selections []selection, err error) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		taken[name] = true
 	}
-	taken["canonical"], taken["markdown"] = false, o.Markdown
+	taken["rendered"], taken["canonical"], taken["markdown"] = false, false, o.Markdown
 	for _, text := range o.Select {
 		name, css, found := strings.Cut(text, "=")
 		// A bracket shows that the "=" belongs to the selector.
@@ -143,6 +144,10 @@ func newEncoder(w io.Writer) *json.Encoder {
 	return encoder
 }
 
+func (r *Renderer) selects(name string) bool {
+	return slices.ContainsFunc(r.selections, func(s selection) bool { return s.name == name })
+}
+
 // encodeLine puts a page's line in r.line.
 func (r *Renderer) encodeLine(p *storage.Page, document *extract.Document, facts api.Facts, truncated string) error {
 	fixed := line{
@@ -150,7 +155,10 @@ func (r *Renderer) encodeLine(p *storage.Page, document *extract.Document, facts
 		Depth: p.Depth, DuplicateOf: p.DuplicateOf, NoIndex: p.NoIndex, Insecure: p.Insecure, Truncated: truncated,
 		Unreadable: document.Trouble(), Facts: facts,
 	}
-	if !slices.ContainsFunc(r.selections, func(s selection) bool { return s.name == "canonical" }) {
+	if !r.selects("rendered") {
+		fixed.Rendered = new(p.Rendered())
+	}
+	if !r.selects("canonical") {
 		fixed.Canonical = &facts.Canonical
 	}
 	if r.options.Markdown {

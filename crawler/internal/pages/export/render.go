@@ -63,6 +63,8 @@ func (r *Renderer) Render(ctx context.Context, dst []byte, item Item) ([]byte, e
 	defer func() { r.item = Item{} }()
 	var render func([]byte, *storage.Page) (row []byte, truncated string, err error)
 	switch format := r.options.Format; {
+	case item.Latest.URL.HasRoute() && format != JSONL && format != Markdown:
+		return dst, nil // no server has sent it
 	case format == WARC:
 		render = r.warc
 	case format == JSONL:

@@ -46,7 +46,7 @@ func (r *Renderer) identify(p *storage.Page) (*identity, error) {
 	if r.options.Unique == "" || !p.ComparesByBody() {
 		return nil, nil
 	}
-	id := &identity{URL: hashKey("u", string(p.URL)), Content: append([]byte("b"), p.Digest[:]...)}
+	id := &identity{URL: hashKey("u", string(p.URL)), Content: append([]byte("b"), p.Shown().Digest[:]...)}
 	if r.options.Unique == ByBody {
 		return id, nil
 	}

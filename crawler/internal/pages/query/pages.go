@@ -220,6 +220,9 @@ func (s *scan) grep() error {
 
 // search searches a body that is cut or corrupt as far as it goes.
 func (s *scan) search(page *storage.Page) (count int, lines []api.Line, err error) {
+	if !s.Grep.Raw {
+		page = page.Shown()
+	}
 	limit := max(page.Size, s.maxDecoded())
 	if !extract.IsLarge(page) {
 		if body, err := s.decoder.Body(page, min(limit, extract.MaxSmall)); !errors.Is(err, coding.ErrTooLarge) {

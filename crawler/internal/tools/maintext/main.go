@@ -2,6 +2,9 @@
 //
 //	scripts/maintext.sh -o MODEL CORPUS   train on all pages, and score on them
 //	scripts/maintext.sh -folds 4 CORPUS   score each page by a model that never saw its domain
+//	scripts/maintext.sh CORPUS            score the model that is built in
+//
+// With -texts FILE it writes each page's text and score there, for finding out what goes wrong.
 //
 // CORPUS is the development split of WCXB by Murrough Foley (CC BY 4.0), as JSON lines with the fields
 // id, url, type, html, title and text. The same corpus and seed give the same model.
@@ -10,6 +13,7 @@ package main
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"hash/crc32"
@@ -38,9 +42,10 @@ func main() {
 	output := flag.String("o", "", "write a model that is trained on all pages to this file")
 	folds := flag.Int("folds", 0, "cross-validate by domain, with this many folds")
 	seed := flag.Uint64("seed", 1, "the seed of all random choices")
+	texts := flag.String("texts", "", "write the texts that were scored last to this file, as JSON lines")
 	flag.Parse()
-	if flag.NArg() != 1 || *output == "" && *folds < 2 {
-		log.Fatal("usage: maintext [-o MODEL] [-folds N] [-seed N] CORPUS")
+	if flag.NArg() != 1 {
+		log.Fatal("usage: maintext [-o MODEL] [-folds N] [-seed N] [-texts FILE] CORPUS")
 	}
 	var all []*example
 	err := wcxb.Read(flag.Arg(0), 1, func(row wcxb.Row) { all = append(all, newExample(row)) })
@@ -55,11 +60,19 @@ func main() {
 		}
 		fmt.Print("On domains kept aside:\n", scores)
 	}
+	if *folds < 2 && *output == "" {
+		scores := wcxb.Scores{}
+		score(scores, classify.Shipped(), all)
+		fmt.Print(scores)
+	}
 	if *output != "" {
 		model, scores := train(all, rand.New(rand.NewPCG(*seed, 0))), wcxb.Scores{}
 		score(scores, model, all)
 		fmt.Print("On the pages that it was trained on:\n", scores)
 		err = save(model, *output)
+	}
+	if err == nil && *texts != "" {
+		err = saveTexts(all, *texts)
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -97,6 +110,16 @@ func score(scores wcxb.Scores, model *classify.Model, examples []*example) {
 		e.page.Drop(model)
 		scores.Add(e.Type, wcxb.Compare(view.Text(e.root), e.Text))
 	}
+}
+
+func saveTexts(examples []*example, path string) error {
+	var file []byte
+	for _, e := range examples {
+		got := view.Text(e.root)
+		line, _ := json.Marshal(map[string]any{"id": e.ID, "url": e.URL, "type": e.Type, "got": got, "want": e.Text, "score": wcxb.Compare(got, e.Text)})
+		file = append(append(file, line...), '\n')
+	}
+	return os.WriteFile(path, file, 0o644)
 }
 
 func save(model *classify.Model, path string) error {

@@ -196,6 +196,9 @@ func (p *Page) fillGaps(kept []bool, chances []float32) {
 	for i := len(kept) - 1; i >= 0; i-- {
 		b := &p.blocks[i]
 		if kept[i] {
+			// "Related posts" goes with its posts.
+			headsNothing := b.level > 0 && b.linked == 0 && (i+1 == len(kept) || !kept[i+1])
+			kept[i] = !headsNothing || !p.within(i, inSidebar|inRelated|inAside)
 			continue
 		}
 		// flow is the element in which the block stands, alone or in a list or a quotation.

@@ -13,7 +13,8 @@ import (
 //go:embed model.bin
 var embedded []byte
 
-var shipped = sync.OnceValue(func() *Model {
+// Shipped returns the model that is built in.
+var Shipped = sync.OnceValue(func() *Model {
 	m := new(Model)
 	if binary.Read(bytes.NewReader(embedded), binary.LittleEndian, m) != nil {
 		panic("model.bin does not fit the code: run scripts/maintext.sh")

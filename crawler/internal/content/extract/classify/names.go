@@ -80,7 +80,7 @@ var partKinds = hashed(map[kind]string{
 })
 
 var wholeKinds = hashed(map[kind]string{
-	inManual: "md-content__inner theme-doc-markdown vp-doc sl-markdown-content mw-parser-output bd-article td-content theme-default-content " +
+	inManual: "md-content__inner theme-doc-markdown vp-doc sl-markdown-content mw-parser-output mw-content-text bd-article td-content theme-default-content " +
 		"dokuwiki__content markdown-section",
 	inWayfinding: "navheader navfooter docnav sphinxsidebar navbox catlinks printfooter dw__toc pageId docInfo md-source-file md-feedback " +
 		"vector-toc siteSub breadcrumbs mw-hidden-catlinks",

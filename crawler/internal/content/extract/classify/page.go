@@ -87,7 +87,7 @@ func New(root *view.Node, hints Hints) *Page {
 var pages = sync.Pool{New: func() any { return new(Page) }}
 
 // Drop marks what is no part of a view's main content as dropped.
-func Drop(root *view.Node, hints Hints) { with(root, hints, func(p *Page) { p.Drop(shipped()) }) }
+func Drop(root *view.Node, hints Hints) { with(root, hints, func(p *Page) { p.Drop(Shipped()) }) }
 
 // DropFrame drops only what says of itself that it is navigation, or the site's header, footer or
 // sidebar. It keeps every price.

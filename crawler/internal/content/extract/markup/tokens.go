@@ -98,6 +98,11 @@ func (t *tokenizer) startTag() {
 	switch tag {
 	case atom.Script, atom.Style, atom.Iframe, atom.Noembed, atom.Noframes, atom.Xmp, atom.Title, atom.Textarea:
 		end := rawTextEnd(t.rest, name)
+		// A browser that runs scripts never sees <noscript><iframe/></noscript>, so pages get away with it.
+		if t.tree.find(0, atom.Noscript) > 0 {
+			t.tree.steps += end / 16
+			end = rawTextEnd(t.rest[:end], "noscript")
+		}
 		text := t.rest[:end]
 		if tag == atom.Title || tag == atom.Textarea {
 			text = unescape(text, false)

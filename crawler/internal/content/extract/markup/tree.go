@@ -272,7 +272,7 @@ func (b *builder) end(tag atom.Atom, name string) {
 		b.closeFrom(len(b.open) - 1)
 	case tag == atom.Br:
 		b.add(b.element(tag))
-	case tag == atom.Table || tag == atom.Template:
+	case tag == atom.Table || tag == atom.Template || tag == atom.Noscript:
 		b.closeFrom(b.find(0, tag))
 	case is(tag, tablePart):
 		i := b.find(0, tag, atom.Table)
