@@ -110,7 +110,7 @@ func (l *lab) buildSkewable() string {
 	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{path: l.path("time.go")}})
 	l.must(err)
 	l.write("overlay.json", string(overlay))
-	l.shell(fmt.Sprintf("go build -overlay %s -o %s .", l.path("overlay.json"), l.path("skewable")))
+	l.shell(fmt.Sprintf("go build -overlay %s -o %s crawler/cmd/crawler", l.path("overlay.json"), l.path("skewable")))
 	return l.path("skewable")
 }
 
