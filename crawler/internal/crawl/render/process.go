@@ -53,13 +53,9 @@ func launch(ctx context.Context, named, name string) (p *process, err error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix := "crawler-browser-" + name + "-"
-	left, _ := filepath.Glob(filepath.Join(os.TempDir(), prefix+"*"))
-	for _, profile := range left {
-		_ = os.RemoveAll(profile) // at worst it takes some room
-	}
+	removeProfiles(name)
 	for _, unplugged := range networkChoices {
-		p, err = start(ctx, path, prefix, unplugged)
+		p, err = start(ctx, path, name, unplugged)
 		if err == nil {
 			return p, nil
 		}
@@ -67,8 +63,18 @@ func launch(ctx context.Context, named, name string) (p *process, err error) {
 	return nil, fmt.Errorf("cannot start the browser %s: %w", path, err)
 }
 
-func start(ctx context.Context, path, prefix string, unplugged bool) (*process, error) {
-	profile, err := os.MkdirTemp("", prefix)
+// profilePattern names a browser's folders. They lie outside the data folder, which only the node's user may enter.
+func profilePattern(name string) string { return "crawler-browser-" + name + "-*" }
+
+func removeProfiles(name string) {
+	left, _ := filepath.Glob(filepath.Join(os.TempDir(), profilePattern(name)))
+	for _, profile := range left {
+		_ = os.RemoveAll(profile) // at worst it takes some room
+	}
+}
+
+func start(ctx context.Context, path, name string, unplugged bool) (*process, error) {
+	profile, err := os.MkdirTemp("", profilePattern(name))
 	if err != nil {
 		return nil, err
 	}

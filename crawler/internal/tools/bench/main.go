@@ -16,6 +16,7 @@ import (
 
 var (
 	program = flag.String("crawler", "crawler", "the program to measure")
+	crawlee = flag.String("crawlee", "", "a folder in which npm has installed @crawlee/playwright and playwright")
 	runs    = flag.Int("runs", 3, "alternating runs of which the median is taken")
 	only    = flag.String("only", "", "run only the benchmarks whose names match this regexp")
 )
@@ -30,7 +31,7 @@ func main() {
 	log.SetFlags(0)
 	wanted := regexp.MustCompile(*only)
 	fmt.Println("| Work | Measured | Target |\n|---|---|---|")
-	for _, b := range slices.Concat(comparisons(), groups, stores) {
+	for _, b := range slices.Concat(comparisons(), groups, stores, renderings) {
 		if wanted.MatchString(b.name) {
 			if err := inLab(b.run); err != nil {
 				log.Printf("%s: %v", b.name, err)
