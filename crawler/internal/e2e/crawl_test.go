@@ -27,6 +27,7 @@ type crawl struct {
 	group   *memnet.Network
 	nodes   []*crawler.Node
 	workers int
+	browser string
 }
 
 // scenario runs a story in a bubble of its own, with one node that waits for seeds.
@@ -54,6 +55,7 @@ func (c *crawl) grow(n int) {
 		ip := fmt.Sprintf("10.0.0.%d", len(c.nodes)+1)
 		o := crawler.Options{Node: config.DefaultNode(), Token: "a token for tests", Network: c.group.Host(ip), Dial: c.dial, NoSync: true}
 		o.Data, o.Listen, o.Dashboard, o.MinFree, o.Workers = c.t.TempDir(), ip+":7447", "off", 0, c.workers
+		o.Browser = c.browser
 		if len(c.nodes) > 0 {
 			o.Join = []string{c.nodes[0].Address()}
 		} else {

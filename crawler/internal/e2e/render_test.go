@@ -1,14 +1,16 @@
 package e2e_test
 
 import (
-	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"crawler/crawler"
 	"crawler/crawler/api"
+	"crawler/crawler/config"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/crawl/render"
 	"crawler/gcs/memnet"
@@ -38,13 +40,33 @@ func (c *crawl) wantInDOM(url string, parts ...string) {
 	}
 }
 
-func (c *crawl) wantVersions(url string, want int) {
-	c.t.Helper()
-	versions := map[string]bool{}
-	for _, visit := range rows[storage.PageInfo](c, api.ScanRequest{Kind: api.History, URLs: urlsOf(url)}) {
-		versions[fmt.Sprint(visit.Seq)] = true
+// followed is what a follower has been given so far of the URLs that start with prefix, less that.
+func (c *crawl) followed(prefix string) (urls []string) {
+	for _, page := range rows[storage.Page](c, api.ScanRequest{Kind: api.CatchUp, FromStart: true}) {
+		if rest, found := strings.CutPrefix(string(page.URL), prefix); found {
+			urls = append(urls, rest)
+		}
 	}
-	c.expect(len(versions) == want, "%s has %d versions, want %d", url, len(versions), want)
+	return urls
+}
+
+func TestPagesWaitForANodeThatHasNoBrowser(t *testing.T) {
+	scenario(t, func(c *crawl) {
+		c.browser = "no-such-browser"
+		c.serve("site.test", pages{"/": linksTo("/app"), "/app": html(`<div id=app></div><script src=/app.js></script>`)}.site)
+		c.set("render=on")
+		c.add(site + "/")
+		time.Sleep(time.Minute)
+		status := c.status()
+		c.expect(status.State != api.Done, "the crawl is done")
+		c.expect(strings.HasPrefix(strings.Join(status.Notes, ""), c.node().Name()+" cannot render"), "the notes are %q", status.Notes)
+		c.wantSame("following gives", c.followed(site), []string{"/"})
+
+		c.change("render=off")
+		c.wantState(site+"/app", "stored", "scripts", "")
+		c.wantSame("following gives", c.followed(site), []string{"/", "/app"})
+		c.wantAsked(site, "/", "/app")
+	})
 }
 
 func TestAnAppIsRenderedOnceThatIsTurnedOn(t *testing.T) {
@@ -57,7 +79,6 @@ func TestAnAppIsRenderedOnceThatIsTurnedOn(t *testing.T) {
 			"/data/guide": inTurn(text("<h1>The first edition</h1>"), text("<h1>The second edition</h1>")),
 			"/plain":      html(`<h1>Plain</h1><script src=/unused.js></script>`),
 		}.site)
-		c.set("max-pages-per-host=5")
 		c.run(site + "/")
 		c.wantState(site+"/", "stored", "scripts", "")
 
@@ -68,15 +89,14 @@ func TestAnAppIsRenderedOnceThatIsTurnedOn(t *testing.T) {
 		c.wantState(site+"/#/logout", "skipped", "action", "")
 		c.wantInDOM(site+"/", "<h1 id=\"top\">Start")
 		c.expect(c.body(site+"/#/guide") == shell, "the route's body is %q", c.body(site+"/#/guide"))
-		c.expect(!one[storage.Page](c, api.Get, site+"/plain").Rendering.Made(), "a page that needs no scripts was rendered")
+		c.expect(one[storage.Page](c, api.Get, site+"/plain").DOM == nil, "a page that needs no scripts was rendered")
 		c.expect(strings.Contains(c.show(site+"/#/guide").Text, "The first edition"), "the route's text is %q", c.show(site+"/#/guide").Text)
 		c.wantSame("following gives", c.followed(site+"/#"), []string{"/guide"})
 
 		// No page's body has changed, but the data of one has.
 		c.recrawl()
 		c.wantInDOM(site+"/#/guide", "The second edition")
-		c.wantSame("following gives", c.followed(site+"/#"), []string{"/guide", "/guide"})
-		c.expect(len(c.followed(site+"/")) == 7, "following gives %q", c.followed(site+"/"))
+		c.wantSame("following gives", c.followed(site), []string{"/", "/plain", "/data/start", "/#/guide", "/#/guide", "/data/guide", "/data/guide"})
 		c.wantNoRepeats()
 	})
 }
@@ -111,7 +131,7 @@ func TestAPageInTheBrowserKeepsTheCrawlsRules(t *testing.T) {
 		})
 		c.serve("other.test", pages{"/frame": html(`<script>fetch('http://site.test/open/for-members')</script>`)}.site)
 		c.set("render=on", "delay=10ms")
-		c.addWithLogin(site+"/", "user:secret")
+		c.addWith(config.Credentials{BasicAuth: "user:secret"}, site+"/")
 		c.wait()
 
 		c.wantInDOM(site+"/", `"app">Every way has been tried`)
@@ -133,45 +153,38 @@ func TestAPageInTheBrowserKeepsTheCrawlsRules(t *testing.T) {
 	})
 }
 
-func TestRenderedPagesOutliveTheirNode(t *testing.T) {
+func TestNoRenderingIsLostToAJoinOrADeath(t *testing.T) {
 	withBrowser(t, func(c *crawl) {
-		// The last page of each site gets its data only after the first node's death.
-		var rendering sync.WaitGroup
-		killed := make(chan struct{})
-		hosts := []string{"a.test", "b.test", "c.test", "d.test"}
-		rendering.Add(1)
-		began := sync.OnceFunc(rendering.Done)
-		c.serve("cdn.test", pages{"/app.js": script(`fetch('/data' + location.pathname).then(r => r.text()).then(t => { app.innerHTML = t })`)}.site)
+		// The last page gets its data only once the node that began to render it is dead.
+		asked, killed := make(chan struct{}), make(chan struct{})
+		noteAsked := sync.OnceFunc(func() { close(asked) })
 		shell := html(`<div id=app></div><script src="http://cdn.test/app.js"></script>`)
-		for _, host := range hosts {
-			c.serve(host, pages{"/": shell, "/last": shell, "/data/": text("<h1>First</h1>" + anchors("/last")),
-				"/data/last": func(w http.ResponseWriter, r *http.Request) {
-					began()
-					select {
-					case <-killed:
-						text("<h1>Last of "+host+"</h1>")(w, r)
-					case <-r.Context().Done():
-					}
-				}}.site)
+		c.serve("site.test", pages{"/": shell, "/last": shell}.site)
+		c.serve("cdn.test", pages{"/app.js": script(`import('http://api.test' + location.pathname).then(m => { app.innerHTML = m.default })`)}.site)
+		module := func(markup string) http.HandlerFunc {
+			return answer(http.StatusOK, "export default '"+markup+"'", "Content-Type", "text/javascript", "Access-Control-Allow-Origin", "*")
 		}
-		c.grow(2)
-		c.browser = "no-such-browser"
-		c.grow(3)
+		c.serve("api.test", pages{"/": module("<h1>First</h1><a href=/last>on</a>"), "/last": func(w http.ResponseWriter, r *http.Request) {
+			noteAsked()
+			select {
+			case <-killed:
+				module("<h1>Last</h1>")(w, r)
+			case <-r.Context().Done():
+			}
+		}}.site)
 		c.set("render=on")
-		c.expect(strings.Contains(strings.Join(c.status().Notes, "\n"), c.node().Name()+" cannot render"), "the notes are %q", c.status().Notes)
-		for _, host := range hosts {
-			c.add("http://" + host + "/")
-		}
-		rendering.Wait()
-		c.nodes[0].Kill()
+		c.add(site + "/")
+		<-asked
+		c.grow(3)
+		owner := c.show(site + "/").KeptOn[0]
+		at := slices.IndexFunc(c.nodes, func(n *crawler.Node) bool { return n.Name() == owner })
+		c.nodes[at].Kill()
+		c.nodes = slices.Delete(c.nodes, at, at+1)
 		close(killed)
-		_, err := c.node().Leave(t.Context(), api.MemberRequest{})
-		must(t, err)
-		c.nodes = c.nodes[1:2]
 		c.wait()
-		for _, host := range hosts {
-			c.wantInDOM("http://"+host+"/", "<h1>First")
-			c.wantInDOM("http://"+host+"/last", "<h1>Last of "+host)
-		}
+		c.wantInDOM(site+"/", "<h1>First")
+		c.wantInDOM(site+"/last", "<h1>Last")
+		c.wantAsked(site, "/", "/last")
+		c.wantAsked("http://cdn.test", "/app.js")
 	})
 }

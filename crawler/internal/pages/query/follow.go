@@ -62,7 +62,7 @@ func (s *scan) sendFollowed(key string, page *storage.Page) error {
 
 // awaitsDOM reports whether a page waits for the browser. A follower gets it once, in the record that replaces this one.
 func (s *scan) awaitsDOM(p *storage.PageInfo) bool {
-	if s.Kind != api.Follow || p.Rendered() || !s.state.Settings.Render.Wanted() {
+	if p.Rendered() || !s.state.Settings.Render.Wanted() {
 		return false
 	}
 	e := s.store.Entry(s.slot, p.URL)
