@@ -154,6 +154,9 @@ func (e *engine) serve(ctx context.Context, ready <-chan struct{}) error {
 		e.servers = append(e.servers, peer.Serve(e.dashboardPort, handler, e.log))
 		e.note.Dashboard = dashboard.Link(port.Local(e.dashboardPort.Addr()), key)
 	}
+	if e.options.Idle {
+		return nil
+	}
 	return errors.Join(e.claim.SaveNote(e.note), e.claim.Serve())
 }
 

@@ -24,6 +24,10 @@ type Options struct {
 	Changes config.Changes
 	// SeedList and BlockList, if given, are files in any form that users write.
 	SeedList, BlockList io.Reader
+	// Recrawl has all that is stored visited again, as the command does, before the node is Ready.
+	Recrawl bool
+	// Idle makes the node fetch nothing, and leave no word of this run for its next start. It is for giving commands to a stopped crawl.
+	Idle bool
 	// Token is the group's secret. Empty means the one that commands would find, or else a new one.
 	Token string
 	// Hints are addresses at which a member that resumes also looks for the others.

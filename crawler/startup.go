@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/crawler/internal/cluster/ledger"
 	"crawler/crawler/internal/cluster/lists"
+	"crawler/crawler/internal/host/sleep"
 	"crawler/crawler/internal/server/admin"
 	"crawler/gcs"
 	"crawler/gcs/bulk"
@@ -87,6 +89,9 @@ func (s *startup) begin(ctx context.Context, e *engine) error {
 	if err == nil && s.options.BlockList != nil {
 		note.Blocklist, err = s.giveBlocklist(ctx, e, note.Blocklist)
 	}
+	if err == nil && s.options.Recrawl && len(s.ledger.State().Seeds) > 0 {
+		err = s.recrawl(ctx, e)
+	}
 	if err == nil && s.options.SeedList != nil {
 		err = s.giveSeeds(ctx, e)
 	}
@@ -98,6 +103,10 @@ func (s *startup) begin(ctx context.Context, e *engine) error {
 	}
 	if err != nil {
 		return err
+	}
+	if s.options.Idle {
+		close(s.ready)
+		return nil
 	}
 	note.Changes = s.options.Changes
 	if err := s.claim.SaveNote(note); err != nil {
@@ -124,6 +133,19 @@ func (s *startup) giveSettings(ctx context.Context, changes config.Changes) erro
 		return nil
 	}
 	return s.propose(ctx, command)
+}
+
+// recrawl waits for the members that are away. It spares what they have visited since, as they may have been started with the same flag.
+func (s *startup) recrawl(ctx context.Context, e *engine) error {
+	for began, warned := time.Now(), false; ; warned = true {
+		_, err := e.controls.Recrawl(ctx, api.SweepRequest{OlderThan: time.Since(began)})
+		if err == nil || !sleep.For(ctx, time.Second) {
+			return err
+		}
+		if !warned {
+			s.log.Warn("--recrawl waits: " + err.Error())
+		}
+	}
 }
 
 // giveBlocklist leaves the group's list alone if the node was last started with the same as now.

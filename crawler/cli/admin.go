@@ -28,7 +28,7 @@ func (t *target) confirm(err error, result any, format string, args ...any) erro
 func addCommand() *cobra.Command {
 	var files []string
 	var own config.Settings
-	cmd := needingNode(&cobra.Command{
+	cmd := changing(&cobra.Command{
 		Use: "add [URL...]", Short: "Add seeds", Args: cobra.ArbitraryArgs,
 		Example: "  crawler add https://example.org/blog/\n  crawler add --seeds sites.csv\n  crawler add https://intranet.example.org/ --basic-auth ann:secret",
 		PreRunE: func(cmd *cobra.Command, args []string) error {
@@ -44,7 +44,7 @@ func addCommand() *cobra.Command {
 			}
 			return nil
 		},
-	}, func(ctx context.Context, t *target, c *api.Client, args []string) error {
+	}, func(ctx context.Context, t *target, c api.Controls, args []string) error {
 		given, err := gatherSeeds(args, files)
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func addCommand() *cobra.Command {
 
 func setCommand() *cobra.Command {
 	var loaded config.Loaded
-	cmd := needingNode(&cobra.Command{
+	cmd := changing(&cobra.Command{
 		Use: "set", Short: "Change the group's crawl settings",
 		Long:    "Change the group's crawl settings. After a wider scope or a higher limit, the stored pages give out their links again, with no request.",
 		Example: "  crawler set --delay 2s\n  crawler set --max-depth none --exclude '/print/'\n  crawler set --blocklist hosts.txt",
@@ -74,23 +74,23 @@ func setCommand() *cobra.Command {
 			}
 			return nil
 		},
-	}, func(ctx context.Context, t *target, c *api.Client, _ []string) error {
+	}, func(ctx context.Context, t *target, c api.Controls, _ []string) error {
 		if loaded.Given["blocklist"] {
 			if err := block(ctx, c, loaded.Node.Blocklist); err != nil {
 				return err
 			}
 		}
 		none, err := c.Set(ctx, api.SetRequest{Changes: loaded.Changes})
-		if err == nil && loaded.Changes["render"] != nil {
+		if err == nil && loaded.Changes["render"] != nil && !t.stopped {
 			sayWhoCannotRender(ctx, c)
 		}
-		return t.confirm(err, none, "the group has the new settings")
+		return t.confirm(err, none, "the group has the new settings%s", t.nextStart("goes on with them"))
 	})
 	config.SetFlags(cmd.Flags())
 	return cmd
 }
 
-func sayWhoCannotRender(ctx context.Context, c *api.Client) {
+func sayWhoCannotRender(ctx context.Context, c api.Controls) {
 	status, _ := c.Status(ctx, api.StatusRequest{}) // the change is made, and `status` says the same
 	for _, note := range status.Notes {
 		if strings.Contains(note, visit.CannotRender) {
@@ -99,7 +99,7 @@ func sayWhoCannotRender(ctx context.Context, c *api.Client) {
 	}
 }
 
-func block(ctx context.Context, c *api.Client, name string) (err error) {
+func block(ctx context.Context, c api.Controls, name string) (err error) {
 	file := io.NopCloser(strings.NewReader(""))
 	if name != "" {
 		file, err = openInput(name)

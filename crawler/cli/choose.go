@@ -96,6 +96,32 @@ func isGroupOf(ctx context.Context, o *crawler.Options, f folder.Folder, group s
 	return err == nil && status.Group == group
 }
 
+// checkAlone refuses a folder whose node has a group to answer to.
+func checkAlone(f folder.Folder) error {
+	identity, view, err := gcs.Inspect(string(f), nil)
+	if others := len(view.Members) + len(view.Absent) - 1; err == nil && (others > 0 || identity.Left) {
+		return errNotAlone
+	}
+	return err
+}
+
+var errNotAlone = errors.New("its node is not alone")
+
+// deleteCrawl empties the folder of a lone node, or of one that has left.
+func deleteCrawl(claim *folder.Claim) error {
+	identity, _, _ := gcs.Inspect(string(claim.Folder), nil) // checkAlone reports it
+	switch err := checkAlone(claim.Folder); {
+	case errors.Is(err, gcs.ErrNoGroup):
+		return nil
+	case err == nil, identity.Left:
+		return claim.Reset()
+	case errors.Is(err, errNotAlone):
+		return fmt.Errorf("%s is the folder of one member of a group, so --fresh leaves it as it is: delete the folders of all members, or name another with --data", claim.Folder)
+	default:
+		return err
+	}
+}
+
 // checkSameCrawl keeps a user from mixing a new crawl into an old one by accident.
 func checkSameCrawl(ctx context.Context, f folder.Folder, given *spool) error {
 	l := ledger.New(config.Defaults())
@@ -116,5 +142,8 @@ func checkSameCrawl(ctx context.Context, f folder.Folder, given *spool) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s holds another crawl, of %s: resume it with `crawler start` and then use `crawler add`, or give the new crawl a folder of its own with --data", f, example.URL)
+	if example.URL == "" { // all were removed
+		return nil
+	}
+	return fmt.Errorf("%s holds another crawl, of %s: add to it with `crawler add`, give the new crawl a folder of its own with --data, or delete the old one with --fresh", f, example.URL)
 }

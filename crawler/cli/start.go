@@ -15,6 +15,7 @@ import (
 )
 
 func startCommand() *cobra.Command {
+	var again startAgain
 	cmd := &cobra.Command{
 		Use:        "start [URL...]",
 		SuggestFor: []string{"crawl", "run", "join"},
@@ -24,21 +25,43 @@ Ctrl-C stops it cleanly. Flags win over CRAWLER_* variables, which win over the 
 		Example: `  crawler start https://example.org/docs/
   crawler start --seeds sites.txt --scope host --until-done
   crawler start --join 10.0.0.5
-  crawler start                          # resume`,
+  crawler start                          # resume
+  crawler start --recrawl --until-done   # resume, and look for changes`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			loaded, err := config.Load(cmd.Flags(), os.Environ())
 			if err != nil {
 				return usageError{err}
 			}
-			return start(cmd.Context(), loaded, args)
+			return start(cmd.Context(), loaded, again, args)
 		},
 	}
+	cmd.Flags().BoolVar(&again.recrawl, "recrawl", false, "visit all that is stored again, with conditional requests; with --until-done it suits cron")
+	cmd.Flags().BoolVar(&again.fresh, "fresh", false, "delete the crawl that the folder holds, with its pages and settings, and begin anew")
 	config.StartFlags(cmd.Flags())
 	return cmd
 }
 
-func start(ctx context.Context, loaded config.Loaded, args []string) error {
-	o := crawler.Options{Node: loaded.Node, Changes: loaded.Changes, Logger: newLogger(loaded.Node.LogFormat)}
+// startAgain says what becomes of the crawl that a folder holds. These are no settings, so no file or variable makes every restart do that.
+type startAgain struct{ recrawl, fresh bool }
+
+func (a startAgain) check(o *crawler.Options, seeded bool) error {
+	switch {
+	case !a.fresh:
+	case a.recrawl:
+		return usage("give --recrawl to keep the stored pages, or --fresh to delete them, not both")
+	case len(o.Join) > 0:
+		return usage("--fresh begins a new crawl, and --join takes part in one: give only one of them")
+	case !seeded:
+		return usage("--fresh deletes the seeds too: give those of the new crawl")
+	}
+	return nil
+}
+
+func start(ctx context.Context, loaded config.Loaded, again startAgain, args []string) error {
+	o := crawler.Options{Node: loaded.Node, Changes: loaded.Changes, Recrawl: again.recrawl, Logger: newLogger(loaded.Node.LogFormat)}
+	if err := again.check(&o, len(args)+len(o.Seeds) > 0); err != nil {
+		return err
+	}
 	var given *spool
 	if len(args)+len(o.Seeds) > 0 {
 		var err error
@@ -57,7 +80,7 @@ func start(ctx context.Context, loaded config.Loaded, args []string) error {
 		defer file.Close()
 		o.BlockList = file
 	}
-	claim, err := prepare(ctx, &o, loaded.Given["data"], given)
+	claim, err := prepare(ctx, &o, loaded.Given["data"], again.fresh, given)
 	if err != nil {
 		return err
 	}
@@ -74,7 +97,7 @@ func start(ctx context.Context, loaded config.Loaded, args []string) error {
 }
 
 // prepare chooses the node's folder and token.
-func prepare(ctx context.Context, o *crawler.Options, dataGiven bool, given *spool) (claim *folder.Claim, err error) {
+func prepare(ctx context.Context, o *crawler.Options, dataGiven, fresh bool, given *spool) (claim *folder.Claim, err error) {
 	o.Hints = localHints(o)
 	switch {
 	case !dataGiven && len(o.Join) > 0:
@@ -95,7 +118,9 @@ func prepare(ctx context.Context, o *crawler.Options, dataGiven bool, given *spo
 			o.Token, err = folder.MakeToken(), nil
 		}
 	}
-	if err == nil && given != nil && len(o.Join) == 0 {
+	if err == nil && fresh {
+		err = deleteCrawl(claim)
+	} else if err == nil && given != nil && len(o.Join) == 0 {
 		err = checkSameCrawl(ctx, claim.Folder, given)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -11,13 +12,13 @@ import (
 
 func recrawlCommand() *cobra.Command {
 	var request api.SweepRequest
-	cmd := needingNode(&cobra.Command{
+	cmd := changing(&cobra.Command{
 		Use: "recrawl", Short: "Visit the pages again, with conditional requests",
 		Long:    "Visit the stored pages again with conditional requests, and try again what failed. Changed pages get a new version, and their new links are followed.",
 		Example: "  crawler recrawl && crawler wait\n  crawler recrawl --older-than 7d --host example.org\n  crawler recrawl --status 4xx",
-	}, func(ctx context.Context, t *target, c *api.Client, _ []string) error {
+	}, func(ctx context.Context, t *target, c api.Controls, _ []string) error {
 		none, err := c.Recrawl(ctx, request)
-		return t.confirm(err, none, "the pages are queued again; `crawler wait` returns when they are visited")
+		return t.confirm(err, none, "the pages are queued again%s", cmp.Or(t.nextStart("visits them"), "; `crawler wait` returns when they are visited"))
 	})
 	cmd.Flags().Var(durationFlag{&request.OlderThan}, "older-than", "only what was last visited longer ago than this, such as 12h or 7d")
 	filterFlags(cmd, &request.Filter)
@@ -27,11 +28,11 @@ func recrawlCommand() *cobra.Command {
 func deleteCommand() *cobra.Command {
 	var request api.SweepRequest
 	var all bool
-	cmd := needingNode(&cobra.Command{
+	cmd := changing(&cobra.Command{
 		Use: "delete", Short: "Delete pages, with all their versions, from every copy",
-		Long:    "Delete the pages that `crawler pages list` shows with the same filters, with all their versions, from every copy. Links to them do not fetch them again; `crawler add` does.",
+		Long:    "Delete the pages that `crawler pages list` shows with the same filters, with all their versions, from every copy. Links to them do not fetch them again; `crawler add` does.\nAfter --all, adding a seed has its whole site crawled again.",
 		Example: "  crawler pages delete --host ads.example.org\n  crawler pages delete --type 'video/*' --status 200",
-	}, func(ctx context.Context, t *target, c *api.Client, _ []string) error {
+	}, func(ctx context.Context, t *target, c api.Controls, _ []string) error {
 		swept, err := c.Delete(ctx, request)
 		return t.confirm(err, swept, "deleted %s; the disk space comes back shortly", count(swept.Deleted, "page"))
 	})

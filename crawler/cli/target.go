@@ -33,8 +33,11 @@ type target struct {
 	partial    bool
 	asJSON     bool
 	asCSV      bool
+	stopped    bool       // the command is given to the folder of a stopped node
 	source     api.Source // during a scan, for those that read its large bodies
 }
+
+var errNeedsNode = errors.New("no node of this crawl is running: `crawler start` resumes it")
 
 // needingNode makes cmd a command that needs a running node.
 func needingNode(cmd *cobra.Command, run func(ctx context.Context, t *target, c *api.Client, args []string) error) *cobra.Command {
@@ -43,7 +46,7 @@ func needingNode(cmd *cobra.Command, run func(ctx context.Context, t *target, c 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := t.connect(cmd.Context())
 		if errors.Is(err, errStopped) {
-			return errors.New("no node of this crawl is running: `crawler start` resumes it")
+			return errNeedsNode
 		} else if err != nil {
 			return err
 		}

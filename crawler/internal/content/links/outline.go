@@ -39,6 +39,10 @@ func (s *Scanner) Outline(d Document, o Options) (outline Outline) {
 			u, _ = found.Base.Resolve(ref.Text)
 			resolved[string(address)], room = u, room-len(u)
 		}
+		if o.Routes && u != "" && bytes.IndexAny(fragment, "/!") == 0 {
+			u, _ = found.Resolve(ref)
+			fragment = nil
+		}
 		if u != "" && len(u) <= maxLinkURL {
 			outline.Links = append(outline.Links, Link{u, string(fragment), ref.Label, ref.Kind, ref.NoFollow || found.NoFollow})
 		}

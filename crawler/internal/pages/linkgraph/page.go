@@ -80,7 +80,7 @@ func (r Rules) read(page *feed.Page) (found []Link, places anchors, err error) {
 	}
 	outline := new(links.Scanner).Outline(
 		links.Document{URL: page.URL, ContentType: page.ContentType, Refresh: page.FirstHeader("Refresh"), Body: body},
-		links.Options{Assets: r.Assets, Anchors: true, MaxLinks: r.MaxLinks})
+		links.Options{Assets: r.Assets, Anchors: true, Routes: rendered, MaxLinks: r.MaxLinks})
 	if outline.Anchors != nil && page.Truncated == "" && len(body) == page.Size {
 		places = anchorsOf(outline.Anchors)
 	}
@@ -88,12 +88,12 @@ func (r Rules) read(page *feed.Page) (found []Link, places anchors, err error) {
 		link := Link{To: l.URL, Text: l.Text, Kind: Asset}
 		if l.Kind&links.Page != 0 {
 			link.Kind, link.Fragment, link.NoFollow = Hyperlink, l.Fragment, l.NoFollow
-			if strings.ContainsAny(string(l.URL), "?;") {
+			if strings.ContainsAny(string(l.URL), "?;") && !l.URL.HasRoute() {
 				link.To = params.Strip(l.URL)
 			}
 		}
-		if rendered && link.Fragment != "" {
-			link.takeRoute(page.URL)
+		if link.Fragment != "" && link.To == page.URL.Document() { // a place on the page of a route
+			link.To = page.URL
 		}
 		// A table of contents, or a page's own canonical, leads nowhere else.
 		staysHere := link.To == page.URL && (link.Fragment != "" || link.Text == "")
@@ -102,15 +102,6 @@ func (r Rules) read(page *feed.Page) (found []Link, places anchors, err error) {
 		}
 	}
 	return distinct(found), places, nil
-}
-
-// takeRoute makes a link of a rendered page lead to the page that scripts make of its fragment, if that is a route.
-func (l *Link) takeRoute(from weburl.URL) {
-	if routed := l.To.WithRoute("#" + l.Fragment); routed != l.To {
-		l.To, l.Fragment = routed, ""
-	} else if l.To == from.Document() && strings.Trim(l.Fragment, "/!") != "" {
-		l.To = from
-	}
 }
 
 // distinct drops repeats, and a link with no text if the page has the same with one.
