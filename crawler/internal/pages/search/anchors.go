@@ -8,9 +8,9 @@ import (
 	"crawler/crawler/internal/pages/search/index"
 )
 
-// quickAnchors is how long making the anchors may take, for a search to wait for it after any change.
-// Where it takes longer, a search waits only if a tenth of the pages are new or gone.
-const quickAnchors = time.Second
+// smallCrawl is the most pages for which a search waits for new anchors after any change. That takes
+// about a second. In a larger crawl, it waits only if a tenth of the pages are new or gone.
+const smallCrawl = 10_000
 
 // anchorKeeper keeps an index's anchors up with the links of the whole group.
 type anchorKeeper struct {
@@ -53,8 +53,12 @@ func (k *anchorKeeper) await(ctx context.Context, q question) error {
 		k.mu.Unlock()
 		made, now := k.stamps(q.Stats.Links)
 		similar := 10*max(now.Pages-made.Pages, made.Pages-now.Pages) <= now.Pages
-		// After a failure, the pages are better ranked with the anchors that there are than not at all.
-		if made == now || q.Partial && made.Pages > 0 || similar && made.Took > quickAnchors || last.err == nil && !last.asOf.Before(asOf) || last.err != nil && tried {
+		switch {
+		case made == now, last.err == nil && !last.asOf.Before(asOf):
+			return nil
+		case similar && (q.Stats.Pages > smallCrawl || q.Partial):
+			return nil
+		case tried && last.err != nil: // the pages are better ranked with old anchors than not at all
 			return nil
 		}
 		select {

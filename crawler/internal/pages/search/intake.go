@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"crawler/crawler/internal/content/extract"
@@ -16,6 +17,9 @@ import (
 
 // slowPage is the size from which a page takes too long to parse for a snippet, so that the index keeps its text.
 const slowPage = 384 << 10
+
+// leaders are the rows of dots in a PDF's table of contents, which would fill a snippet.
+var leaders = regexp.MustCompile(`\.(?: ?\.){4,}`)
 
 // intake reads the pages that the feed gives an index.
 type intake struct {
@@ -37,7 +41,11 @@ func (in *intake) Put(p *feed.Page) error {
 	if !d.IsHTML() && page.Text == "" {
 		return in.Remove(p.URL)
 	}
-	page.KeepText = !extract.IsPlainText(p.Page) && (p.Shown().Size > slowPage || !d.IsHTML())
+	if d.IsHTML() {
+		page.KeepText = p.Shown().Size > slowPage
+	} else if !extract.IsPlainText(p.Page) {
+		page.KeepText, page.Body, page.Text = true, p.Digest, leaders.ReplaceAllString(page.Text, " … ")
+	}
 	if !page.IsError {
 		page.Links = countedLinks(d.Outline(), page.Text)
 	}

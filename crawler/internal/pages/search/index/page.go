@@ -40,7 +40,9 @@ type Page struct {
 	Title, Text    string
 	// KeepText keeps the text in the index, for a page that would take too long to read again for a snippet.
 	KeepText bool
-	Links    []Link
+	// Body, if set, tells copies apart in place of the text. That of a long PDF ends where the time to read it did.
+	Body  storage.Digest
+	Links []Link
 }
 
 // Key names a URL in six bytes: its slot, and a hash. Two URLs with one key only share their anchor text.
@@ -157,6 +159,9 @@ func addPage(b *segment.Builder, s *words.Splitter, p *Page) {
 	// The title counts beside the canonical URL, as some sites give every page that of their home page.
 	r.copies[0] = xxh3.HashStringSeed(string(cmp.Or(p.Canonical, p.URL)), xxh3.HashString(title))
 	r.copies[1] = xxh3.HashStringSeed(cmp.Or(p.Text, string(p.URL)), xxh3.HashString(title))
+	if p.Body != (storage.Digest{}) {
+		r.copies[1] = xxh3.Hash(p.Body[:])
+	}
 	if p.KeepText {
 		r.packedText = pack([]byte(p.Text + "\n"))
 	}

@@ -57,12 +57,15 @@ func Merge(rankings []Ranking, limit int) (merged Ranking) {
 
 // Rank returns up to limit of the best pages in a scope that picks accepts, given the statistics of the whole group.
 func (v *View) Rank(ctx context.Context, q *Query, scope Scope, stats Stats, limit int, picks func(Hit) bool) (r Ranking, err error) {
-	best, err := v.candidates(q, scope, &stats)
+	scorer := v.scorer(scope, &stats)
+	defer scorer.release()
+	best := scorer.candidates(q)
+	err = scorer.err
 	heap.Init(&best)
 	seen, tried, picked := map[uint64]bool{}, 0, 0
 	for err == nil && len(best) > 0 && len(r.Hits) < limit {
 		c := heap.Pop(&best).(candidate)
-		s, doc := v.locate(c.number)
+		s, doc := v.locate(int(c.number))
 		page, readErr := readRecord(s, doc, false)
 		hit := Hit{page.url, page.at.Seq, page.title, c.score, page.copies, page.isCopy}
 		tried, err = tried+1, cmp.Or(readErr, ctx.Err())
@@ -77,33 +80,32 @@ func (v *View) Rank(ctx context.Context, q *Query, scope Scope, stats Stats, lim
 	return r, err
 }
 
-func (v *View) candidates(q *Query, scope Scope, stats *Stats) (found candidates, err error) {
-	s := v.scorer(scope, stats)
-	defer s.release()
+// candidates scores the pages, and returns those that match.
+func (s *scorer) candidates(q *Query) candidates {
 	needed, all := s.score(q)
-	inlinks := v.linked().inlinks
-	for number, page := range v.live {
-		t := &s.tallies[number]
-		if t.marks&(needed|barred) != needed {
-			continue
+	inlinks := s.view.linked().inlinks
+	s.best = s.best[:0]
+	for i, p := range s.view.parts {
+		start := s.view.starts[i]
+		for doc, t := range s.tallies[start:s.view.starts[i+1]] {
+			if t.marks&(needed|excluded) != needed {
+				continue
+			}
+			links, page := float32(inlinks[start+doc]), &p.pages[doc]
+			score := cmp.Or(t.score, 1) * (1 + linkWeight*links/(links+halfLinks)) * page.weight() // site: alone gives no score
+			if t.marks&all == all {
+				score += s.ceiling * (1 + linkWeight)
+			}
+			s.best = append(s.best, candidate{score, int32(start + doc), page.key})
 		}
-		if len(q.words) == 0 {
-			t.score = 1
-		}
-		links := float32(inlinks[number])
-		score := t.score * (1 + linkWeight*links/(links+halfLinks)) * page.weight()
-		if t.marks&all == all && len(q.words) > 0 {
-			score += s.ceiling * (1 + linkWeight)
-		}
-		found = append(found, candidate{score, page.key, number})
 	}
-	return found, s.err
+	return s.best
 }
 
 type candidate struct {
 	score  float32
+	number int32
 	key    Key
-	number int
 }
 
 // candidates is a heap with the best first.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -92,6 +93,8 @@ type View struct {
 	anchors *anchors
 	files   []*file
 	linked  func() linked
+
+	lastScoped atomic.Pointer[scoped]
 }
 
 func newView(parts []part, a *anchors) *View {

@@ -27,49 +27,53 @@ func (l *list) post(doc, count int) {
 // cursor reads a list. It passes over positions only when later ones are asked for.
 type cursor struct {
 	postings, positions []byte
+	posted, passed      int // how far each is read
 	doc, count          int
 	before              int // positions of earlier documents, still to be passed over
 }
 
-func (c *cursor) next() bool {
-	if len(c.postings) == 0 {
-		return false
+func (c *cursor) next() bool { return c.seek(0) }
+
+// seek goes on to the next posting, and further until it is at a document or past it.
+func (c *cursor) seek(target int) bool {
+	postings, at, doc, count, before := c.postings, c.posted, c.doc, c.count, c.before
+	for at < len(postings) {
+		var gap int
+		gap, at = varint(postings, at)
+		before, doc, count = before+count, doc+gap>>1, 1
+		if gap&1 == 0 {
+			count, at = varint(postings, at)
+		}
+		if doc >= target {
+			c.posted, c.doc, c.count, c.before = at, doc, count, before
+			return true
+		}
 	}
-	c.before += c.count
-	var gap int
-	gap, c.postings = varint(c.postings)
-	c.doc, c.count = c.doc+gap>>1, 1
-	if gap&1 == 0 {
-		c.count, c.postings = varint(c.postings)
-	}
-	return true
+	return false
 }
 
 // here returns the positions from the present document's on.
 func (c *cursor) here() []byte {
-	c.positions, c.before = skip(c.positions, c.before), 0
-	return c.positions
+	c.passed, c.before = skip(c.positions, c.passed, c.before), 0
+	return c.positions[c.passed:]
 }
 
-func varint(b []byte) (value int, rest []byte) {
-	for i, shift := 0, 0; ; i, shift = i+1, shift+7 {
-		value |= int(b[i]&0x7F) << shift
-		if b[i] < 0x80 {
-			return value, b[i+1:]
-		}
+func varint(b []byte, at int) (value, next int) {
+	value = int(b[at])
+	for shift := uint(7); b[at] >= 0x80; shift += 7 {
+		at++
+		value += (int(b[at]) - 1) << (shift & 63) // the one is the high bit of the byte before
 	}
+	return value, at + 1
 }
 
 // skip passes over n varints, eight bytes at a time while it can: each ends in a byte with no high bit.
-func skip(b []byte, n int) []byte {
-	for n >= 8 {
-		n -= bits.OnesCount64(^binary.LittleEndian.Uint64(b) & 0x8080808080808080)
-		b = b[8:]
+func skip(b []byte, at, n int) (next int) {
+	for ; n >= 8; at += 8 {
+		n -= bits.OnesCount64(^binary.LittleEndian.Uint64(b[at:]) & 0x8080808080808080)
 	}
-	for ; n > 0; b = b[1:] {
-		if b[0] < 0x80 {
-			n--
-		}
+	for ; n > 0; at++ {
+		n -= int(^b[at] >> 7)
 	}
-	return b
+	return at
 }

@@ -1,22 +1,31 @@
 package segment
 
+import "slices"
+
 // Matcher finds phrases. It keeps its memory from one call to the next, and is not safe for
 // concurrent use. The zero value is ready.
 type Matcher struct {
+	terms   terms
 	lists   [][]byte
 	cursors []cursor
 	starts  []int
 }
 
 // Match calls found, in order, for each document that has the terms one after another, with how often it does.
-func (m *Matcher) Match(s *Segment, phrase []string, found func(doc, count int)) error {
+// It looks only at the documents that are true in among, unless that is nil.
+func (m *Matcher) Match(s *Segment, phrase []string, among []bool, found func(doc, count int)) error {
+	if among != nil && !slices.Contains(among[:s.Len()], true) {
+		return nil
+	}
 	present, err := m.open(s, phrase)
 	if !present || err != nil {
 		return err
 	}
 	if len(phrase) == 1 {
 		for c := m.cursors[0]; c.next(); {
-			found(c.doc, c.count)
+			if among == nil || among[c.doc] {
+				found(c.doc, c.count)
+			}
 		}
 		return nil
 	}
@@ -24,8 +33,10 @@ func (m *Matcher) Match(s *Segment, phrase []string, found func(doc, count int))
 		m.cursors[i].next()
 	}
 	for m.align() {
-		if count := m.count(); count > 0 {
-			found(m.cursors[0].doc, count)
+		if doc := m.cursors[0].doc; among == nil || among[doc] {
+			if count := m.count(); count > 0 {
+				found(doc, count)
+			}
 		}
 		if !m.cursors[0].next() {
 			break
@@ -38,7 +49,7 @@ func (m *Matcher) Match(s *Segment, phrase []string, found func(doc, count int))
 func (m *Matcher) open(s *Segment, phrase []string) (present bool, err error) {
 	entries := make([]entry, len(phrase))
 	for i, term := range phrase {
-		entries[i], err = s.find(term)
+		entries[i], err = m.terms.find(s, term)
 		if err != nil || entries[i].postings.size == 0 {
 			return false, err
 		}
@@ -67,10 +78,8 @@ func (m *Matcher) align() bool {
 		agreed = true
 		for i := range m.cursors {
 			c := &m.cursors[i]
-			for c.doc < doc {
-				if !c.next() {
-					return false
-				}
+			if c.doc < doc && !c.seek(doc) {
+				return false
 			}
 			if c.doc > doc {
 				doc, agreed = c.doc, false
@@ -89,10 +98,10 @@ func (m *Matcher) count() int {
 		}
 	}
 	m.starts = m.starts[:0]
-	gaps, start := m.cursors[rarest].here(), -rarest
+	gaps, at, start := m.cursors[rarest].here(), 0, -rarest
 	for range m.cursors[rarest].count {
 		var gap int
-		gap, gaps = varint(gaps)
+		gap, at = varint(gaps, at)
 		start += gap
 		m.starts = append(m.starts, start)
 	}
@@ -106,12 +115,12 @@ func (m *Matcher) count() int {
 
 // confirm keeps those of the starts from which the cursor's term stands the given way on.
 func (c *cursor) confirm(starts []int, distance int) []int {
-	kept, left := starts[:0], c.count-1
-	position, gaps := varint(c.here())
+	kept, left, gaps := starts[:0], c.count-1, c.here()
+	position, at := varint(gaps, 0)
 	for _, start := range starts {
 		for ; position < start+distance && left > 0; left-- {
 			var gap int
-			gap, gaps = varint(gaps)
+			gap, at = varint(gaps, at)
 			position += gap
 		}
 		if position == start+distance {

@@ -1,6 +1,8 @@
 package segment
 
 import (
+	"bytes"
+	"cmp"
 	"math"
 	"slices"
 )
@@ -31,21 +33,18 @@ func Merge(path string, sources []*Segment, keep func(source, doc int) bool) (*S
 func mergeTerms(w *writer, walks []*walk) error {
 	for merged := new(list); ; {
 		for _, k := range walks {
-			if err := k.refill(); err != nil {
+			if err := k.advance(); err != nil {
 				return err
 			}
 		}
-		walks = slices.DeleteFunc(walks, func(k *walk) bool { return len(k.ahead) == 0 })
+		walks = slices.DeleteFunc(walks, func(k *walk) bool { return k.ended })
 		if len(walks) == 0 {
 			return nil
 		}
-		least := walks[0].ahead[0].term
-		for _, k := range walks[1:] {
-			least = min(least, k.ahead[0].term)
-		}
+		least := string(slices.MinFunc(walks, func(a, b *walk) int { return bytes.Compare(a.term, b.term) }).term)
 		*merged = list{postings: merged.postings[:0], positions: merged.positions[:0]}
 		for _, k := range walks {
-			if k.ahead[0].term == least {
+			if string(k.term) == least {
 				k.moveTo(merged)
 			}
 		}
@@ -59,35 +58,37 @@ func mergeTerms(w *writer, walks []*walk) error {
 type walk struct {
 	*Segment
 	numbers []int // each document's new one, or -1
-	block   int   // the next to read
-	ahead   []entry
-	lists   []byte // of the present block
-	start   int    // their offset
+	terms
+	opened         int    // blocks
+	pending, ended bool   // its term is yet to be moved; it has no more
+	lists          []byte // of the present block
+	start          int    // their offset
 }
 
-func (k *walk) refill() (err error) {
-	if len(k.ahead) > 0 || k.block == len(k.blocks) {
+// advance goes on to the next term, if the present one has been moved.
+func (k *walk) advance() (err error) {
+	k.pending = k.pending || k.next()
+	k.ended = !k.pending && k.opened == len(k.blocks)
+	if k.pending || k.ended {
 		return nil
 	}
-	span := k.span(k.block)
+	span := k.span(k.opened)
 	k.lists, err = k.read(k.lists, span)
-	if err == nil {
-		k.ahead, err = k.entries(k.block)
-	}
-	k.start, k.block = span.offset, k.block+1
+	err = cmp.Or(err, k.open(k.Segment, k.opened))
+	k.start, k.opened, k.pending = span.offset, k.opened+1, err == nil && k.next()
 	return err
 }
 
-// moveTo adds the next term's list to another, less the documents that leave.
+// moveTo adds the present term's list to another, less the documents that leave.
 func (k *walk) moveTo(l *list) {
-	e := k.ahead[0]
-	k.ahead = k.ahead[1:]
+	e := k.entry
+	k.pending = false
 	data := k.lists[e.postings.offset-k.start:]
 	for c := (cursor{postings: data[:e.postings.size], positions: data[e.postings.size:]}); c.next(); {
 		if doc := k.numbers[c.doc]; doc >= 0 {
 			l.post(doc, c.count)
 			gaps := c.here()
-			l.positions = append(l.positions, gaps[:len(gaps)-len(skip(gaps, c.count))]...)
+			l.positions = append(l.positions, gaps[:skip(gaps, 0, c.count)]...)
 		}
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"sort"
 
 	"crawler/storage/codec"
 )
@@ -109,12 +108,6 @@ func (s *Segment) read(buffer []byte, e extent) ([]byte, error) {
 	return buffer, err
 }
 
-// entry is a term of the dictionary. Its positions follow its postings.
-type entry struct {
-	term                string
-	postings, positions extent
-}
-
 // span is the lists of a block's terms.
 func (s *Segment) span(n int) extent {
 	start := s.records[s.Len()]
@@ -122,33 +115,4 @@ func (s *Segment) span(n int) extent {
 		start = s.blocks[n-1].offset + s.blocks[n-1].size
 	}
 	return extent{start, s.blocks[n].offset - start}
-}
-
-func (s *Segment) entries(n int) ([]entry, error) {
-	data, err := s.read(nil, s.blocks[n].extent)
-	r := codec.Reader{B: data, Err: err}
-	entries := make([]entry, 0, blockTerms)
-	for term, offset := "", s.span(n).offset; r.More(); {
-		term = r.After(term)
-		postings := extent{offset, r.Int()}
-		positions := extent{offset + postings.size, r.Int()}
-		offset = positions.offset + positions.size
-		entries = append(entries, entry{term, postings, positions})
-	}
-	return entries, r.Err
-}
-
-// find returns a term's entry, whose lists are empty if no document has it.
-func (s *Segment) find(term string) (entry, error) {
-	n := sort.Search(len(s.blocks), func(n int) bool { return s.blocks[n].first > term }) - 1
-	if n < 0 {
-		return entry{}, nil
-	}
-	entries, err := s.entries(n)
-	for _, e := range entries {
-		if e.term == term {
-			return e, err
-		}
-	}
-	return entry{}, err
 }
