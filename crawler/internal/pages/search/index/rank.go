@@ -2,7 +2,6 @@ package index
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
 	"slices"
 
@@ -59,23 +58,23 @@ func Merge(rankings []Ranking, limit int) (merged Ranking) {
 func (v *View) Rank(ctx context.Context, q *Query, scope Scope, stats Stats, limit int, picks func(Hit) bool) (r Ranking, err error) {
 	scorer := v.scorer(scope, &stats)
 	defer scorer.release()
-	best := scorer.candidates(q)
-	err = scorer.err
-	heap.Init(&best)
+	rest, next := scorer.candidates(q), candidates(nil)
 	seen, tried, picked := map[uint64]bool{}, 0, 0
-	for err == nil && len(best) > 0 && len(r.Hits) < limit {
-		c := heap.Pop(&best).(candidate)
-		s, doc := v.locate(int(c.number))
+	for err = scorer.err; err == nil && len(next)+len(rest) > 0 && len(r.Hits) < limit; next = next[1:] {
+		if len(next) == 0 {
+			next = rest.takeBest(min(len(rest), 2*max(limit, tried)))
+		}
+		s, doc := v.locate(int(next[0].number))
 		page, readErr := readRecord(s, doc, false)
-		hit := Hit{page.url, page.at.Seq, page.title, c.score, page.copies, page.isCopy}
+		hit := Hit{page.url, page.at.Seq, page.title, next[0].score, page.copies, page.isCopy}
 		tried, err = tried+1, cmp.Or(readErr, ctx.Err())
 		if err == nil && q.inSites(hit.URL) && picks(hit) {
 			picked++
 			r.add(hit, seen)
 		}
 	}
-	if len(best) > 0 {
-		r.Rest = max(1, len(best)*picked/max(tried, 1))
+	if left := len(next) + len(rest); left > 0 {
+		r.Rest = max(1, left*picked/max(tried, 1))
 	}
 	return r, err
 }
@@ -108,19 +107,31 @@ type candidate struct {
 	key    Key
 }
 
-// candidates is a heap with the best first.
-type candidates []candidate
-
-func (c candidates) Len() int      { return len(c) }
-func (c candidates) Swap(i, j int) { c[i], c[j] = c[j], c[i] }
-func (c *candidates) Push(x any)   { *c = append(*c, x.(candidate)) }
-
-func (c candidates) Less(i, j int) bool {
-	return c[i].score > c[j].score || c[i].score == c[j].score && c[i].key < c[j].key
+func (c candidate) before(other candidate) bool {
+	return c.score > other.score || c.score == other.score && c.key < other.key
 }
 
-func (c *candidates) Pop() any {
-	last := (*c)[len(*c)-1]
-	*c = (*c)[:len(*c)-1]
-	return last
+// candidates may be most pages, of which few are looked at.
+type candidates []candidate
+
+// takeBest removes the n best, and returns them in order. It sorts only those that beat the nth best so far.
+func (all *candidates) takeBest(n int) (best candidates) {
+	c, kept := *all, 0
+	last := candidate{score: -1}
+	sortKept := func() {
+		slices.SortFunc(c[:kept], func(a, b candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.key, b.key)) })
+		kept = min(kept, n)
+	}
+	for i := range c {
+		if c[i].before(last) {
+			c[kept], c[i], kept = c[i], c[kept], kept+1
+		}
+		if kept == 2*n {
+			sortKept()
+			last = c[n-1]
+		}
+	}
+	sortKept()
+	*all = c[kept:]
+	return c[:kept]
 }

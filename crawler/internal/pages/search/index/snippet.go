@@ -59,6 +59,10 @@ func occurrences(text string, phrases [][]string) (found []occurrence) {
 	const enough = 2000
 	splitter := splitters.Get().(*words.Splitter)
 	defer splitters.Put(splitter)
+	splitter.Initials = ""
+	for _, term := range slices.Concat(phrases...) {
+		splitter.Initials += term[:min(1, len(term))]
+	}
 	var recent []words.Token
 	lastAt, limit := slices.Repeat([]int{-snippetSize}, len(phrases)), len(text)
 	for token := range splitter.Split(text) {

@@ -44,7 +44,12 @@ type Token struct {
 
 // Splitter splits texts. It remembers stems, which take long to work out. The zero value is ready,
 // and is not safe for concurrent use.
-type Splitter struct{ terms map[string]string }
+type Splitter struct {
+	// Initials, if set, is the first bytes of all terms that the caller looks for. A word that is sure to have another gets no Term, which is quicker.
+	Initials string
+
+	terms map[string]string
+}
 
 // Split yields the tokens of a text.
 func (s *Splitter) Split(text string) iter.Seq[Token] {
@@ -73,13 +78,6 @@ func (s *Splitter) Split(text string) iter.Seq[Token] {
 			}
 			last, i = token, token.End+possessive(text[token.End:])
 		}
-	}
-}
-
-// Terms yields only the terms of a text.
-func (s *Splitter) Terms(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		s.Split(text)(func(t Token) bool { return yield(t.Term) })
 	}
 }
 
@@ -142,6 +140,9 @@ func possessive(text string) int {
 }
 
 func (s *Splitter) term(word string) string {
+	if s.Initials != "" && word[0] < utf8.RuneSelf && strings.IndexByte(s.Initials, word[0]|0x20) < 0 {
+		return ""
+	}
 	word = word[:min(len(word), maxTerm)]
 	term, known := s.terms[word]
 	if known {
