@@ -18,17 +18,23 @@ func (w *Web) CACert() []byte {
 	if w.authority == nil {
 		return nil
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: w.authority.root.Raw})
+	return w.authority.PEM()
 }
 
-// authority issues a certificate at each handshake, so that a million sites
+// PEM is the authority's own certificate.
+func (a *Authority) PEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.root.Raw})
+}
+
+// Authority issues a certificate at each handshake, so that a million sites
 // cost nothing until they are visited. One key, never saved, serves for all.
-type authority struct {
+type Authority struct {
 	key  *ecdsa.PrivateKey
 	root *x509.Certificate
 }
 
-func newAuthority() (*authority, error) {
+// NewAuthority makes an authority with a key of its own.
+func NewAuthority() (*Authority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -40,7 +46,7 @@ func newAuthority() (*authority, error) {
 		return nil, err
 	}
 	root, err = x509.ParseCertificate(der)
-	return &authority{key, root}, err
+	return &Authority{key, root}, err
 }
 
 func certificateFor(subject string) *x509.Certificate {
@@ -52,8 +58,8 @@ func certificateFor(subject string) *x509.Certificate {
 	}
 }
 
-// serverConfig is for the listener at ip.
-func (a *authority) serverConfig(ip netip.Addr) *tls.Config {
+// ServerConfig is for the listener at ip.
+func (a *Authority) ServerConfig(ip netip.Addr) *tls.Config {
 	return &tls.Config{
 		NextProtos: []string{"h2", "http/1.1"},
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {

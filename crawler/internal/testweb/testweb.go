@@ -58,7 +58,7 @@ type Web struct {
 	options   Options
 	graph     *graph
 	audit     *audit
-	authority *authority       // nil without TLS
+	authority *Authority       // nil without TLS
 	addresses []netip.AddrPort // site h is served at addresses[h%len]
 	origins   []string         // by site
 	servers   []*http.Server
@@ -75,7 +75,7 @@ func Start(o Options) (*Web, error) {
 	w := &Web{options: o, graph: newGraph(o), audit: newAudit(o)}
 	var err error
 	if o.TLS {
-		w.authority, err = newAuthority()
+		w.authority, err = NewAuthority()
 		if err != nil {
 			return nil, fmt.Errorf("make the test web's certificate authority: %w", err)
 		}
@@ -181,7 +181,7 @@ func (w *Web) serve(index int, l net.Listener) {
 		},
 	}
 	if w.authority != nil {
-		l = tls.NewListener(l, w.authority.serverConfig(w.addresses[index].Addr()))
+		l = tls.NewListener(l, w.authority.ServerConfig(w.addresses[index].Addr()))
 	}
 	w.servers = append(w.servers, server)
 	w.running.Go(func() { _ = server.Serve(l) })

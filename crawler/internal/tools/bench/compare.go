@@ -29,6 +29,7 @@ func comparisons() []benchmark {
 		}}
 	}
 	return []benchmark{
+		{"real", realWeb},
 		web("usual", "test web: 200 sites of 100 pages, 54 KiB each, gzip", "2.0×", usualWeb, ""),
 		{"manuals", func(l *lab) { l.compareManuals("Debian's manuals behind nginx, gzip_static", "2.0×", true) }},
 		{"manuals-plain", func(l *lab) { l.compareManuals("Debian's manuals, no gzip", "1.3×", false) }},
