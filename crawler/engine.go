@@ -132,6 +132,9 @@ func (e *engine) wireControls() {
 	e.loops = append(e.loops, e.search.Run)
 	e.controls = &admin.Controls{Node: reads, Service: e.search, Lists: e.lists, Owner: e.owner, Monitor: e.monitor}
 
+	if e.dashboardPort != nil {
+		e.controls.Dashboard = e.dashboardPort.Addr().String()
+	}
 	repairs.ServePeers(e.peerMux)
 	e.controls.ServePeers(e.peerMux)
 	e.controls.Serve(e.peerMux)

@@ -2,6 +2,7 @@ package crawler_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,6 +29,10 @@ func TestSlotsAreShortOfCopiesWhileSeatsAreEmpty(t *testing.T) {
 			c.kill(m)
 			time.Sleep(time.Minute)
 			wantShort("without "+m.name, weburl.Slots)
+			s := c.status()
+			if !strings.HasPrefix(s.Notes[0], m.name+" ") || !strings.Contains(s.Notes[0], "pages are safe") || (s.Uncounted > 0) != (m == c.members[0]) {
+				c.t.Errorf("without %s, %d slots are not counted, and the notes are %q", m.name, s.Uncounted, s.Notes)
+			}
 			c.resume(m)
 			c.settle()
 		}

@@ -13,7 +13,7 @@ import (
 
 // Filter picks the pages that meet all of its conditions.
 type Filter struct {
-	Host   string   `json:"host,omitempty"`
+	Host   string   `json:"host,omitempty"` // on any port, unless it ends in one
 	Prefix string   `json:"prefix,omitempty"`
 	Status []string `json:"status,omitempty"` // such as "404" or "4xx"
 	Types  []string `json:"type,omitempty"`   // such as "text/html" or "image/*"
@@ -27,6 +27,11 @@ type Filter struct {
 	ChangedSince time.Time `json:"changed_since,omitzero"`
 }
 
+var endsInPort = regexp.MustCompile(`:\d+/?\s*$`)
+
+// HostName is the Host of a normal filter, less any port.
+func (f Filter) HostName() string { return endsInPort.ReplaceAllString(f.Host, "") }
+
 // Normal checks a filter as a user typed it, and spells its host and prefix as stored URLs do.
 func (f Filter) Normal() (Filter, error) {
 	if f.Host != "" {
@@ -37,7 +42,11 @@ func (f Filter) Normal() (Filter, error) {
 		if seed.URL.Target() != "/" { // taking only its host would pick, and delete, more than was meant
 			return f, fmt.Errorf("--host %q has a path: give it as --prefix %s, or give only the host", f.Host, seed.URL)
 		}
+		hasPort := endsInPort.MatchString(f.Host)
 		f.Host = seed.URL.Host()
+		if hasPort {
+			f.Host += ":" + strconv.Itoa(seed.URL.Port())
+		}
 	}
 	if f.Prefix != "" {
 		u, err := weburl.Parse(f.Prefix)
@@ -69,7 +78,7 @@ func (f Filter) Normal() (Filter, error) {
 // Empty reports whether the filter picks every page.
 func (f Filter) Empty() bool { return f.Host == "" && !f.NeedsURL() && !f.NeedsPage() }
 
-// NeedsURL reports whether the filter has a condition on the URL that its host alone does not decide.
+// NeedsURL reports whether the filter has a condition on the URL besides Host.
 func (f Filter) NeedsURL() bool { return f.Prefix != "" || len(f.Include)+len(f.Exclude) > 0 }
 
 // NeedsPage reports whether the filter has a condition that a URL alone does not decide.

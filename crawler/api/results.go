@@ -28,15 +28,16 @@ type Listed struct {
 type Shown struct {
 	Listed
 	Facts
-	Unreadable string      `json:"unreadable,omitempty"` // why a PDF gave no text, or only some
-	TextCut    bool        `json:"text_cut,omitempty"`   // the facts are those of the page's start
-	Referrer   weburl.URL  `json:"referrer,omitempty"`
-	Location   string      `json:"location,omitempty"`
-	Protocol   string      `json:"protocol"`
-	Address    string      `json:"address,omitempty"`
-	Stored     int         `json:"stored_size"`
-	Slot       weburl.Slot `json:"slot"`
-	KeptOn     []string    `json:"kept_on"` // the owner first
+	Unreadable  string      `json:"unreadable,omitempty"` // why a PDF gave no text, or only some
+	TextCut     bool        `json:"text_cut,omitempty"`   // the facts are those of the page's start
+	Referrer    weburl.URL  `json:"referrer,omitempty"`
+	Location    string      `json:"location,omitempty"`
+	RedirectsTo weburl.URL  `json:"redirects_to,omitempty"` // Location, as the crawl has resolved it
+	Protocol    string      `json:"protocol"`
+	Address     string      `json:"address,omitempty"`
+	Stored      int         `json:"stored_size"`
+	Slot        weburl.Slot `json:"slot"`
+	KeptOn      []string    `json:"kept_on"` // the owner first
 }
 
 // Facts is what a page says about itself, and what it holds.

@@ -92,7 +92,7 @@ func (r *ScanRequest) Slots() weburl.SlotSet {
 	case filter.Prefix != "":
 		slots = weburl.Only(weburl.URL(filter.Prefix).Slot())
 	case filter.Host != "":
-		slots = weburl.Only(weburl.SlotOf(filter.Host))
+		slots = weburl.Only(weburl.SlotOf(filter.HostName()))
 	}
 	for slot := range r.Done.All() {
 		slots.Remove(slot)

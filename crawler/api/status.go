@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // The states of a crawl.
 const (
 	Crawling = "crawling"
@@ -23,14 +25,16 @@ type Status struct {
 	UnderReplicated int               `json:"under_replicated"`
 	Moving          int               `json:"moving"`
 	Unavailable     int               `json:"unavailable"` // slots whose owner is away; the counts lack them
+	Uncounted       int               `json:"uncounted"`   // those, and the slots whose owner did not answer; if there are any, the counts are partial
 	Notes           []string          `json:"notes"`       // what is wrong, and what to do
 	Members         []Member          `json:"members"`
 	Scope           string            `json:"scope"`
 	Settings        map[string]string `json:"settings"`
 
 	// The rest is given only when detail is asked for.
+	At      time.Time        `json:"at,omitzero"`
 	Causes  map[string]int64 `json:"causes,omitempty"`
-	Rates   []int64          `json:"rates,omitempty"`  // answers in each of the last seconds, oldest first
+	Rates   []int64          `json:"rates,omitempty"`  // answers in each second up to At, as far back as all members' are known
 	Owners  []int            `json:"owners,omitempty"` // by slot, an index into Members
 	History []ViewChange     `json:"history,omitempty"`
 }
@@ -39,6 +43,7 @@ type Status struct {
 type Member struct {
 	Name         string  `json:"name"`
 	Address      string  `json:"address"`
+	Dashboard    string  `json:"dashboard,omitempty"` // its URL, with no key
 	Version      string  `json:"version"`
 	GroupVersion int     `json:"group_version"` // the highest that it knows
 	ClockSkew    float64 `json:"clock_skew"`    // seconds by which its clock is ahead of most members'
@@ -82,6 +87,7 @@ type Tally struct {
 
 // ViewChange says how a view differs from the one before.
 type ViewChange struct {
-	View   uint64   `json:"view"`
-	Events []string `json:"events"`
+	View   uint64    `json:"view"`
+	At     time.Time `json:"at,omitzero"` // zero for a moment, and for a change that no coordinator saw
+	Events []string  `json:"events"`
 }

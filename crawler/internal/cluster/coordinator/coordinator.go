@@ -46,6 +46,7 @@ type coordinator struct {
 	last        round
 	balance     balancer
 	revisitedAt time.Time
+	firstView   uint64 // of this run
 }
 
 // absence is since when a member is away, by this node's clock. It begins anew when the member has nothing left to hand over.
@@ -61,9 +62,13 @@ func Run(ctx context.Context, o Options) {
 	for ctx.Err() == nil {
 		state, outdated := o.Ledger.Watch()
 		c.noteAbsences(state)
+		if c.firstView == 0 && state.Knows(self) {
+			c.firstView = state.View.ID
+		}
 		acting := state.Knows(self) && state.View.Coordinator() == self.ID && o.Group.Leased()
 		if acting {
 			attempt, cancel := context.WithTimeout(ctx, time.Minute)
+			c.date(attempt, state)
 			c.writeOff(attempt, state)
 			c.spill(attempt, state)
 			c.revisit(attempt, state)
@@ -79,6 +84,14 @@ func Run(ctx context.Context, o Options) {
 		case <-time.After(restGap):
 		case <-ctx.Done():
 		}
+	}
+}
+
+// date gives the new views in the history their time. Those from before this run may be of any age.
+func (c *coordinator) date(ctx context.Context, state *ledger.State) {
+	if n := len(state.History); n > 0 && state.History[n-1].At.IsZero() && state.History[n-1].View >= c.firstView {
+		now := c.Group.Clock().Date(time.Now()).UTC()
+		_ = c.Propose(ctx, ledger.Command{Dating: &ledger.Dating{First: c.firstView, Last: state.View.ID, At: now}})
 	}
 }
 

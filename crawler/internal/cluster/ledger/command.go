@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"time"
 
 	"crawler/crawler/config"
 	"crawler/gcs"
@@ -42,6 +43,7 @@ type Command struct {
 	Spill    *Spill     `json:"Shelve,omitempty"`
 	Swept    uint64     `json:",omitempty"`
 	Verdict  *Verdict   `json:",omitempty"`
+	Dating   *Dating    `json:",omitempty"`
 }
 
 // Run is one run of a member's process.
@@ -61,6 +63,12 @@ type Spill struct {
 	List  bulk.Hash
 	Index int // that the list gets in State.Redirects
 	Count int
+}
+
+// Dating gives a time to the views from First to Last that have none. A view cannot bring its own, as it must be the same on all members.
+type Dating struct {
+	First, Last uint64
+	At          time.Time
 }
 
 // Verdict is what the coordinator concluded from asking all members in one generation.
@@ -90,6 +98,9 @@ func (s *State) apply(from gcs.NodeID, o *Command) {
 	if len(o.Widen) > 0 {
 		s.Widened = slices.Concat(s.Widened, o.Widen)
 		s.relink()
+	}
+	if o.Dating != nil {
+		s.date(o.Dating)
 	}
 	if o.Wake {
 		s.newWork()

@@ -29,9 +29,23 @@ func (s *State) enter(v gcs.View) {
 	if events := describe(old, v, before); len(events) > 0 {
 		s.History = append(slices.Clip(s.History[max(0, len(s.History)+1-maxHistory):]), api.ViewChange{View: v.ID, Events: events})
 	}
+	for _, was := range old.Members {
+		if m, _ := v.Find(was.ID); !v.Has(was.ID) || m.Boot != was.Boot {
+			s.Departure = v.ID
+		}
+	}
 	s.reconcile()
 	if old.Incarnation != v.Incarnation && len(before) > 0 {
 		s.startOver() // the other side may have gone on after this one last heard from it
+	}
+}
+
+func (s *State) date(d *Dating) {
+	s.History = slices.Clone(s.History)
+	for i, change := range s.History {
+		if change.At.IsZero() && d.First <= change.View && change.View <= d.Last {
+			s.History[i].At = d.At
+		}
 	}
 }
 

@@ -25,6 +25,8 @@ type State struct {
 	Members    map[gcs.NodeID]Standing
 	Table      placement.Table
 	History    []api.ViewChange // the latest views, oldest first
+	// Departure is the last view that lacks a run of a member which the one before had.
+	Departure uint64 `json:",omitempty"`
 
 	Settings config.Settings
 	// Rules rises when stored pages must give out their links again.

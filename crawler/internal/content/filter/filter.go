@@ -21,6 +21,7 @@ import (
 type Filter struct {
 	api.Filter
 	include, exclude []*regexp.Regexp
+	hostName         string
 }
 
 // New checks a filter as a user typed it.
@@ -29,7 +30,7 @@ func New(typed api.Filter) (Filter, error) {
 	if err != nil {
 		return Filter{}, err
 	}
-	return Filter{normal, compile(normal.Include), compile(normal.Exclude)}, nil
+	return Filter{normal, compile(normal.Include), compile(normal.Exclude), normal.HostName()}, nil
 }
 
 func compile(checked []string) (patterns []*regexp.Regexp) {
@@ -44,14 +45,18 @@ func (f Filter) Range() storage.Range {
 	if f.Prefix != "" {
 		return storage.Range{Host: weburl.URL(f.Prefix).Host(), Prefix: f.Prefix}
 	}
-	return storage.Range{Host: f.Host}
+	return storage.Range{Host: f.hostName}
 }
 
 // PicksURL applies the conditions on the URL.
 func (f Filter) PicksURL(u weburl.URL) bool {
 	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(string(u)) }
-	return (f.Host == "" || u.Host() == f.Host) && strings.HasPrefix(string(u), f.Prefix) &&
+	return f.picksHost(u) && strings.HasPrefix(string(u), f.Prefix) &&
 		(f.include == nil || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
+}
+
+func (f Filter) picksHost(u weburl.URL) bool {
+	return f.Host == "" || u.Host() == f.Host || u.Host() == f.hostName && f.hostName+":"+strconv.Itoa(u.Port()) == f.Host
 }
 
 // NeedsBody reports whether a page that passes Picks must pass PicksBody too.

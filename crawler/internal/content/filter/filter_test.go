@@ -19,6 +19,8 @@ func TestPicks(t *testing.T) {
 	}{
 		{api.Filter{Host: "HTTPS://Site.Test/"}, true},
 		{api.Filter{Host: "www.site.test"}, false},
+		{api.Filter{Host: "site.test:443"}, true},
+		{api.Filter{Host: "https://site.test:8443/"}, false},
 		{api.Filter{Prefix: "https://SITE.test:443/do"}, true},
 		{api.Filter{Prefix: "https://site.test/docs/", Host: "other.test"}, false},
 		{api.Filter{Status: []string{"200", "4xx"}}, true},

@@ -74,6 +74,9 @@ func (s *scan) show() error {
 		e := &s.state.Table[s.slot]
 		shown := api.Shown{Listed: l, Facts: document.Facts(), Unreadable: document.Trouble(), TextCut: document.Cut, Referrer: page.Referrer, Location: page.FirstHeader("Location"),
 			Protocol: page.Protocol, Stored: int(page.BodyLength()), Slot: s.slot, KeptOn: []string{s.state.Name(e.Owner)}}
+		if shown.Location != "" && page.Status/100 == 3 {
+			shown.RedirectsTo, _ = page.URL.Resolve(shown.Location) // one that is no URL leads nowhere
+		}
 		for _, id := range e.Backups {
 			shown.KeptOn = append(shown.KeptOn, s.state.Name(id))
 		}

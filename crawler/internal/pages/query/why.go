@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"crawler/crawler/api"
@@ -108,7 +109,14 @@ func (s *scan) wantsCause(cause string) bool {
 	if len(s.Causes) == 0 {
 		return cause != "" && !Chosen(cause)
 	}
-	return cause != "" && (slices.Contains(s.Causes, cause) || slices.Contains(s.Causes, AllCauses))
+	return cause != "" && slices.ContainsFunc(s.Causes, func(typed string) bool { return namesCause(strings.ToLower(typed), cause) })
+}
+
+// namesCause also takes 404, 4xx and http-4xx for http-404.
+func namesCause(typed, cause string) bool {
+	status, isStatus := strings.CutPrefix(cause, "http-")
+	class := strings.TrimPrefix(typed, "http-")
+	return typed == cause || typed == AllCauses || isStatus && len(class) == len(status) && strings.HasPrefix(status, strings.TrimRight(class, "x"))
 }
 
 func (s *scan) errors() error {

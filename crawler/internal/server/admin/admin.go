@@ -35,6 +35,8 @@ type Controls struct {
 	Lists   lists.Store
 	Owner   *owner.Owner
 	Monitor *health.Monitor
+	// Dashboard is the address on which this node's dashboard listens, or "".
+	Dashboard string
 	// StopNode begins this node's clean stop.
 	StopNode func()
 	// Left is closed when this node has left its group.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"time"
 
@@ -127,20 +128,32 @@ func stateOf(state *ledger.State, stuck bool, notes []string) (string, []string)
 
 func describeMember(state *ledger.State, m gcs.Member, r reading, reached bool) api.Member {
 	v := &r.Vitals
-	member := api.Member{Name: m.Name, Address: m.Address, Version: m.Version, GroupVersion: m.Versions.Max, State: string(m.State), Reason: cmp.Or(m.Reason, v.Trouble),
+	member := api.Member{Name: m.Name, Address: m.Address, Dashboard: dashboardURL(m, r.Dashboard), Version: m.Version, GroupVersion: m.Versions.Max, State: string(m.State), Reason: cmp.Or(m.Reason, v.Trouble),
 		Coordinator: m.ID == state.View.Coordinator(), Voter: m.Voter, Copies: state.Table.Held(m.ID), Counts: api.Counts(r.Report.Counts),
 		Bytes: r.Report.HeldBytes, DiskFree: v.DiskFree, Rate: v.Rate, CPU: v.CPU, Open: v.Open, Fetched: v.Fetched,
 		Received: v.Received, LinksSent: v.LinksSent, LinkBytes: v.LinkBytes, ClockSkew: r.Skew.Seconds()}
 	switch standing := state.Members[m.ID]; {
 	case m.State != gcs.Up:
 	case !reached:
-		member.State = "unreachable"
+		member.State = unreachable
 	case standing.Stopping:
 		member.State = "stopping"
 	case standing.Leaving:
 		member.State = "leaving"
 	}
 	return member
+}
+
+// dashboardURL takes the member's own host for a dashboard that listens on all interfaces.
+func dashboardURL(m gcs.Member, listener string) string {
+	host, port, err := net.SplitHostPort(listener)
+	if err != nil {
+		return ""
+	}
+	if ip := net.ParseIP(host); ip.IsUnspecified() {
+		host, _, _ = net.SplitHostPort(m.Address)
+	}
+	return "http://" + net.JoinHostPort(host, port)
 }
 
 // unavailable counts, by owner, the slots whose owner is away.

@@ -34,6 +34,7 @@ func Offline(f *query.Folders) api.Status {
 	}
 	s := describe(f.State, readings, false)
 	s.Group, s.Moving, s.Unavailable, s.UnderReplicated = f.Group, 0, lacking, shortOfCopies(f.State, func(gcs.NodeID) bool { return true })
+	s.Uncounted = lacking
 	s.Notes = []string{"no node of these folders is running: `crawler start` resumes"}
 	if err := f.Complete(weburl.AllSlots()); err != nil {
 		s.Notes = append(s.Notes, err.Error())

@@ -21,9 +21,10 @@ const (
 
 // reading is what one member says of itself.
 type reading struct {
-	Report owner.Report
-	Vitals health.Vitals
-	Skew   time.Duration // of its wall clock
+	Report    owner.Report
+	Vitals    health.Vitals
+	Skew      time.Duration // of its wall clock
+	Dashboard string        // the address that it listens on, or ""
 }
 
 // ServePeers adds what other members call.
@@ -33,7 +34,7 @@ func (c *Controls) ServePeers(mux *http.ServeMux) {
 }
 
 func (c *Controls) read(detail bool) reading {
-	r := reading{c.Owner.Report(owner.Question{Outcomes: true}), c.Monitor.Vitals(), c.Group.Clock().Skew()}
+	r := reading{c.Owner.Report(owner.Question{Outcomes: true}), c.Monitor.Vitals(), c.Group.Clock().Skew(), c.Dashboard}
 	if !detail {
 		r.Vitals.Rates = nil
 	}
@@ -60,10 +61,16 @@ func (c *Controls) status(ctx context.Context, state *ledger.State, detail bool)
 	readings := c.readings.Ask(ctx, detail, readingWait, present...)
 	s := describe(state, readings, detail)
 	s.Running, s.Group, s.Node = true, c.Group.ID(), self.Name
-	s.UnderReplicated = shortOfCopies(state, func(id gcs.NodeID) bool {
+	works := func(id gcs.NodeID) bool {
 		_, reached := readings[id]
 		return reached && state.View.Has(id)
-	})
+	}
+	s.UnderReplicated, s.Uncounted = shortOfCopies(state, works), uncounted(state, works)
+	s.Notes = append(absences(state, readings, s.UnderReplicated), s.Notes...)
+	if detail {
+		s.At = c.Group.Clock().Date(time.Now())
+		s.Rates = wholeRates(state, &s)
+	}
 	if trouble := readings[self.ID].Vitals.Trouble; !c.Group.Leased() && trouble == "" {
 		s.Notes = append(s.Notes, c.NoLease())
 		if s.State == api.Crawling {

@@ -43,14 +43,22 @@ func TestBrowserShowsAndSteersAGroup(t *testing.T) {
 	browsePages(b, g)
 	searchPages(b, g)
 	steer(b, g)
-	fitPhoneInDark(b, g)
-
+	doubleClicksActOnce(b, g)
+	listsKeepTheirRowsAndPlace(b)
+	filtersAndFiles(b, g)
 	b.await("window.ran === undefined")
-	g.nodes[0].Kill()
-	b.sees("#notes", "does not answer")
+	chartOutlastsAReload(b, g)
+	fitPhoneInDark(b, g)
+	b.await("window.ran === undefined")
+	membersComeAndGo(b, g)
+
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	foreign := slices.DeleteFunc(slices.Clone(b.requests), func(url string) bool { return strings.HasPrefix(url, base+"/") && !strings.Contains(url, key) })
+	foreign := slices.Clone(b.requests)
+	for _, node := range g.nodes {
+		own, _ := dashboard.Split(node.Dashboard())
+		foreign = slices.DeleteFunc(foreign, func(url string) bool { return strings.HasPrefix(url, own+"/") && !strings.Contains(url, key) })
+	}
 	if len(b.requests) == 0 || len(foreign) > 0 || g.lured.Load() > 0 || len(b.complaints) > 0 {
 		t.Errorf("of %d requests, these went elsewhere or had the key: %q; %d reached the lure; the console has %q", len(b.requests), foreign, g.lured.Load(), b.complaints)
 	}
@@ -65,7 +73,7 @@ func browsePages(b *browser, g *group) {
 	b.tabTo("Host")
 	b.enter("127.0.0.1")
 	b.counts("#pages tbody tr", sitePages)
-	b.tabTo("Text matches")
+	b.tabTo("Text")
 	b.enter("needle")
 	b.sees("#pages tbody", `<img src="`+g.lure.URL)
 	b.press(g.site.URL + hostilePath)

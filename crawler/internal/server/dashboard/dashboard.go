@@ -36,6 +36,7 @@ func New(ctx context.Context, o Options) http.Handler {
 	o.Controls.Serve(private)
 	reads{o.Controls}.serve(private)
 	private.Handle("GET /api/hosts/top", &ranker{ctx: ctx, source: o.Controls})
+	private.HandleFunc("GET /api/departure", func(w http.ResponseWriter, r *http.Request) { o.tellDeparture(ctx, w, r) })
 	private.Handle("GET /metrics", metrics(o.Controls))
 	if o.Pprof {
 		private.HandleFunc("GET /debug/pprof/", pprof.Index)
@@ -58,6 +59,21 @@ func New(ctx context.Context, o Options) http.Handler {
 		_, _ = io.WriteString(w, "ready\n")
 	})
 	return guard(o.Name, public)
+}
+
+// tellDeparture answers when the node ends, and says whether it has left its group. Afterwards nobody could.
+func (o *Options) tellDeparture(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+	select {
+	case <-ctx.Done():
+	case <-r.Context().Done():
+	}
+	left := false
+	select {
+	case <-o.Controls.Left:
+		left = true
+	default:
+	}
+	_ = writeJSON(w, map[string]bool{"left": left})
 }
 
 // unready says what keeps the node from fetching, in words that name nothing of the crawl.

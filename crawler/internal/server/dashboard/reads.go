@@ -81,7 +81,7 @@ func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 	rest := c.Clone()
 	var rows uint64
 	begun := false
-	err := s.Scan(ctx, c.ScanRequest, func(row api.Row) error {
+	emit := func(row api.Row) error {
 		rest.Pass(row)
 		if row.Damaged {
 			begun = true
@@ -96,7 +96,13 @@ func (s reads) list(ctx context.Context, w http.ResponseWriter, c *call) error {
 			return api.ErrEnough
 		}
 		return err
-	})
+	}
+	var err error
+	if c.paged && c.limit > 0 && c.limit <= maxOrdered {
+		err = scanInOrder(ctx, s, c.ScanRequest, int(c.limit), emit)
+	} else {
+		err = s.Scan(ctx, c.ScanRequest, emit)
+	}
 	switch {
 	case errors.Is(err, api.ErrEnough) && c.paged:
 		_ = json.NewEncoder(out).Encode(map[string]string{"cursor": cursorOf(rest)})

@@ -7,7 +7,7 @@ import { wireSearch } from './search.js';
 
 let toastTimer;
 
-function toast(message, bad) {
+export function toast(message, bad) {
   show($('#toast'), html('p', { class: bad && 'bad' }, message));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => show($('#toast')), bad ? 15000 : 5000);
@@ -18,6 +18,26 @@ function onSubmit(form, act) {
     event.preventDefault();
     act(Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim() !== '')));
   });
+}
+
+// whileBusy shows on a button that its work is under way, and ignores it meanwhile. It keeps the focus, as a disabled one would not.
+async function whileBusy(button, label, work) {
+  if (button.ariaDisabled) return;
+  const before = button.textContent;
+  button.ariaDisabled = true;
+  show(button, label);
+  try {
+    await work();
+  } finally {
+    button.ariaDisabled = null;
+    show(button, button.dataset.label ?? before);
+  }
+}
+
+export function labelPause(status) {
+  const button = $('#pause');
+  button.dataset.label = status.state === 'paused' ? 'Resume' : 'Pause';
+  if (!button.ariaDisabled) show(button, button.dataset.label);
 }
 
 async function addSeeds({ seeds = '' }) {
@@ -50,14 +70,22 @@ export function wireActions({ status, refresh, reopen }) {
     $('#why input').select();
   });
 
-  $('#pause').addEventListener('click', () =>
-    status()?.state === 'paused' ? order('resume', '', 'Resumed.') : order('pause', '', 'Paused: no more requests are started.'));
+  // The first click of a double one may be over before the second, which would then undo or repeat it.
+  addEventListener('click', event => {
+    if (event.detail < 2 || !event.target.closest('button') || event.target.closest('.results')) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
+
+  $('#pause').addEventListener('click', ({ target }) => status()?.state === 'paused'
+    ? whileBusy(target, 'Resuming…', () => order('resume', '', 'Resumed.'))
+    : whileBusy(target, 'Pausing…', () => order('pause', '', 'Paused: no more requests are started.')));
 
   $('#add').addEventListener('click', () => {
     show($('#seeds .outcome'));
     $('#seeds').showModal();
   });
-  onSubmit($('#seeds form'), addSeeds);
+  onSubmit($('#seeds form'), fields => whileBusy($('#seeds .primary'), 'Adding…', () => addSeeds(fields)));
 
   let leaver;
   $('#members').addEventListener('click', ({ target }) => {

@@ -1,17 +1,37 @@
 // Calls the node, with the key.
 
+import { recall, remember } from './storage.js';
+
 // The key moves from the link to this origin's storage, so that the address bar is safe to show and to copy.
-let key = null;
+// It is stored only once the node has taken it, so the link of an older crawl cannot overwrite a good one.
+let offered = null;
 
-export function setKey(given) {
-  key = given.trim().split('#key=').pop();
-  try { localStorage.setItem('key', key); } catch { /* with no storage, it lasts until a reload */ }
+export const offerKey = link => { offered = link.trim().split('#key=').pop(); };
+export const currentKey = () => offered ?? recall('key');
+
+export function keepKey() {
+  if (offered && remember('key', offered)) offered = null;
 }
 
-export function currentKey() {
-  try { key ??= localStorage.getItem('key'); } catch { /* as above */ }
-  return key;
+// withdrawKey falls back on the stored key, and reports whether that is another.
+export function withdrawKey() {
+  const another = Boolean(offered && recall('key') && recall('key') !== offered);
+  if (another) offered = null;
+  return another;
 }
+
+// The node words its refusals for commands and scripts. Here they name the page's own controls.
+const controls = { host: 'Host', prefix: '“URL starts with”', status: 'Status', since: 'Since', pattern: '“Text”' };
+const rewordings = [
+  [/^(host|prefix|status|since|pattern)\b/, name => controls[name]],
+  [/give it as --prefix/, `put it under ${controls.prefix} as`],
+  [/:? see `crawler status`, or pass --partial|, or pass --partial/, ''],
+  [/: \/api\/why and \/api\/history say more/, ''],
+  [/^name the page with the parameter url|^url: /, match => match.startsWith('url') ? '' : 'Type a URL in the field at the top.'],
+  [/give it some with `crawler add`/, 'give it some with “Add seeds”'],
+  [/: see `crawler status`/, ': see the overview'],
+];
+export const inPageWords = message => rewordings.reduce((text, [from, to]) => text.replace(from, to), message);
 
 async function call(path, options) {
   let response;
@@ -22,7 +42,7 @@ async function call(path, options) {
   }
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(refusal.error ?? `The node answered ${response.status}.`), { status: response.status });
+  throw Object.assign(new Error(inPageWords(refusal.error ?? `The node answered ${response.status}.`)), { status: response.status });
 }
 
 export const get = (path, params, signal) => call(`${path}?${new URLSearchParams(params)}`, { signal });
@@ -47,7 +67,7 @@ export async function getRows(path, params, signal, take) {
     rest = lines.pop();
     const rows = lines.map(line => JSON.parse(line)), last = rows.at(-1);
     const trouble = last?.error ?? rows.find(row => row.damaged)?.damaged;
-    if (trouble) throw new Error(trouble);
+    if (trouble) throw new Error(inPageWords(trouble));
     if (last?.cursor) cursor = rows.pop().cursor;
     take(rows);
   }

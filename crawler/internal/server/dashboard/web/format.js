@@ -7,6 +7,11 @@ export const clock = time => new Date(time).toLocaleTimeString('en-GB');
 export const moment = time => time && new Date(time).toLocaleString('sv-SE'); // the locale that writes ISO dates
 export const byName = (a, b) => a.localeCompare(b, 'en', { numeric: true }); // node-2 before node-10
 
+// readable spells out the letters of a URL that are escaped as UTF-8. What is invisible, or has a meaning in URLs, stays escaped.
+export const readable = url => url.replace(/(%[89a-f][0-9a-f])+/gi, escapes => {
+  try { return decodeURI(escapes).replace(/[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu, encodeURI); } catch { return escapes; }
+});
+
 export function size(bytes) {
   const power = Math.min(5, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   const scaled = bytes / 1024 ** power;

@@ -3,8 +3,11 @@
 import { getJSON, getRows } from './api.js';
 import { $, empty, failure, html, route, show, table, urlLink } from './dom.js';
 import { byName, clock, count, duration, moment, number, size } from './format.js';
+import { repeat } from './repeat.js';
 
 const pageSize = 100;
+const mostRefreshed = 1000; // rows; the node keeps no more in order
+const refreshGap = 2000;
 
 export const statusCode = code => html('span', { class: 'code', 'data-class': Math.floor(code / 100) }, code);
 const figure = (title, field) => ({ title, kind: 'number', cell: row => number(row[field]) });
@@ -62,52 +65,82 @@ function reset({ section, params }) {
 
 const list = (view, ...what) => listInto(reset(view), view, ...what);
 
-// listInto fills results with the rows of a call, a page at a time.
+// listInto fills results with the rows of a call, a page at a time. Back finds them as they were left.
+// It returns a function that reads them anew.
 export function listInto(results, view, path, params, columns, noun, none = `No ${noun}s match.`) {
-  const rows = [];
-  let cursor = '', loading = false;
-  const draw = (...footer) => show(results, rows.length > 0 && table(columns, rows), html('footer', null, footer));
-  const more = () => html('button', { 'aria-disabled': loading }, loading ? 'Reading…' : 'Show more');
+  const read = view.lists[`${path}?${new URLSearchParams(params)}`] ??= { rows: [], cursor: '' };
+  const draw = (rows, ...footer) => show(results, rows.length > 0 && table(columns, path === 'hosts' ? rows.toSorted((a, b) => byName(a.host, b.host)) : rows, row => row.host),
+    html('footer', null, footer));
+  const button = (label, busy) => html('button', { 'data-key': 'more', 'aria-disabled': busy && 'true' }, label);
+  let loading = false;
 
-  async function load() {
-    const earlier = rows.length, name = row => row.url ?? row.host ?? row.from;
-    loading = true;
-    try {
-      cursor = await getRows(path, { ...params, ...view.reach, limit: pageSize, cursor }, view.signal, batch => {
-        // Rows come from all nodes at once. Each page is sorted, and those above it stay where they are.
-        rows.push(...[...rows.splice(earlier), ...batch].sort((a, b) => byName(name(a), name(b))));
-        draw(html('span', null, count(rows.length, noun)), more());
-      });
-      loading = false;
-      draw(rows.length > 0 ? html('span', null, count(rows.length, noun), cursor && ' so far') : empty(none), cursor && more());
-    } catch (error) {
-      draw(failure(error));
-    }
+  function drawRead() {
+    const lacking = view.reach().partial && html('span', { class: 'bad' }, 'Nodes that do not answer may have more.');
+    draw(read.rows, read.rows.length > 0 ? html('span', null, count(read.rows.length, noun), read.cursor && ' so far') : empty(none), read.cursor && button('Show more'), lacking);
   }
-  results.addEventListener('click', ({ target }) => target.matches('footer button') && !loading && load());
-  load();
+
+  // load takes its rows only if all of them come, so that another try repeats none.
+  async function load(earlier, cursor, limit, quiet) {
+    if (loading) return;
+    loading = true;
+    const rows = [...earlier], progress = () => quiet || rows.length === 0 || draw(rows, html('span', null, count(rows.length, noun)), button('Reading…', true));
+    try {
+      progress();
+      const next = await getRows(path, { ...params, ...view.reach(), limit, cursor }, view.signal, batch => {
+        rows.push(...batch);
+        progress();
+      });
+      Object.assign(read, { rows, cursor: next });
+      drawRead();
+    } catch (error) {
+      draw(read.rows, failure(error), error.status !== 400 && button('Try again'));
+    }
+    loading = false;
+  }
+  const refresh = () => read.rows.length <= mostRefreshed && load([], '', Math.max(1, Math.ceil(read.rows.length / pageSize)) * pageSize, true);
+  const more = () => read.cursor === null ? refresh() : load(read.rows, read.cursor, pageSize);
+  results.addEventListener('click', ({ target }) => target.matches('footer button') && more());
+  if (read.cursor === '') more();
+  else drawRead();
+  return refresh;
 }
 
+// inBrowserZone gives its zone to a time that has none. The node would read it in its own, but the rows show the browser's.
+function inBrowserZone(text) {
+  const [, day, time = '00:00'] = text.trim().match(/^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?))?$/) ?? [];
+  const local = new Date(`${day}T${time}`);
+  return local.toLocaleDateString('sv-SE') === day ? local.toISOString() : text;
+}
+
+const hostHint = ({ host }) => host ? ` Host takes a whole name, so “${host}” leaves out its subdomains, even www.` : '';
+
 export function openPages(view) {
-  if (view.params.pattern) list(view, 'grep', { ...view.params, ignore_case: true }, matchColumns, 'page');
-  else list(view, 'pages', view.params, pageColumns, 'page');
+  const { syntax, pattern, ...params } = view.params, none = `No pages match.${hostHint(params)}`;
+  if (params.since) params.since = inBrowserZone(params.since);
+  if (!pattern) return list(view, 'pages', params, pageColumns, 'page', none);
+  const expression = syntax === 'expression' ? pattern : pattern.replace(/[\\.+*?()|[\]{}^$]/g, '\\$&');
+  list(view, 'grep', { ...params, pattern: expression, ignore_case: true }, matchColumns, 'page', none);
 }
 
 export function openErrors(view) {
-  const { show: shown, ...params } = view.params;
-  if (shown === 'links') list(view, 'links', { ...params, broken: true }, Object.values(linkColumns), 'broken link');
-  else list(view, 'errors', params, errorColumns, 'URL');
+  const { show: shown, ...params } = view.params, causes = Object.keys(view.status().causes ?? {});
+  const hints = hostHint(params) + (params.cause && causes.length > 0 ? ` The causes in this crawl are ${causes.join(', ')}.` : '');
+  if (shown === 'links') list(view, 'links', { ...params, broken: true }, Object.values(linkColumns), 'broken link', `No broken links match.${hints}`);
+  else list(view, 'errors', params, errorColumns, 'URL', `No URLs match.${hints}`);
 }
 
-export async function openHosts(view) {
+export function openHosts(view) {
   const { host, order } = view.params;
-  if (host || order === 'all') return list(view, 'hosts', host ? { host } : {}, hostColumns, 'host');
-  const results = reset(view);
-  try {
-    const ranking = await getJSON('hosts/top', {}, view.signal), hosts = order === 'failing' ? ranking.failing : ranking.busiest;
-    show(results, hosts.length > 0 && table(hostColumns, hosts),
-      html('footer', null, `${number(hosts.length)} ${order === 'failing' ? 'failing' : 'busiest'} of ${count(ranking.hosts, 'host')}, as of ${clock(ranking.at)}`));
-  } catch (error) {
-    show(results, failure(error));
+  if (host || order === 'all') {
+    return repeat(list(view, 'hosts', host ? { host } : {}, hostColumns, 'host', `No hosts match.${hostHint({ host })}`), refreshGap, view.signal);
   }
+  const results = reset(view), failing = order === 'failing';
+  const draw = (ranking, trouble) => {
+    const hosts = ranking?.[failing ? 'failing' : 'busiest'] ?? [];
+    show(results, hosts.length > 0 && table(hostColumns, hosts, row => row.host), html('footer', null, trouble,
+      ranking && `${number(hosts.length)} ${failing ? 'failing' : 'busiest'} of ${count(ranking.hosts, 'host')}, as of ${clock(ranking.at)}`));
+  };
+  if (view.lists.ranking) draw(view.lists.ranking);
+  repeat(() => getJSON('hosts/top', {}, view.signal).then(ranking => draw(view.lists.ranking = ranking), error => draw(view.lists.ranking, failure(error))),
+    refreshGap, view.signal);
 }

@@ -1,67 +1,77 @@
 // Keeps the page in step with the node, and shows the view that the address names.
 
-import { currentKey, getJSON, setKey } from './api.js';
-import { wireActions } from './actions.js';
-import { $, failure, html, show } from './dom.js';
-import { clock, count } from './format.js';
+import { currentKey, getJSON, keepKey, offerKey, withdrawKey } from './api.js';
+import { labelPause, toast, wireActions } from './actions.js';
+import { showBanner, showSilence } from './banner.js';
+import { $ } from './dom.js';
 import { openErrors, openHosts, openPages } from './lists.js';
-import { showRanking, showStatus } from './overview.js';
+import { showRanking, showStatus, showUnheard } from './overview.js';
+import { repeat } from './repeat.js';
 import { openSearch } from './search.js';
 import { openURL } from './url.js';
+import { enterVisit, forgetVisit, restorePlace } from './visits.js';
 
 const views = { overview() {}, search: openSearch, pages: openPages, hosts: openHosts, errors: openErrors, url: openURL };
-let status = null, heardAt = null, leavingView = new AbortController();
+let status = null, heardAt = null, left = false, opened = false, calls = 0, answered = 0, leavingView = new AbortController();
+
+// While slots are out of reach, a part of the answer serves better than none. The notes above it say so.
+const reach = () => status.uncounted > 0 || status.state === 'waiting' && status.members.length > 1 ? { partial: true } : {};
 
 function navigate() {
   if (location.hash.startsWith('#key=')) {
-    setKey(location.hash);
+    offerKey(location.hash);
     history.replaceState(null, '', '#/overview');
-    status = null;
+    opened = false;
   }
   leavingView.abort();
   leavingView = new AbortController();
-  if (!status) return refresh();
+  if (!opened) return refresh();
   const [, named, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
   const view = Object.hasOwn(views, named) ? named : 'overview', params = Object.fromEntries(new URLSearchParams(query));
-  const focused = document.activeElement;
-  for (const section of document.querySelectorAll('.view')) section.hidden = section.id !== view;
+  const focused = document.activeElement, visit = enterVisit(), section = $(`#${view}`);
+  for (const other of document.querySelectorAll('.view')) other.hidden = other !== section;
   for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.hash === `#/${view}` ? 'page' : null;
   if (focused.closest('.view') && !focused.closest('form')) $('main').focus({ preventScroll: true }); // what had the focus is about to go
-  scrollTo(0, 0);
-  // While slots are out of reach, a part of the answer serves better than none. The notes above it say so.
-  const reach = status.unavailable > 0 || status.state === 'waiting' ? { partial: true } : {};
-  views[view]({ section: $(`#${view}`), params, reach, signal: leavingView.signal });
+  views[view]({ section, params, reach, status: () => status, lists: visit.lists, signal: leavingView.signal });
+  restorePlace(visit, section);
 }
 
 function showLock(locked) {
   $('#locked').hidden = !locked;
   $('#app').hidden = locked;
   $('#wrong-key').hidden = !currentKey();
-}
-
-function showState(state, notes) {
-  show($('#state'), state);
-  $('#state').dataset.state = state;
-  $('#app').classList.toggle('stale', state === 'offline');
-  show($('#notes'), notes);
+  if (locked) document.title = 'crawler';
 }
 
 async function refresh() {
-  if (!currentKey()) return showLock(true);
+  const key = currentKey(), call = ++calls;
+  if (!key) return showLock(true);
   try {
-    const first = !status;
-    status = await getJSON('status', { detail: true }, AbortSignal.timeout(5000));
-    heardAt = new Date();
+    const latest = await getJSON('status', { detail: true }, AbortSignal.timeout(5000));
+    if (key === currentKey()) keepKey();
+    if (status && status.group !== latest.group) return location.reload(); // nothing of the other crawl may stay
+    if (call < answered) return; // a later one came first
+    answered = call;
+    [status, heardAt, left] = [latest, new Date(), false];
     showLock(false);
-    showState(status.state, status.notes.map(note => html('p', { class: 'note' }, note.split('`').map((part, i) => i % 2 ? html('code', null, part) : part))));
-    document.title = `${status.state}, ${count(status.pages, 'page')} · crawler`;
-    show($('#pause'), status.state === 'paused' ? 'Resume' : 'Pause');
-    if (first) navigate();
+    showBanner(status);
+    labelPause(status);
+    if (!opened) {
+      opened = true;
+      navigate();
+    }
     showStatus(status);
   } catch (error) {
+    if (key !== currentKey()) return;
+    if (error.status === 401 && withdrawKey()) {
+      await refresh();
+      if ($('#locked').hidden) toast('That link is for another crawl. This is the one that runs here now.', true);
+      return;
+    }
     showLock(error.status === 401);
-    const since = heardAt ? ` What is shown is as of ${clock(heardAt)}.` : '';
-    showState('offline', failure({ message: `${error.message}${since} Trying again.` }));
+    if (error.status === 401) return;
+    showSilence(error, status, heardAt, left);
+    if (status) showUnheard(status, left ? 'left' : 'unreachable');
   }
 }
 
@@ -69,22 +79,24 @@ async function refreshRanking() {
   if (status && !$('#overview').hidden) await getJSON('hosts/top').then(showRanking, () => {}); // refresh reports trouble
 }
 
-// repeat waits for each call to end, and rests while the tab is hidden, so a slow or unwatched node is not asked more.
-async function repeat(call, gap) {
-  for (;;) {
-    if (!document.hidden) await call();
-    await new Promise(wake => setTimeout(wake, gap));
-  }
+// awaitDeparture holds a call open that the node answers as it ends. A hidden tab lets go, as a browser has few connections.
+async function awaitDeparture() {
+  if (!status || left) return;
+  const hidden = new AbortController();
+  document.addEventListener('visibilitychange', () => hidden.abort(), { signal: hidden.signal });
+  await getJSON('departure', {}, hidden.signal).then(answer => { left = answer.left; }, () => {}); // refresh reports trouble
+  hidden.abort();
 }
 
 $('#locked').addEventListener('submit', event => {
   event.preventDefault();
-  setKey(event.target.elements.key.value);
-  status = null;
+  offerKey(event.target.elements.key.value);
+  opened = false;
   refresh();
 });
 addEventListener('hashchange', navigate);
-wireActions({ status: () => status, refresh, reopen: navigate });
+wireActions({ status: () => status, refresh, reopen() { forgetVisit(); navigate(); } });
 await navigate();
 repeat(refresh, 1000);
 repeat(refreshRanking, 2000);
+repeat(awaitDeparture, 500);

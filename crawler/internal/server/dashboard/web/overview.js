@@ -2,8 +2,8 @@
 
 import { showChart } from './chart.js';
 import { $, empty, html, percent, route, show, table } from './dom.js';
-import { byName, clock, count, duration, number, rate, size } from './format.js';
-import { colourOf, showSlots, swatch } from './slots.js';
+import { byName, clock, count, duration, moment, number, rate, size } from './format.js';
+import { colourOf, isAway, showSlots, swatch } from './slots.js';
 
 const shortList = 6;
 
@@ -17,10 +17,18 @@ export function showStatus(status) {
   showViews(status);
 }
 
+// showUnheard takes back what the members' rows said, once the node that told it is gone.
+export function showUnheard(status, ownState) {
+  const members = status.members.map(m => ({ ...m, state: m.name === status.node ? ownState : 'unknown', coordinator: false, reason: '' }));
+  showMembers(status, members.sort((a, b) => byName(a.name, b.name)));
+  show($('#group-note'), `last heard from ${status.node}`);
+}
+
 function showProgress(s) {
+  const partial = s.uncounted > 0, least = text => partial ? `≥ ${text}` : text;
   const known = s.pages + s.queued + s.failed, finished = known && 1 - s.queued / known;
   const figure = (title, value, kind, href) =>
-    html('div', null, html('dt', { class: kind }, title), html('dd', { id: kind }, href ? html('a', { href }, value) : value));
+    html('div', null, html('dt', { class: kind }, title), html('dd', { id: kind }, href ? html('a', { href }, least(value)) : least(value)));
   const part = (kind, n) => html('span', { class: kind, style: { width: percent(n / known) } });
   const outlook = s.state === 'crawling' && s.queued > 0 && s.rate > 0 ? `; the queue lasts ${duration(Math.ceil(s.queued / s.rate))} at this rate` : '';
   show($('#progress'),
@@ -28,12 +36,15 @@ function showProgress(s) {
       figure('Stored', number(s.pages), 'stored', '#/pages'), figure('Queued', number(s.queued), 'queued'),
       figure('Failed', number(s.failed), 'failed', '#/errors'), figure('Skipped', number(s.skipped), null, route('errors', { cause: 'all' })),
       figure('Pages a second', rate(s.rate)), figure('Size of one copy', size(s.bytes))),
-    html('div', { class: 'bar', role: 'progressbar', 'aria-label': 'Known URLs visited', 'aria-valuenow': Math.floor(100 * finished) }, part('stored', s.pages), part('failed', s.failed)),
-    html('p', null, html('span', null, `${Math.floor(100 * finished)}% of ${count(known, 'known URL')} visited${outlook}`), html('span', null, `Scope: ${s.scope}`)));
+    !partial && html('div', { class: 'bar', role: 'progressbar', 'aria-label': 'Known URLs visited', 'aria-valuenow': Math.floor(100 * finished) }, part('stored', s.pages), part('failed', s.failed)),
+    html('p', null,
+      partial ? html('span', { class: 'bad' }, `Partial: these totals lack ${number(s.uncounted)} of ${count(s.owners.length, 'slot')}, which are on nodes that do not answer.`)
+        : html('span', null, `${Math.floor(100 * finished)}% of ${count(known, 'known URL')} visited${outlook}`),
+      html('span', null, `Scope: ${s.scope}`)));
 }
 
 function showMembers(status, members) {
-  const answers = m => ['up', 'leaving', 'stopping'].includes(m.state);
+  const answers = m => !isAway(m);
   const reading = (title, cell) => ({ title, kind: 'number', cell: m => answers(m) ? cell(m) : '–' });
   const up = members.filter(answers).length;
   show($('#group-note'), `${up} of ${members.length} up · view ${status.view} · seen from ${status.node}`);
@@ -50,14 +61,14 @@ function showMembers(status, members) {
     reading('Stored', m => number(m.pages)),
     reading('Disk', m => [size(m.bytes), ' ', html('small', null, `${size(m.disk_free)} free`)]),
     { title: 'Action', kind: 'action', cell: m => m.state === 'up' && up > 1 && html('button', { 'data-leave': m.name, 'aria-label': `Make ${m.name} leave` }, 'Leave') },
-  ], members));
+  ], members, m => m.name));
 }
 
 // bars lists entries of {label, href, value, note, kind}, each over a bar of its size.
 function bars(entries, whenNone) {
   const most = Math.max(...entries.map(entry => entry.value));
   return entries.length === 0 ? empty(whenNone) : html('ul', { class: 'ranks' }, entries.map(({ label, href, value, note, kind }) =>
-    html('li', null, html('a', { href, class: kind, title: label, style: { '--share': percent(value / most) } },
+    html('li', { 'data-key': label }, html('a', { href, class: kind, title: label, style: { '--share': percent(value / most) } },
       html('span', null, label), html('small', null, note), html('b', null, number(value))))));
 }
 
@@ -75,10 +86,12 @@ function showCauses({ causes = {}, chosen_causes: chosen = [] }) {
   const entry = ([cause, value]) => ({ label: cause, href: route('errors', { cause }), value, kind: 'error' });
   const skips = all.filter(([cause]) => chosen.includes(cause)), errors = all.filter(([cause]) => !chosen.includes(cause));
   show($('#causes'), bars(errors.map(entry), 'No errors.'),
-    skips.length > 0 && html('p', { class: 'skips' }, 'Skipped by rule:', skips.map(([cause, n]) => [' ', html('a', { href: route('errors', { cause }) }, `${cause} ${number(n)}`)])));
+    skips.length > 0 && html('p', { class: 'skips' }, 'Skipped by rule:', skips.map(([cause, n]) => [' ', html('a', { 'data-key': cause, href: route('errors', { cause }) }, `${cause} ${number(n)}`)])));
   show($('#known-causes'), Object.keys(causes).map(value => html('option', { value })));
 }
 
 function showViews({ history = [] }) {
-  show($('#views'), history.toReversed().map(change => html('li', null, html('b', null, change.view), html('span', null, change.events.join(', ')))));
+  const when = at => at && html('time', { datetime: at }, new Date(at).toDateString() === new Date().toDateString() ? clock(at) : moment(at));
+  show($('#views'), history.toReversed().map(change =>
+    html('li', { 'data-key': change.view }, html('b', null, change.view), html('span', null, change.events.join(', ')), when(change.at))));
 }

@@ -2,7 +2,7 @@
 
 import { getJSON, post } from './api.js';
 import { $, empty, failure, html, route, show } from './dom.js';
-import { count, number } from './format.js';
+import { count, number, readable } from './format.js';
 
 const pageSize = 10, pagesShown = 7, suggestionsShown = 8;
 
@@ -10,10 +10,6 @@ const pageSize = 10, pagesShown = 7, suggestionsShown = 8;
 function marked({ snippet, marks }) {
   const letters = [...snippet], cuts = [0, ...marks.flat(), letters.length];
   return cuts.slice(1).map((end, i) => letters.slice(cuts[i], end).join('')).map((text, i) => i % 2 ? html('mark', null, text) : text);
-}
-
-function readable(url) {
-  try { return decodeURI(url).replace(/\p{Bidi_Control}|\p{Cc}/gu, encodeURI); } catch { return url; }
 }
 
 const result = r => html('li', null,
@@ -56,7 +52,7 @@ export async function openSearch({ section, params, reach, signal }) {
   let unlogged = Boolean(history.state?.searched), scrolled = history.state?.scrolled;
   try {
     for (let answer; !answer || answer.pending > 0; scrolled = null) {
-      answer = await getJSON('search', { ...query, ...reach, limit: pageSize, offset: (page - 1) * pageSize, lag: '3s', wait: '1s', unlogged }, signal);
+      answer = await getJSON('search', { ...query, ...reach(), limit: pageSize, offset: (page - 1) * pageSize, lag: '3s', wait: '1s', unlogged }, signal);
       draw(results, query, page, answer);
       unlogged ||= answer.total > 0 || answer.pending === 0;
       history.replaceState({ ...history.state, searched: unlogged }, '');
