@@ -1,5 +1,6 @@
 // Runs before a page's own scripts. It watches for signs that the page is still at work, scrolls it, and reads it.
 (() => {
+  delete Navigator.prototype.serviceWorker; // one would answer for the crawl on the site's later pages
   if (window !== top) return;
 
   // All times are in milliseconds.
@@ -8,11 +9,12 @@
   const longestTimer = 3000; // that is waited for
   const maxScreens = 50; // that are scrolled past
 
-  const { setTimeout: later, requestAnimationFrame: atFrame, Promise } = window;
+  const { setTimeout: later, requestAnimationFrame: atFrame, requestIdleCallback: whenIdle, Promise } = window;
   const now = performance.now.bind(performance);
   const replaceState = history.replaceState.bind(history);
   const pause = (time) => new Promise((resume) => later(resume, time));
-  const frame = () => new Promise((resume) => { atFrame(() => later(resume)); later(resume, 500); });
+  const frame = () => new Promise((resume) => { atFrame(() => later(resume)); later(resume, 1000); });
+  const idle = () => new Promise((resume) => whenIdle(resume, { timeout: 1000 }));
 
   // wrap has a function's calls go through around, which is given the call to make and its arguments.
   const wrap = (owner, name, around) => {
@@ -32,7 +34,10 @@
   let hasShadows = false;
   wrap(Element.prototype, 'attachShadow', (call) => { const root = call(); observe(root); hasShadows = true; return root; });
   wrap(window, 'Worker', (call) => { needed = workerStillness; return call(); });
-  wrap(window, 'IntersectionObserver', (call) => { watchesScrolling = true; return call(); });
+  let owesFrame = true; // observers are told only with the next frame
+  wrap(IntersectionObserver.prototype, 'observe', (call) => { watchesScrolling = owesFrame = true; return call(); });
+  let owesIdle = false;
+  wrap(window, 'requestIdleCallback', (call) => { owesIdle = true; return call(); });
   wrap(EventTarget.prototype, 'addEventListener', (call, [type]) => { watchesScrolling ||= type === 'scroll' || type === 'scrollend'; return call(); });
 
   const timers = new Map(); // when each is first due
@@ -50,8 +55,17 @@
 
   async function calm() {
     const began = now();
-    await frame();
-    for (;;) {
+    for (owesFrame = true; ;) {
+      if (owesIdle) {
+        owesIdle = false;
+        await idle(); // the page's own callbacks come before ours
+        changedAt = now();
+      }
+      if (owesFrame) {
+        owesFrame = false;
+        await frame();
+        changedAt = now();
+      }
       // A timer that was due by the time of our own has run before it.
       const at = now();
       let due = Math.max(began, changedAt) + needed;
@@ -59,7 +73,7 @@
         if (time <= at) timers.delete(id); else due = Math.max(due, time);
       }
       await pause(Math.min(due - at, needed));
-      if (due <= at && changedAt <= at && timers.size === 0 && document.readyState === 'complete') return true;
+      if (due <= at && changedAt <= at && timers.size === 0 && !owesIdle && !owesFrame && document.readyState === 'complete') return true;
       if (now() - began > patience) {
         patience = 3 * stillness;
         return false;

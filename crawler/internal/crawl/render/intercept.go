@@ -108,14 +108,17 @@ func (l *load) tell(r Request) {
 
 func (l *load) answer(e *event, r Request) {
 	began := time.Now()
-	if answer := l.page.Load(l.ctx, r); answer != nil {
+	answer := l.page.Load(l.ctx, r)
+	if answer != nil {
 		l.tab.fulfil(e, answer)
 	} else {
 		l.tab.refuse(e)
 	}
 	l.update(func() {
 		l.waiting--
-		l.longestWait = max(l.longestWait, time.Since(began))
+		if answer != nil {
+			l.longestWait = max(l.longestWait, time.Since(began))
+		}
 	})
 }
 

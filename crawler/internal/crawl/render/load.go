@@ -36,7 +36,7 @@ type load struct {
 	mu                sync.Mutex
 	served, committed bool            // the tab was given the document; it shows it
 	open              map[string]bool // the requests of which the page has not heard yet
-	begun             int             // requests
+	begun             int             // counts the requests that the page may wait for
 	asked             quota
 	waiting           int // calls of Load
 	longestWait       time.Duration
@@ -113,12 +113,6 @@ func (l *load) late() bool {
 	return l.spent > l.page.Limit/2
 }
 
-func (l *load) requestsBegun() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.begun
-}
-
 func (l *load) noteDialog() {
 	l.update(func() {
 		if l.committed {
@@ -150,9 +144,11 @@ func (l *load) note(method string, e *event) {
 				l.stalled = 0
 			}
 		// The end of a worker's script, which has no loader, is told only to the worker.
-		case e.LoaderID != "" && strings.HasPrefix(e.Request.URL, "http") && useOf(e.Type, e.Request.Headers) == Needed:
+		case e.LoaderID != "" && strings.HasPrefix(e.Request.URL, "http"):
 			l.open[e.RequestID], l.stalled = true, 0
-			l.begun++
+			if useOf(e.Type, e.Request.Headers) == Needed {
+				l.begun++
+			}
 		}
 	})
 }

@@ -35,7 +35,10 @@ var flags = []string{
 	// A tab keeps its process from page to page, and its frames share it, so their requests are the tab's.
 	"--disable-site-isolation-trials", "--disable-back-forward-cache",
 	"--disable-features=RenderDocument,ProactivelySwapBrowsingInstance,SpareRendererForSitePerProcess,IsolateSandboxedIframes,Prerender2," +
-		"HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,MediaRouter,Translate,OptimizationHints,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI",
+		"HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,MediaRouter,Translate,OptimizationHints,PaintHolding," +
+		// Parts of the window that nobody sees would each take a process.
+		"WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI",
+	"--force-prefers-reduced-motion", "--disable-smooth-scrolling",
 	fmt.Sprintf("--js-flags=--max-old-space-size=%d", maxHeap>>20),
 }
 
@@ -67,14 +70,14 @@ func launch(ctx context.Context, named, name string) (p *process, err error) {
 func profilePattern(name string) string { return "crawler-browser-" + name + "-*" }
 
 func removeProfiles(name string) {
-	left, _ := filepath.Glob(filepath.Join(os.TempDir(), profilePattern(name)))
+	left, _ := filepath.Glob(filepath.Join(profiles(), profilePattern(name)))
 	for _, profile := range left {
 		_ = os.RemoveAll(profile) // at worst it takes some room
 	}
 }
 
 func start(ctx context.Context, path, name string, unplugged bool) (*process, error) {
-	profile, err := os.MkdirTemp("", profilePattern(name))
+	profile, err := os.MkdirTemp(profiles(), profilePattern(name))
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"syscall"
 )
 
+func profiles() string { return os.TempDir() }
+
 // prepare gives the browser its pipes, as handles that it inherits.
 func prepare(cmd *exec.Cmd, in, out *os.File, unplugged bool) error {
 	handles := []syscall.Handle{syscall.Handle(in.Fd()), syscall.Handle(out.Fd())}

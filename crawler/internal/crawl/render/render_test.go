@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -131,6 +132,11 @@ func TestPages(t *testing.T) {
 		wantURLs(t, "prefetched", v.used(Prefetch), "/next.js")
 		wantURLs(t, "visited", v.used(Visit), "/elsewhere#/route", "/popup")
 	})
+	t.Run("prefetches", func(t *testing.T) { // as VitePress does for the links in sight
+		v := show(t, b, time.Minute, `<p style="height: 200vh"></p><a id=far href=/far>far</a><script>requestIdleCallback(() =>
+			new IntersectionObserver(([e]) => e.isIntersecting && document.head.append(Object.assign(document.createElement('link'), {rel: 'prefetch', href: '/far.js'}))).observe(far))</script>`, nil)
+		wantURLs(t, "prefetched", v.used(Prefetch), "/far.js")
+	})
 	t.Run("polls", func(t *testing.T) {
 		v := show(t, b, time.Minute, `<script>const poll = n => fetch('/poll?' + n).then(() => poll(n + 1)); poll(0)</script>`, nil)
 		if v.want(t, ""); len(v.used(Needed)) != maxQueries {
@@ -144,7 +150,10 @@ func TestPages(t *testing.T) {
 		show(t, b, time.Minute, `<script>for (;;) alert()</script>`, nil).want(t, CauseDialog)
 	})
 	t.Run("memory", func(t *testing.T) {
-		show(t, b, time.Minute, `<script>for (const all = [];;) all.push(new Array(1e7).fill(0.5))</script>`, nil).want(t, CauseCrash)
+		if runtime.GOOS != "linux" {
+			t.Skip("only the heap is limited here")
+		}
+		show(t, b, time.Minute, `<script>const all = Array.from({length: 12}, () => new Uint8Array(1e8).fill(1)); for (;;);</script>`, nil).want(t, CauseCrash)
 	})
 	t.Run("restart", func(t *testing.T) {
 		b.process.kill()

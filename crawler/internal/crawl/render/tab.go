@@ -61,7 +61,6 @@ func (t *tab) open(ctx context.Context) error {
 	t.listen(t.session, t.hear)
 	t.send(t.session, "Page.enable", nil)
 	t.send(t.session, "Network.enable", object{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1})
-	t.send(t.session, "Network.setBypassServiceWorker", object{"bypass": true})
 	t.send(t.session, "Emulation.setUserAgentOverride", object{"userAgent": t.site.agent})
 	t.send(t.session, "Page.addScriptToEvaluateOnNewDocument", object{"source": helper})
 	return t.call(ctx, t.session, "Fetch.enable", nil, nil)
@@ -190,18 +189,19 @@ func (t *tab) navigate(l *load) (err error) {
 
 // awaitQuiet returns when no request is open and the DOM has come to rest, or when the page has had half its time.
 func (t *tab) awaitQuiet(l *load) error {
-	for {
-		var before int
+	for calmAfter := -1; ; {
+		var begun int
 		err := l.await(func() bool {
-			before = l.begun
-			return l.waiting == 0 && (len(l.open) == 0 || l.stalled > stallLimit)
+			begun = l.begun
+			return l.waiting == 0 && (len(l.open) == 0 || l.stalled > stallLimit || l.spent > l.page.Limit/2)
 		})
-		if err == nil {
-			err = t.evaluate(l.ctx, "__crawler.calm()", new(bool))
-		}
-		if err != nil || l.requestsBegun() == before || l.late() {
+		if err != nil || begun == calmAfter || calmAfter >= 0 && l.late() {
 			return err
 		}
+		if err := t.evaluate(l.ctx, "__crawler.calm()", new(bool)); err != nil {
+			return err
+		}
+		calmAfter = begun
 	}
 }
 

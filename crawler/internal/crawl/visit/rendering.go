@@ -1,11 +1,16 @@
 package visit
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
@@ -88,7 +93,7 @@ func (r *Renderer) render(ctx context.Context, u weburl.URL, epoch storage.Epoch
 	asked := &requests{renderer: r, setup: s, policy: policy, from: e.Link}
 	result := render.Result{Cause: e.Cause, Detail: e.Detail}
 	if s.Render.Wanted() {
-		result, err = r.Browser.Render(ctx, render.Page{URL: u, Answer: render.Answer{Status: page.Status, Head: page.ResponseHead, Body: body},
+		result, err = r.Browser.Render(ctx, render.Page{URL: u, Answer: documentOf(page, body),
 			Agent: s.Agent(), Round: r.Round(), Limit: s.Timeout, Load: asked.load})
 	}
 	if err != nil || p.Store.AwaitRoom(ctx) != nil {
@@ -123,6 +128,16 @@ func (r *Renderer) render(ctx context.Context, u weburl.URL, epoch storage.Epoch
 		h.remember()
 	}
 	return recorded
+}
+
+// documentOf is a page for the browser, with the type that the crawl has found it to have.
+func documentOf(page *storage.Page, body []byte) render.Answer {
+	contentType := cmp.Or(page.ContentType, "text/html")
+	if !strings.Contains(strings.ToLower(contentType), "charset") && utf8.Valid(body) && utf8.RuneCount(body) < len(body) {
+		contentType += "; charset=utf-8" // which a browser never guesses
+	}
+	// Of two such headers, the last counts.
+	return render.Answer{Status: page.Status, Head: fmt.Appendf(slices.Clip(page.ResponseHead), "Content-Type: %s\r\n", contentType), Body: body}
 }
 
 // withDOM returns a copy of a page that has the given DOM, unless that is nil.
