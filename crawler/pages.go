@@ -49,8 +49,14 @@ type Page struct {
 // closed. It fails at the point where the body cannot be decoded, and once EachPage has returned.
 func (p *Page) Open() io.ReadCloser { return query.Decode(&p.Page, p.bodies, p.maxDecoded) }
 
-// Facts reads the page's title, main text, links and metadata.
-func (p *Page) Facts() api.Facts { return extract.Describe(&p.Page, p.Body) }
+// Facts reads the page's title, main text, links and metadata, from its DOM if it is rendered.
+func (p *Page) Facts() api.Facts {
+	shown, body := p.Shown(), p.Body
+	if p.Rendered() {
+		body, _ = extract.Body(shown, shown.Size) // the node has packed it itself
+	}
+	return extract.Describe(shown, body)
+}
 
 // EachPage calls take with every page that the group has stored, and then with each
 // new one, once and one at a time. It returns nil when the crawl is done and take has

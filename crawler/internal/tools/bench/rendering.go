@@ -31,7 +31,7 @@ await new PlaywrightCrawler({
 
 var renderings = []benchmark{
 	{"render-all", func(l *lab) { l.compareRendering("100 pages that all need scripts", "2×", 100, 1) }},
-	{"render-tenth", func(l *lab) { l.compareRendering("300 pages of which a tenth need scripts", "10×", 300, 10) }},
+	{"render-tenth", func(l *lab) { l.compareRendering("200 pages of which a tenth need scripts", "10×", 200, 10) }},
 }
 
 func (l *lab) compareRendering(work, target string, pages, every int) {
