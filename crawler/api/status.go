@@ -19,6 +19,7 @@ type Status struct {
 	View         uint64 `json:"view"`
 	GroupVersion int    `json:"group_version"` // the highest that all members know
 	Counts
+	Unrendered      int64             `json:"unrendered"` // stored pages that wait for the browser
 	Tally           Tally             `json:"tally"`
 	Bytes           int64             `json:"bytes"` // of one copy
 	Rate            float64           `json:"rate"`  // answers a second

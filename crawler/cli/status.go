@@ -69,6 +69,9 @@ func (t *target) status(ctx context.Context) (api.Status, error) {
 func writeStatus(out io.Writer, s api.Status, settings bool) error {
 	fmt.Fprintf(out, "%s: %s (%s), %s queued, %s failed, %s skipped, %s pages/s\n", s.State, count(s.Pages, "page"), size(s.Bytes),
 		humanize.Comma(s.Queued), humanize.Comma(s.Failed), humanize.Comma(s.Skipped), humanize.Comma(int64(s.Rate+0.5)))
+	if s.Unrendered > 0 {
+		fmt.Fprintf(out, "to render: %s\n", count(s.Unrendered, "page"))
+	}
 	if s.Uncounted > 0 {
 		fmt.Fprintf(out, "partial: these counts lack %s on nodes that do not answer\n", count(int64(s.Uncounted), "slot"))
 	}

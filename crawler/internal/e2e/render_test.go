@@ -58,7 +58,7 @@ func TestPagesWaitForANodeThatHasNoBrowser(t *testing.T) {
 		c.add(site + "/")
 		time.Sleep(time.Minute)
 		status := c.status()
-		c.expect(status.State != api.Done, "the crawl is done")
+		c.expect(status.State != api.Done && status.Unrendered == 1, "the crawl is %s, with %d pages to render", status.State, status.Unrendered)
 		c.expect(strings.HasPrefix(strings.Join(status.Notes, ""), c.node().Name()+" cannot render"), "the notes are %q", status.Notes)
 		c.wantSame("following gives", c.followed(site), []string{"/"})
 

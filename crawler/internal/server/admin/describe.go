@@ -35,6 +35,7 @@ func describe(state *ledger.State, readings map[gcs.NodeID]reading, detail bool)
 			s.Notes = append(s.Notes, m.Name+" "+r.Vitals.Outage)
 		}
 		counts.Add(r.Report.Counts)
+		s.Unrendered += r.Report.Unrendered
 		s.Bytes += r.Report.OwnedBytes
 		s.Rate += r.Vitals.Rate
 		working = working || reached && !r.Report.Idle && r.Vitals.Trouble == "" && (r.Report.Queued > 0 || len(away) == 0)

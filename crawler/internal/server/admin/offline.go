@@ -23,6 +23,7 @@ func Offline(f *query.Folders) api.Status {
 			r.Report.Outcomes = storage.Outcomes{}
 		}
 		r.Report.Add(summary.Counts)
+		r.Report.Unrendered += summary.Unrendered
 		r.Report.OwnedBytes += summary.Bytes
 		store.AddOutcomes(slot, r.Report.Outcomes)
 		readings[id] = r
