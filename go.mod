@@ -47,6 +47,8 @@ require (
 	google.golang.org/protobuf v1.36.12
 )
 
+require github.com/tdewolff/parse/v2 v2.25.0
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/blevesearch/snowballstem v0.9.0

@@ -35,6 +35,7 @@ type PageInfo struct {
 	Size        int // of the decoded body
 	Digest      Digest
 	FetchedAt   time.Time
+	Took        time.Duration `json:",omitempty"` // from the request until FetchedAt, in whole milliseconds
 	Depth       int
 	Truncated   string     // "", or why the body is not whole: "length", "time", "disconnect"
 	NoIndex     bool       // the page asks not to be indexed
@@ -132,6 +133,7 @@ const (
 	markPieces
 	markChangedAt
 	markRendered
+	markTook
 	marksEnd
 )
 
@@ -153,7 +155,7 @@ func (p *PageInfo) encode(w *codec.Writer) {
 	w.Int(p.Depth)
 	w.String(p.Truncated)
 	w.Uint(markIf(p.NoIndex, markNoIndex) | markIf(p.Insecure, markInsecure) | markIf(p.Pieces.First != 0, markPieces) |
-		markIf(!p.ChangedAt.IsZero(), markChangedAt) | markIf(p.Rendered(), markRendered))
+		markIf(!p.ChangedAt.IsZero(), markChangedAt) | markIf(p.Rendered(), markRendered) | markIf(p.Took >= time.Millisecond, markTook))
 	w.After(string(p.URL), string(p.DuplicateOf))
 	w.Uint(uint64(p.Original))
 	if p.Pieces.First != 0 {
@@ -166,6 +168,9 @@ func (p *PageInfo) encode(w *codec.Writer) {
 	if p.Rendered() {
 		w.Int(p.Rendering.Size)
 		w.Bytes(p.Rendering.Digest[:])
+	}
+	if p.Took >= time.Millisecond {
+		w.Uint(uint64(p.Took.Milliseconds()))
 	}
 }
 
@@ -187,6 +192,9 @@ func (p *PageInfo) decode(r *codec.Reader) {
 	if marks&markRendered != 0 {
 		p.Rendering.Size = r.Int()
 		copy(p.Rendering.Digest[:], r.Bytes())
+	}
+	if marks&markTook != 0 {
+		p.Took = time.Duration(r.Uint()) * time.Millisecond
 	}
 }
 

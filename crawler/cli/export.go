@@ -20,8 +20,9 @@ func exportCommand() *cobra.Command {
 	sink := export.SinkOptions{ExportOptions: api.ExportOptions{Software: "crawler/" + config.Version}, RotateAt: 1_000_000_000}
 	request := api.ScanRequest{Kind: api.Export, Export: &sink.ExportOptions}
 	cmd := reading(&cobra.Command{
-		Use: "export", Short: "Write the pages as WARC, JSON lines, Markdown, files or Tianwang records",
+		Use: "export", Short: "Write the pages as WARC, WACZ, JSON lines, Markdown, files, a mirror or Tianwang records",
 		Example: `  crawler pages export --format warc -o crawl.warc.gz
+  crawler pages export --format mirror -o site/
   crawler pages export --format jsonl --select price=.price > pages.jsonl
   crawler pages export --format markdown -o docs/ --unique --indexable --drop .newsletter`,
 	}, func(ctx context.Context, t *target, _ []string) error {
@@ -44,7 +45,7 @@ func exportCommand() *cobra.Command {
 	})
 	filterFlags(cmd, &request.Filter)
 	flags := cmd.Flags()
-	flags.StringVar(&sink.Format, "format", "", "warc, jsonl, markdown, files or tianwang")
+	flags.StringVar(&sink.Format, "format", "", "warc, wacz, jsonl, markdown, files, mirror or tianwang")
 	flags.StringVarP(&sink.Path, "output", "o", "", "the file or folder to write (default: standard output, for warc, jsonl and tianwang)")
 	flags.BoolVar(&sink.Update, "update", false, "keep a folder of files up to date: write, replace and remove only what changed, and only what --update wrote")
 	contentFlags(cmd, &sink.ExportOptions)
@@ -140,6 +141,8 @@ func (f uniqueFlag) Set(text string) error {
 // truncationMarks tell how to find the pages of an export that are not whole.
 var truncationMarks = map[string]string{
 	export.Files:    "; their names end in .truncated",
+	export.Mirror:   "; their names end in .truncated, but for pages and style sheets",
+	export.WACZ:     "; `crawler pages list --json` marks them as truncated",
 	export.JSONL:    `; they have the field "truncated"`,
 	export.Markdown: `; they have the field "truncated"`,
 	export.WARC:     "; `crawler pages list --json` marks them as truncated",

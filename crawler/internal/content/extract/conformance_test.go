@@ -9,8 +9,8 @@ import (
 
 	"github.com/PuerkitoBio/goquery"
 
-	"crawler/crawler/internal/content/extract/samples"
 	"crawler/crawler/internal/content/extract/wcxb"
+	"crawler/crawler/internal/testweb/samples"
 	"crawler/storage"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
-	"crawler/crawler/internal/content/extract/samples"
+	"crawler/crawler/internal/testweb/samples"
 	"crawler/scheduler/weburl"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
-	"crawler/crawler/internal/content/extract/samples"
+	"crawler/crawler/internal/testweb/samples"
 )
 
 // whole parses a page with nothing left to the classifier.

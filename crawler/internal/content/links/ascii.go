@@ -103,7 +103,7 @@ func is(b []byte, names ...string) bool {
 }
 
 // folded has room for the longest name of an element or attribute that matters.
-type folded [20]byte
+type folded [24]byte
 
 // of returns name in lower case, or nothing if it is too long to matter.
 func (f *folded) of(name []byte) []byte {

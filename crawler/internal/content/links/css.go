@@ -8,8 +8,20 @@ import (
 
 var startsCSSToken = byteSet("/\\\"'@();{")
 
-// scanCSS takes the addresses in url(), @import and image-set(). The text is UTF-8.
+// scanCSS takes the addresses of a style sheet in UTF-8.
 func (s *Scanner) scanCSS(b []byte) {
+	eachCSSAddress(b, func(address []byte) {
+		if bytes.IndexByte(address, '\\') >= 0 {
+			start := len(s.decoded)
+			s.decoded = unescapeCSS(s.decoded, address)
+			address = s.decoded[start:]
+		}
+		s.add(address, Asset)
+	})
+}
+
+// eachCSSAddress visits the parts of b that are addresses in url(), @import and image-set().
+func eachCSSAddress(b []byte, visit func(address []byte)) {
 	var (
 		importing bool // the next string is an address
 		namespace bool // this rule's url() is only a name
@@ -31,7 +43,7 @@ func (s *Scanner) scanCSS(b []byte) {
 			start := i + 1
 			i = cssValueEnd(b, start, c)
 			if at(b, i) != '\n' && (importing || setDepth == 1) {
-				s.addCSS(b[start:i])
+				visit(b[start:i])
 			}
 			importing = false
 		case '(':
@@ -40,7 +52,7 @@ func (s *Scanner) scanCSS(b []byte) {
 				var address []byte
 				address, i = cssURL(b, i+1)
 				if !namespace {
-					s.addCSS(address)
+					visit(address)
 				}
 			} else if setDepth > 0 || isFunction(b[:i], "image-set") {
 				setDepth++
@@ -97,29 +109,24 @@ func cssValueEnd(b []byte, i int, closer byte) int {
 	return len(b)
 }
 
-// addCSS takes an address that may hold CSS escapes.
-func (s *Scanner) addCSS(b []byte) {
-	if bytes.IndexByte(b, '\\') < 0 {
-		s.add(b, Asset)
-		return
-	}
-	start := len(s.decoded)
+// unescapeCSS appends b to dst with its escapes undone.
+func unescapeCSS(dst, b []byte) []byte {
 	for i := 0; i < len(b); i++ {
 		if b[i] != '\\' {
-			s.decoded = append(s.decoded, b[i])
+			dst = append(dst, b[i])
 			continue
 		}
 		hex := b[i+1 : skip(b[:min(i+7, len(b))], i+1, &hexDigits)]
 		if len(hex) > 0 {
 			code, _ := strconv.ParseUint(string(hex), 16, 32) // one to six hex digits
-			s.decoded = utf8.AppendRune(s.decoded, rune(code))
+			dst = utf8.AppendRune(dst, rune(code))
 			i += len(hex)
 			if spaces[at(b, i+1)] {
 				i++
 			}
 		} else if i++; i < len(b) && b[i] != '\n' {
-			s.decoded = append(s.decoded, b[i])
+			dst = append(dst, b[i])
 		}
 	}
-	s.add(s.decoded[start:], Asset)
+	return dst
 }

@@ -1,6 +1,9 @@
 package links
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 func (s *Scanner) scanHTML(xml bool) {
 	if s.charset == "" {
@@ -65,7 +68,14 @@ func (s *Scanner) readAssets(t *tokenizer) {
 		s.addSrcset(s.text(t.value(attrSrcset)))
 	case "link":
 		s.addSrcset(s.text(t.value(attrSrcset)))
-	case "script", "embed", "audio", "track":
+		// VitePress preloads a page's lean module, and imports the full one when a click leads there.
+		if name, isLean := bytes.CutSuffix(t.value(attrHref), []byte(".lean.js")); isLean {
+			s.add(s.text(slices.Concat(name, []byte(".js"))), Asset)
+		}
+	case "script":
+		s.addAttribute(t, attrSrc, Asset)
+		s.scanScriptElement(t)
+	case "embed", "audio", "track":
 		s.addAttribute(t, attrSrc, Asset)
 	case "video":
 		s.addAttribute(t, attrSrc, Asset)
@@ -86,6 +96,35 @@ func (s *Scanner) readAssets(t *tokenizer) {
 	if style := t.value(attrStyle); bytes.IndexByte(style, '(') >= 0 {
 		s.scanCSS(s.text(style))
 	}
+	s.readLazyAssets(t)
+}
+
+// readLazyAssets takes the addresses that a script would put in place when the element comes into view.
+func (s *Scanner) readLazyAssets(t *tokenizer) {
+	address := func(a attribute) []byte {
+		text := s.text(t.value(a))
+		if bytes.IndexByte(text, '{') >= 0 { // a template, or JSON
+			return nil
+		}
+		return text
+	}
+	if (t.has(attrLazySrc) || t.has(attrLazySrcset)) && loadsLazily(string(t.name())) {
+		s.add(address(attrLazySrc), Asset)
+		s.addSrcset(address(attrLazySrcset))
+	}
+	if !t.has(attrLazyBackground) {
+		return
+	}
+	// It may name a colour too.
+	if background := address(attrLazyBackground); bytes.IndexByte(background, '(') >= 0 {
+		s.scanCSS(background)
+	} else if bytes.ContainsAny(background, "./") {
+		s.add(background, Asset)
+	}
+}
+
+func loadsLazily(element string) bool {
+	return slices.Contains([]string{"img", "source", "video", "audio", "iframe", "script"}, element)
 }
 
 func (s *Scanner) addAttribute(t *tokenizer, a attribute, kind Kind) {
@@ -113,12 +152,16 @@ func (s *Scanner) linkKind(rel []byte) (kind Kind) {
 
 var spacesAndCommas = byteSet(" \t\n\f\r,")
 
-// addSrcset takes the address of each image candidate. An address may hold commas, and so may
-// parentheses among the descriptors that follow it.
 func (s *Scanner) addSrcset(b []byte) {
+	eachCandidate(b, func(address []byte) { s.add(address, Asset) })
+}
+
+// eachCandidate visits the address of each image of a srcset. An address may hold commas, and so may
+// parentheses among the descriptors that follow it.
+func eachCandidate(b []byte, visit func(address []byte)) {
 	for i := skip(b, 0, &spacesAndCommas); i < len(b); i = skip(b, i, &spacesAndCommas) {
 		address := b[i:seek(b, i, &spaces)]
-		s.add(bytes.TrimRight(address, ","), Asset)
+		visit(bytes.TrimRight(address, ","))
 		for i += len(address) - 1; i < len(b) && b[i] != ','; {
 			i++
 			if at(b, i) == '(' {

@@ -24,7 +24,7 @@ func MediaType(contentType string) string {
 // Readable reports whether [Scanner.Scan] may find links in a body of this type.
 func Readable(contentType string, assets bool) bool {
 	format := formatOf(contentType)
-	return format != formatOther && (format != formatCSS || assets)
+	return format != formatOther && (format != formatCSS && format != formatScript || assets)
 }
 
 type format uint8
@@ -35,6 +35,7 @@ const (
 	formatHTML
 	formatXHTML
 	formatCSS
+	formatScript
 )
 
 func formatOf(contentType string) format {
@@ -45,6 +46,8 @@ func formatOf(contentType string) format {
 		return formatXHTML
 	case "text/css":
 		return formatCSS
+	case "text/javascript", "application/javascript", "application/x-javascript", "application/ecmascript", "text/ecmascript":
+		return formatScript
 	case "", "unknown/unknown", "application/unknown", "*/*":
 		return formatUnknown
 	}

@@ -88,7 +88,7 @@ const (
 	keptBytes = 1 << 20
 )
 
-// Scan reads HTML and XHTML, and CSS if assets are wanted. Of other types it reads only the headers.
+// Scan reads HTML and XHTML, and CSS and scripts if assets are wanted. Of other types it reads only the headers.
 func (s *Scanner) Scan(d Document, o Options) Result {
 	o.Anchors = o.Anchors || o.Routes
 	s.reset(d, o)
@@ -102,6 +102,9 @@ func (s *Scanner) Scan(d Document, o Options) Result {
 	switch format := formatOf(d.ContentType); {
 	case format == formatCSS && o.Assets:
 		s.scanCSS(styleSheetText(d.Body, d.ContentType))
+	case format == formatScript && o.Assets:
+		source, _ := cutBOM(d.Body)
+		s.scanScript(source)
 	case format == formatHTML, format == formatXHTML, format == formatUnknown && looksLikeMarkup(d.Body):
 		s.body, s.charset = sentCharset(d.Body, d.ContentType)
 		s.result.IsHTML, s.result.DefaultIcon = true, o.Assets

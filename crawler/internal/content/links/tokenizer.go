@@ -17,6 +17,9 @@ const (
 	attrHTTPEquiv
 	attrID
 	attrLabel
+	attrLazyBackground
+	attrLazySrc
+	attrLazySrcset
 	attrMethod
 	attrName
 	attrOnClick
@@ -40,6 +43,12 @@ func attributeNamed(name []byte) attribute {
 		return attrLabel
 	case "data-method", "data-turbo-method", "data-ajax-method", "up-method":
 		return attrMethod
+	case "data-src", "data-lazy-src", "data-lazy", "data-original", "data-actualsrc", "data-echo":
+		return attrLazySrc
+	case "data-srcset", "data-lazy-srcset":
+		return attrLazySrcset
+	case "data-bg", "data-background", "data-background-image", "data-bg-image", "data-poster":
+		return attrLazyBackground
 	case "onclick":
 		return attrOnClick
 	case "alt":

@@ -76,7 +76,7 @@ type reading struct {
 func (p *Pool) read(ctx context.Context, t *scheduler.Task, s *setup, response *fetch.Response, previous *storage.Page, result *scheduler.Result) {
 	a := reading{ctx: ctx, task: t, setup: s, response: response, previous: previous, result: result, page: &storage.Page{
 		PageInfo: storage.PageInfo{URL: t.URL, Status: response.Status, ContentType: response.ContentType,
-			FetchedAt: result.At, Truncated: response.Truncated, Insecure: response.Unverified},
+			FetchedAt: result.At, Took: result.Took.Truncate(time.Millisecond), Truncated: response.Truncated, Insecure: response.Unverified},
 		Protocol: response.Protocol, Address: response.Address, RequestHead: response.RequestHead, ResponseHead: response.ResponseHead,
 		Encoding: strings.Join(response.Header["Content-Encoding"], ", "), Body: response.Body,
 	}}

@@ -56,11 +56,16 @@ func newArchive(stage *stage, o SinkOptions) (a *archive, err error) {
 	if err := a.checkSiblings(); err != nil {
 		return nil, err
 	}
-	a.index, err = newIndex(stage, a.stem+indexExtension)
+	return a, a.start()
+}
+
+// start begins the index and the first file.
+func (a *archive) start() (err error) {
+	a.index, err = newIndex(a.stage, a.stem+indexExtension)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return a, a.startFile()
+	return a.startFile()
 }
 
 // checkSiblings fails now, rather than after the export, if a later file's name is taken.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"crawler/crawler/api"
-	"crawler/crawler/internal/content/extract/samples"
+	"crawler/crawler/internal/testweb/samples"
 	"crawler/scheduler/weburl"
 )
 

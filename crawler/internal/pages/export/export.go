@@ -16,6 +16,8 @@ import (
 // The formats.
 const (
 	WARC     = "warc"
+	WACZ     = "wacz"
+	Mirror   = "mirror"
 	JSONL    = "jsonl"
 	Markdown = "markdown"
 	Files    = "files"
@@ -23,7 +25,9 @@ const (
 )
 
 // Formats lists them.
-var Formats = []string{WARC, JSONL, Markdown, Files, Tianwang}
+var Formats = []string{WARC, WACZ, JSONL, Markdown, Files, Mirror, Tianwang}
+
+func isTree(format string) bool { return format == Markdown || format == Files || format == Mirror }
 
 const defaultMaxDecoded = 256 << 20
 

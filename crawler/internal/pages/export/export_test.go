@@ -16,7 +16,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
-	"crawler/crawler/internal/content/extract/samples"
+	"crawler/crawler/internal/testweb/samples"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -186,7 +186,7 @@ func TestUndecodablePagesAreExported(t *testing.T) {
 	for _, format := range Formats {
 		folder := t.TempDir()
 		export(t, SinkOptions{ExportOptions: api.ExportOptions{Format: format, MaxDecoded: 100}, Path: folder}, items...)
-		if files := contents(folder); len(files) != map[string]int{WARC: 2, JSONL: 1, Markdown: 2, Files: 4, Tianwang: 1}[format] {
+		if files := contents(folder); len(files) != map[string]int{WARC: 2, WACZ: 1, Mirror: 5, JSONL: 1, Markdown: 2, Files: 4, Tianwang: 1}[format] {
 			t.Errorf("%s: got %q", format, files)
 		}
 	}
@@ -207,7 +207,7 @@ func TestOutputIsWholeOrAbsent(t *testing.T) {
 	item := page("http://site.test/", "text/html", "<p>x")
 	for _, format := range Formats {
 		folder := t.TempDir()
-		o := SinkOptions{ExportOptions: api.ExportOptions{Format: format}, Path: filepath.Join(folder, "new", "out.gz")}
+		o := SinkOptions{ExportOptions: api.ExportOptions{Format: format}, Path: filepath.Join(folder, "new", map[bool]string{false: "out.gz", true: "out.wacz"}[format == WACZ])}
 		sink := fill(t, o, item)
 		for path := range contents(folder) {
 			if !strings.Contains(path, partial) {

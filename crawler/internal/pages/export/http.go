@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,4 +53,28 @@ func appendResponseHead(dst []byte, p *storage.Page, length int, encoding string
 		}
 	}
 	return dst
+}
+
+// freshened returns the answer that a cache would give after a 304: the original's, with the lines that
+// the 304 has in place of its own (RFC 9111, 3.2). Replay tools would serve the 304 itself as an empty page.
+func freshened(original, notModified *storage.Page) *storage.Page {
+	describesBody := func(name string) bool {
+		return slices.Contains([]string{"content-type", "content-length", "content-encoding"}, strings.ToLower(name))
+	}
+	p := &storage.Page{PageInfo: original.PageInfo, Protocol: notModified.Protocol}
+	renewed := map[string]bool{}
+	for line := range bytes.Lines(notModified.ResponseHead) {
+		name, _, _ := strings.Cut(string(line), ":")
+		if !describesBody(name) {
+			p.ResponseHead, renewed[strings.ToLower(name)] = append(p.ResponseHead, line...), true
+		}
+	}
+	for line := range bytes.Lines(original.ResponseHead) {
+		name, _, _ := strings.Cut(string(line), ":")
+		if !renewed[strings.ToLower(name)] {
+			p.ResponseHead = append(p.ResponseHead, line...)
+		}
+	}
+	p.ResponseHead = append(p.ResponseHead, "X-Crawler-Status: 304\r\n"...)
+	return p
 }

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/lanrat/extsort"
 	"golang.org/x/sync/errgroup"
@@ -89,21 +86,4 @@ func sortLines(out io.StringWriter, in io.Reader, scratch string) error {
 	err := <-failure
 	stop()
 	return errors.Join(err, written, reading.Wait())
-}
-
-var wwwLabel = regexp.MustCompile(`^www\d*\.`)
-
-// searchKey returns the key by which replay tools look a URL up: in lower case, with no scheme or
-// "www.", the host's labels reversed and the query's parameters sorted.
-func searchKey(u weburl.URL) string {
-	labels := strings.Split(wwwLabel.ReplaceAllString(u.Host(), ""), ".")
-	slices.Reverse(labels)
-	port := u.Origin()[len(u.Scheme())+len("://")+len(u.Host()):]
-	key := strings.Join(labels, ",") + port + ")" + strings.ToLower(u.Path())
-	if u.Query() == "" {
-		return key
-	}
-	parameters := strings.Split(strings.ToLower(u.Query()), "&")
-	slices.Sort(parameters)
-	return key + "?" + strings.Join(parameters, "&")
 }

@@ -50,6 +50,9 @@ func TestABodyInPiecesIsExportedAsOneInItsRecordIs(t *testing.T) {
 	} {
 		large, open := inPieces(item)
 		for _, format := range Formats {
+			if format == WACZ { // its records are those of a WARC
+				continue
+			}
 			var written [2]map[string]string
 			for i, item := range []Item{item, large} {
 				folder := t.TempDir()

@@ -37,6 +37,7 @@ type place struct {
 // placeOf names a URL's file so that every common file system takes it. It ends in extension,
 // unless that is "".
 func placeOf(u weburl.URL, extension string) place {
+	u, route := u.Document(), string(u[len(u.Document()):])
 	_, authority, _ := strings.Cut(u.Origin(), "://")
 	segments := strings.Split(strings.TrimPrefix(u.Path(), "/"), "/")
 	last := len(segments) - 1
@@ -57,10 +58,11 @@ func placeOf(u weburl.URL, extension string) place {
 		own = ""
 	}
 	isPage := slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(own))
+	isText := extension == htmlExtension || extension == markdownExtension
 	if extension == "" || extension == htmlExtension && isPage {
 		extension = own
 	}
-	if isPage || extension == own {
+	if isPage || extension == own || !isText && slices.Contains(programExtensions, strings.ToLower(own)) {
 		stem = strings.TrimSuffix(stem, own)
 	}
 	if stem == "" {
@@ -69,7 +71,7 @@ func placeOf(u weburl.URL, extension string) place {
 	if query := u.Query(); query != "" {
 		stem += "@" + query
 	}
-	p.stem, p.extension = safeName(stem), extension
+	p.stem, p.extension = safeName(stem+strings.ReplaceAll(route, "/", "_")), extension
 	return p
 }
 

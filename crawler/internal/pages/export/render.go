@@ -54,7 +54,7 @@ func NewRenderer(o api.ExportOptions) (*Renderer, error) {
 }
 
 // WantsAuxiliary reports whether the format takes robots.txt and sitemaps too.
-func (r *Renderer) WantsAuxiliary() bool { return r.options.Format == WARC }
+func (r *Renderer) WantsAuxiliary() bool { return r.options.Format == WARC || r.options.Format == WACZ }
 
 // Render appends the item's row to dst, or nothing if the format leaves the page out. It fails if
 // the item cannot be read, but never for what a page holds.
@@ -63,6 +63,10 @@ func (r *Renderer) Render(ctx context.Context, dst []byte, item Item) ([]byte, e
 	defer func() { r.item = Item{} }()
 	var render func([]byte, *storage.Page) (row []byte, truncated string, err error)
 	switch format := r.options.Format; {
+	case format == WACZ:
+		render = r.wacz
+	case format == Mirror:
+		render = r.mirror
 	case item.Latest.URL.HasRoute() && format != JSONL && format != Markdown:
 		return dst, nil // no server has sent it
 	case format == WARC:
@@ -128,16 +132,23 @@ func (r *Renderer) decode(p *storage.Page) (body payload, err error) {
 	case errors.Is(err, coding.ErrTooLarge):
 		body.truncated = "length"
 	case body.length() == 0 && !p.Packed:
-		body, err = payload{part: part{bytes: p.Body}}, nil
-		if extract.IsLarge(p) {
-			body, err = r.measure(p, "", io.Discard)
-		}
-		body.encoding, body.truncated = p.Encoding, cmp.Or(p.Truncated, extract.Undecodable)
+		body, err = r.asSent(p)
+		body.truncated = cmp.Or(p.Truncated, extract.Undecodable)
 		return body, err
 	default:
 		body.truncated = cmp.Or(p.Truncated, extract.Undecodable)
 	}
 	return body, nil
+}
+
+// asSent returns a body that came with a content coding, and keeps that.
+func (r *Renderer) asSent(p *storage.Page) (body payload, err error) {
+	body.bytes = p.Body
+	if extract.IsLarge(p) {
+		body, err = r.measure(p, "", io.Discard)
+	}
+	body.encoding = p.Encoding
+	return body, err
 }
 
 // measure copies a large body to w, less an encoding, and returns the splice for it. So damage is

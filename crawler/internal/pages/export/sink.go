@@ -42,10 +42,13 @@ func (o SinkOptions) Check() error {
 	if err != nil {
 		return err
 	}
-	if o.Path == "" && (o.Format == Markdown || o.Format == Files) {
+	if o.Path == "" && o.Format == WACZ {
+		return errors.New("a WACZ file cannot be streamed: name one with -o, such as crawl.wacz")
+	}
+	if o.Path == "" && isTree(o.Format) {
 		return fmt.Errorf("the format %s is a tree of files: name a folder for it with -o", o.Format)
 	}
-	if o.Update && o.Format != Markdown && o.Format != Files {
+	if o.Update && !isTree(o.Format) {
 		return fmt.Errorf("--update is for a tree of files, and the format %s is none", o.Format)
 	}
 	return nil
@@ -83,6 +86,10 @@ func NewSink(o SinkOptions) (*Sink, error) {
 	switch o.Format {
 	case Markdown, Files:
 		s.writer, err = newTree(&s.stage, o, s.Changes)
+	case Mirror:
+		s.writer, err = newMirror(&s.stage, o, s.Changes)
+	case WACZ:
+		s.writer, err = newWACZ(&s.stage, o)
 	case WARC:
 		s.writer, err = newArchive(&s.stage, o)
 	default:

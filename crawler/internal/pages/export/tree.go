@@ -9,19 +9,14 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"crawler/crawler/internal/content/extract"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
 
 // file appends the row of a decoded body. A tree's row is a URL, an extension and the content.
 func (r *Renderer) file(dst []byte, p *storage.Page) (row []byte, truncated string, err error) {
-	body, err := r.decode(p)
-	extension := ""
-	if body.encoding == "" && extract.IsHTML(p.ContentType, body.start) {
-		extension = htmlExtension
-	}
-	return body.appendTo(appendPart(appendPart(dst, string(p.URL)), extension)), body.truncated, err
+	body, err := r.published(p)
+	return body.appendTo(appendPart(appendPart(dst, string(p.URL)), fileExtension(p, body))), body.truncated, err
 }
 
 // tree writes a file for each row. The first URL to want a name gets it, and others get a tag.
@@ -87,28 +82,36 @@ func (t *tree) write(parts []part, truncated string) (err error) {
 	if len(parts) != 3 {
 		return errRow
 	}
-	url, extension, content := parts[0].bytes, parts[1].bytes, parts[2]
-	if len(extension) > 0 && !plainExtension.Match(extension) {
-		return errRow
+	_, err = t.writeFile(weburl.URL(parts[0].bytes), string(parts[1].bytes), parts[2], truncated != "" && t.marks)
+	return err
+}
+
+// writeFile returns the path that a URL's file has got.
+func (t *tree) writeFile(u weburl.URL, extension string, content part, markTruncated bool) (_ string, err error) {
+	if extension != "" && !plainExtension.MatchString(extension) {
+		return "", errRow
 	}
-	place, folder := placeOf(weburl.URL(url), string(extension)), ""
-	if truncated != "" && t.marks {
+	place, folder := placeOf(u, extension), ""
+	if markTruncated {
 		place.extension += truncatedExtension
 	}
 	for _, name := range place.folders {
 		folder, err = t.settle(path.Join(folder, name), "", name, true, func(path string) error { return t.root.Mkdir(path, 0o777) })
 		if err != nil {
-			return err
+			return "", err
 		}
 	}
-	_, err = t.settle(path.Join(folder, place.stem), place.extension, string(url), false, func(path string) error {
+	return t.create(path.Join(folder, place.stem), place.extension, string(u), content)
+}
+
+func (t *tree) create(stem, extension, owner string, content part) (string, error) {
+	return t.settle(stem, extension, owner, false, func(path string) error {
 		file, err := t.root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err != nil {
 			return err
 		}
 		return errors.Join(content.writeTo(file), file.Close())
 	})
-	return err
 }
 
 // settle finds a free path, tagged by owner if need be, and creates it. A folder that is there

@@ -1,10 +1,13 @@
 package export
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nlnwa/gowarc/v3"
@@ -19,6 +22,24 @@ type capture struct {
 	id, date, digest string
 	length           int
 	encoding         string
+	page             *storage.Page // with no body
+}
+
+// captured returns when a page was asked for. Replay tools tell times apart to the millisecond.
+func captured(p *storage.Page) time.Time {
+	return p.FetchedAt.Add(-p.Took).UTC().Truncate(time.Millisecond)
+}
+
+// isRecoded reports whether a body's content coding is to be undone, since replay tools cannot, and returns its length then.
+func (r *Renderer) isRecoded(p *storage.Page) (length int, recoded bool, err error) {
+	if p.Packed {
+		return p.Size, true, nil
+	}
+	if slices.Contains([]string{"", "gzip", "br"}, p.Encoding) {
+		return 0, false, nil
+	}
+	body, err := r.decode(p)
+	return body.length(), body.truncated == "", err
 }
 
 // partsOfExchange is how many parts a row has for each response: the start of its line in the index,
@@ -39,10 +60,10 @@ func (r *Renderer) warc(row []byte, latest *storage.Page) (_ []byte, truncated s
 	return row, latest.Truncated, nil
 }
 
-// sent returns a body as the server sent it, and adds it to the hashes.
-func (r *Renderer) sent(p *storage.Page, large bool, hashes io.Writer) (body part, err error) {
+// payloadOf returns a body as its record has it, and adds it to the hashes.
+func (r *Renderer) payloadOf(p *storage.Page, recoded, large bool, hashes io.Writer) (body part, err error) {
 	encoding := ""
-	if p.Packed {
+	if recoded {
 		encoding = p.StoredEncoding()
 	}
 	if large {
@@ -50,7 +71,7 @@ func (r *Renderer) sent(p *storage.Page, large bool, hashes io.Writer) (body par
 		return measured.part, err
 	}
 	body.bytes = p.Body
-	if p.Packed {
+	if recoded {
 		body.bytes, err = r.decoder.Body(p, r.limit(p))
 	}
 	_, _ = hashes.Write(body.bytes) // they never fail
@@ -58,7 +79,7 @@ func (r *Renderer) sent(p *storage.Page, large bool, hashes io.Writer) (body par
 }
 
 func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.Seq]capture) (_ []byte, err error) {
-	c := capture{id: newRecordID(), date: p.FetchedAt.UTC().Format(time.RFC3339Nano)}
+	c := capture{id: newRecordID(), date: captured(p).Format(time.RFC3339Nano)}
 	answer := record{kind: gowarc.Response, id: c.id, date: c.date, contentType: "application/http;msgtype=response"}
 	answer.add(gowarc.WarcTargetURI, string(p.URL))
 	if p.Address.IsValid() {
@@ -67,23 +88,27 @@ func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.S
 	if p.Protocol == "HTTP/2.0" {
 		answer.add("WARC-Protocol", "h2")
 	}
-	mediaType := links.MediaType(p.ContentType)
+	mediaType, status := links.MediaType(p.ContentType), p.Status
 	var body part
 	block := hashOf()
 	if p.Original == 0 {
 		c.length, c.encoding = int(p.BodyLength()), p.Encoding
-		if p.Packed {
-			c.length = p.Size
+		length, recoded, err := r.isRecoded(p)
+		if err != nil {
+			return nil, err
+		}
+		if recoded {
+			c.length, c.encoding = length, ""
 		}
 		answer.head = append(appendResponseHead(nil, p, c.length, c.encoding), "\r\n"...)
 		block.Write(answer.head)
 		payload := hashOf()
 		// Many versions make a large row too.
-		body, err = r.sent(p, extract.IsLarge(p) || len(row) > extract.MaxSmall, io.MultiWriter(payload, block))
+		body, err = r.payloadOf(p, recoded, extract.IsLarge(p) || len(row)+length > extract.MaxSmall, io.MultiWriter(payload, block))
 		if err != nil {
 			return nil, err
 		}
-		c.digest = digest(payload)
+		c.digest, c.page = digest(payload), &storage.Page{PageInfo: p.PageInfo, ResponseHead: bytes.Clone(p.ResponseHead)}
 		originals[p.Seq] = c
 		if p.Truncated != extract.Undecodable { // that one is all that was sent
 			answer.add(gowarc.WarcTruncated, p.Truncated)
@@ -95,11 +120,12 @@ func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.S
 		}
 		c.digest, mediaType = original.digest, "warc/revisit"
 		answer.referTo(original, p)
-		if p.Status != http.StatusNotModified {
-			// Replay puts this head before the original's payload, which may be coded another way.
-			c.length, c.encoding = original.length, original.encoding
+		// Replay puts this head before the original's payload, which may be coded another way.
+		replayed := p
+		if p.Status == http.StatusNotModified {
+			replayed = freshened(original.page, p)
 		}
-		answer.head = append(appendResponseHead(nil, p, c.length, c.encoding), "\r\n"...)
+		answer.head, status = append(appendResponseHead(nil, replayed, original.length, original.encoding), "\r\n"...), replayed.Status
 		block.Write(answer.head)
 	}
 	answer.add(gowarc.WarcPayloadDigest, c.digest)
@@ -109,8 +135,7 @@ func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.S
 	request.add(gowarc.WarcConcurrentTo, c.id)
 	request.head = fmt.Appendf(nil, "GET %s HTTP/1.1\r\n%s\r\n", p.URL.Target(), p.RequestHead)
 
-	row = appendPart(row, fmt.Sprintf(`%s %s {"url":%s,"mime":%q,"status":"%d","digest":%q`, searchKey(p.URL),
-		p.FetchedAt.UTC().Format("20060102150405"), strconv.Quote(string(p.URL)), mediaType, p.Status, c.digest))
+	row = appendPart(row, fmt.Sprintf(`%s {"url":%s,"mime":%q,"status":"%d","digest":%q`, r.indexKey(p), strconv.Quote(string(p.URL)), mediaType, status, c.digest))
 	start := answer.start(body.length(), block)
 	if body.splice == nil {
 		start, err = r.records.member(start, body.bytes)
@@ -122,6 +147,15 @@ func (r *Renderer) exchange(row []byte, p *storage.Page, originals map[storage.S
 	row = body.appendTo(appendPart(row, start))
 	member, err := r.records.member(request.start(0, hashOf(request.head)), nil)
 	return appendPart(row, member), err
+}
+
+// indexKey returns the key and the time of a response, for the tool that reads the format's index.
+func (r *Renderer) indexKey(p *storage.Page) string {
+	const seconds = "20060102150405"
+	if r.options.Format == WACZ {
+		return wabacKey(p.URL) + " " + strings.Replace(captured(p).Format(seconds+".000"), ".", "", 1)
+	}
+	return pywbKey(p.URL) + " " + captured(p).Format(seconds)
 }
 
 // referTo makes a record the revisit of original.

@@ -20,7 +20,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
-	"crawler/crawler/internal/content/extract/samples"
+	"crawler/crawler/internal/testweb/samples"
 	"crawler/scheduler/weburl"
 	"crawler/storage"
 )
@@ -94,7 +94,7 @@ func TestWARCRecords(t *testing.T) {
 	const start = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 	for i, want := range map[int]string{
 		1: start + "Content-Length: 5\r\n\r\nfirst",
-		3: "HTTP/1.1 304 Not Modified\r\nContent-Type: text/html\r\nEtag: \"1\"\r\n\r\n",
+		3: "HTTP/1.1 200 OK\r\nEtag: \"1\"\r\nContent-Type: text/html\r\nX-Crawler-Status: 304\r\nContent-Length: 5\r\n\r\n",
 		5: start + "X-Crawler-Content-Encoding: gzip\r\nX-Crawler-Content-Length: 29\r\nContent-Length: 5\r\n\r\n",
 		7: start + "X-Crawler-content-length: 900\r\nContent-Encoding: gzip\r\nContent-Length: 20\r\n\r\n" + zipped("second")[:20],
 	} {

@@ -7,7 +7,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/content/coding"
-	"crawler/crawler/internal/content/extract/samples"
+	"crawler/crawler/internal/testweb/samples"
 )
 
 // BenchmarkSearch inflates and searches a page of the test web.

@@ -21,12 +21,12 @@ func (s *scan) diff() error {
 	if newer == nil || s.After[s.slot] != "" {
 		return nil
 	}
-	older, _ := versions(slices.DeleteFunc(slices.Clone(all), func(p storage.PageInfo) bool {
+	older, _ := slices.DeleteFunc(slices.Clone(all), func(p storage.PageInfo) bool {
 		if s.From.IsZero() {
 			return !p.FetchedAt.Before(newer.Changed())
 		}
 		return p.FetchedAt.After(s.From)
-	})).latest()
+	}).latest()
 	if older == nil && !s.From.IsZero() {
 		return fmt.Errorf("no version of %s was stored by %s: `crawler pages history` lists those that are", newer.URL, s.From.Format(time.RFC3339))
 	}

@@ -262,7 +262,8 @@ func (p *Page) apply(kept []bool) {
 		if l.node.Tag == atom.Hr {
 			beside = next > 0 && next < len(kept) && kept[next-1] && kept[next]
 		}
-		l.node.Dropped = framing || !(follows && precedes || mostly && beside)
+		inContent := follows && precedes || mostly && beside
+		l.node.Dropped = framing || !inContent
 	}
 }
 
