@@ -122,7 +122,7 @@ func (e *engine) wireControls() {
 	repairs := &repair.Repairer{Self: e.group.Self(), Ledger: e.ledger, Store: e.store, Frontier: e.frontier, Peers: e.peers, Propose: e.propose}
 	e.store.HealWith(repairs.Heal)
 	e.links = linkgraph.Keep(e.claim.Derived(linkgraph.Name), e.feed())
-	reads := &query.Node{Group: e.group, Ledger: e.ledger, Store: e.store, Peers: e.peers, Links: e.links, Policy: e.frontier.Policy, Check: repairs.Check}
+	reads := &query.Node{Group: e.group, Ledger: e.ledger, Store: e.store, Peers: e.peers, Links: e.links, Locate: e.lists.Get, Policy: e.frontier.Policy, Check: repairs.Check}
 	_, indexGiven := e.options.Changes["index"]
 	e.search = search.New(e.peerMux, search.Options{Group: e.group, Ledger: e.ledger, Peers: e.peers, Folder: e.claim.Folder, Feed: e.feed(), Decided: indexGiven,
 		TurnOn: func(ctx context.Context) error {

@@ -164,7 +164,7 @@ func (s *startup) giveBlocklist(ctx context.Context, e *engine, last bulk.Hash) 
 	return list, s.propose(ctx, ledger.Command{Blocklist: &list})
 }
 
-// giveSeeds adds nothing if the group has this very list, as after a resume with the same command.
+// giveSeeds adds nothing if the group has this very list, as after a resume with the same command, unless all pages were deleted since.
 func (s *startup) giveSeeds(ctx context.Context, e *engine) error {
 	command, summary, err := e.controls.Prepare(ctx, s.options.SeedList)
 	if err != nil {
@@ -173,7 +173,7 @@ func (s *startup) giveSeeds(ctx context.Context, e *engine) error {
 	// Which of its seeds add to the scope depends on when a list is given, so only All tells it.
 	same := func(known ledger.SeedList) bool { return known.All == command.Seeds.All }
 	s.warn("seeds", summary)
-	if summary.Entries == 0 || slices.ContainsFunc(s.ledger.State().Seeds, same) {
+	if state := s.ledger.State(); summary.Entries == 0 || !state.Emptied && slices.ContainsFunc(state.Seeds, same) {
 		return nil
 	}
 	command.Seeds.Shared = s.options.Changes["header"] != nil || s.options.Changes["basic-auth"] != nil

@@ -15,6 +15,9 @@ const (
 // admit takes in what a link adds to what is known of its URL. Admitting a link twice is harmless.
 func (d *draft) admit(l *storage.Link) {
 	e := d.entry(l.URL)
+	if e.Detail == deletedWithAll && !d.slot.policy.Emptied {
+		e = storage.Entry{Link: storage.Link{URL: l.URL}}
+	}
 	if e.Flags&l.Flags&storage.AsPage != 0 && e.Flags&storage.Warnings == 0 && l.Flags&storage.Warnings != 0 {
 		return // a link that is not to be followed must not lower the URL's depth
 	}

@@ -90,12 +90,28 @@ func (e Editor) forgive(u weburl.URL, forbidden bool) {
 }
 
 // Delete erases every version of a page. Links to it do not fetch it again.
-func (e Editor) Delete(u weburl.URL) {
+func (e Editor) Delete(u weburl.URL) { e.delete(u, "removed by `crawler pages delete`") }
+
+// deletedWithAll is the detail of a page that Empty has deleted.
+const deletedWithAll = "removed by `crawler pages delete --all`"
+
+// Empty is Delete when all pages go. Links fetch the page again once the policy is no longer Emptied.
+func (e Editor) Empty(u weburl.URL) { e.delete(u, deletedWithAll) }
+
+// Unseed makes a URL stop acting as a seed.
+func (e Editor) Unseed(u weburl.URL) {
+	if entry := e.d.entry(u); entry.Flags&storage.AsSeed != 0 {
+		entry.Flags &^= storage.AsSeed | storage.Narrow | storage.Bare
+		e.d.set(entry)
+	}
+}
+
+func (e Editor) delete(u weburl.URL, detail string) {
 	for v := range e.d.slot.f.store.Versions(u) {
 		e.d.Erased = append(e.d.Erased, storage.Version{URL: u, Seq: v.Seq})
 	}
 	entry := e.d.entry(u)
-	entry.State, entry.Cause, entry.Detail = storage.Skipped, CauseDeleted, "removed by `crawler pages delete`"
+	entry.State, entry.Cause, entry.Detail = storage.Skipped, CauseDeleted, detail
 	entry.Page, entry.Flags = 0, entry.Flags&^(storage.Stale|storage.Redirects)
 	e.d.set(entry)
 }

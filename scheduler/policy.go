@@ -23,6 +23,8 @@ type Policy struct {
 	MaxPagesPerHost int64
 	MaxSubdomains   int
 	KeepVersions    int
+	// Emptied says that all pages were deleted, and no seed has been added since.
+	Emptied bool
 	// QuotaRound is not 0 while pages are limited, and rises when the limit changes.
 	QuotaRound uint64
 }

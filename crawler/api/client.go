@@ -139,6 +139,10 @@ func (c *Client) Block(ctx context.Context, blocklist io.Reader) (ListSummary, e
 	return c.upload(ctx, "blocklist", nil, blocklist)
 }
 
+func (c *Client) Unseed(ctx context.Context, r UnseedRequest) (Unseeded, error) {
+	return command[Unseeded](ctx, c, "unseed", r)
+}
+
 func (c *Client) Set(ctx context.Context, r SetRequest) (None, error) {
 	return command[None](ctx, c, "set", r)
 }

@@ -26,6 +26,8 @@ type Controls interface {
 	Block(context.Context, io.Reader) (ListSummary, error)
 	// AddWith is Add for seeds that have credentials of their own.
 	AddWith(context.Context, io.Reader, config.Credentials) (ListSummary, error)
+	// Unseed removes seeds, with the part of the scope that only they span.
+	Unseed(context.Context, UnseedRequest) (Unseeded, error)
 	Set(context.Context, SetRequest) (None, error)
 	Pause(context.Context, None) (None, error)
 	Resume(context.Context, None) (None, error)
@@ -79,9 +81,10 @@ const maxBadLines = 100
 
 // ListSummary says what a file of seeds or a blocklist held.
 type ListSummary struct {
-	Entries  int       `json:"entries"`
-	Bad      int       `json:"bad"`
-	BadLines []BadLine `json:"bad_lines,omitempty"` // the first of them
+	Entries      int       `json:"entries"`
+	Bad          int       `json:"bad"`
+	BadLines     []BadLine `json:"bad_lines,omitempty"` // the first of them
+	*SeedSummary           // nil for a blocklist, or with no entries
 }
 
 // BadLine is a line that was left out.

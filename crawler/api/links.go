@@ -38,6 +38,7 @@ const CauseFragment = "fragment"
 type Probe struct {
 	URL      weburl.URL `json:"url"`
 	Fragment string     `json:"fragment,omitempty"` // does its page lack this?
+	Refresh  bool       `json:"refresh,omitempty"`  // a page's refresh counts as a redirect, as it does for a seed
 	LinksTo  weburl.URL `json:"links_to,omitempty"` // does its page link there? Nothing else is then answered.
 }
 

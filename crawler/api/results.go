@@ -22,6 +22,9 @@ type Listed struct {
 	NoIndex     bool       `json:"noindex,omitempty"`
 	Insecure    bool       `json:"insecure,omitempty"`
 	DuplicateOf weburl.URL `json:"duplicate_of,omitempty"`
+	// Only a List has these.
+	Location weburl.URL `json:"location,omitempty"` // where it redirects
+	Referrer weburl.URL `json:"referrer,omitempty"` // the page that led the crawl to it
 }
 
 // Shown is a page in detail.

@@ -20,6 +20,7 @@ const (
 	Diff    Kind = "diff"    // a Difference as JSON
 	Why     Kind = "why"     // a URLState as JSON
 	Errors  Kind = "errors"  // a URLState as JSON
+	Seeds   Kind = "seeds"   // a URLState as JSON
 	Links   Kind = "links"   // a Link as JSON
 	Probes  Kind = "probes"  // a Probed as JSON, whose key is the place of its Probe in the request
 	Hosts   Kind = "hosts"   // a Host as JSON

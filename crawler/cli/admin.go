@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -51,7 +52,10 @@ func addCommand() *cobra.Command {
 		}
 		defer given.discard()
 		summary, err := c.AddWith(ctx, given, own.Credentials())
-		return t.confirm(err, summary, "added %s", count(int64(summary.Entries), "seed"))
+		if err != nil {
+			return err
+		}
+		return t.confirm(nil, summary, "%s%s", describeAdded(cmp.Or(summary.SeedSummary, new(api.SeedSummary))), t.nextStart("goes on with it"))
 	})
 	cmd.Flags().StringArrayVar(&files, "seeds", nil, "a file of seeds, or - for standard input; repeatable")
 	config.AddFlags(cmd.Flags())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,7 +51,13 @@ func listCommand() *cobra.Command {
 		Use: "list", Short: "List the stored responses: time, status, size, type and URL",
 		Example: "  crawler pages list --host example.org --status 4xx\n  crawler pages list --json --changed-since 1d",
 	}, func(ctx context.Context, t *target, _ []string) error {
-		_, err := printRows(ctx, t, request, limit, writeListed)
+		onTerminal := isTerminal(os.Stdout) // a script finds the URL last on each line
+		_, err := printRows(ctx, t, request, limit, func(out io.Writer, l *api.Listed) {
+			if onTerminal && l.Location != "" {
+				l.URL += " -> " + l.Location
+			}
+			writeListed(out, l)
+		})
 		return err
 	})
 	filterFlags(cmd, &request.Filter)

@@ -79,7 +79,7 @@ func newRoot() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run nodes:", []*cobra.Command{startCommand(), stopCommand(), leaveCommand(), removeCommand(), recoverCommand(), tokenCommand(), demoCommand()}},
-		{"Steer the crawl:", []*cobra.Command{addCommand(), setCommand(), pauseCommand(), resumeCommand(), waitCommand(), recrawlCommand()}},
+		{"Steer the crawl:", []*cobra.Command{addCommand(), seedsCommand(), setCommand(), pauseCommand(), resumeCommand(), waitCommand(), recrawlCommand()}},
 		{"Look at it:", []*cobra.Command{statusCommand(), dashboardCommand(), pagesCommand(), searchCommand(), whyCommand(), hostsCommand(), errorsCommand(), linksCommand(), checkCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

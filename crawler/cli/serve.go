@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +56,7 @@ func serve(ctx context.Context, node *crawler.Node, o *crawler.Options, data fol
 				log.Error("no seed led to a page: the crawl is done, with " + outcome(*final))
 				return errSilent
 			}
-			log.Info(fmt.Sprintf("the crawl is done, with %s; %s", outcome(*final), howToRead))
+			log.Info(fmt.Sprintf("the crawl is done, with %s; %s%s", outcome(*final), howToRepeat(*final), howToRead))
 			return nil
 		case <-ready:
 			ready = nil
@@ -74,7 +75,7 @@ func serve(ctx context.Context, node *crawler.Node, o *crawler.Options, data fol
 		switch line := progressLine(status); {
 		case status.State == api.Done && !o.UntilDone:
 			showProgress("")
-			log.Info(fmt.Sprintf("the crawl is done, with %s; %s; the node keeps serving until Ctrl-C", outcome(status), howToRead))
+			log.Info(fmt.Sprintf("the crawl is done, with %s; %s%s; the node keeps serving until Ctrl-C", outcome(status), howToRepeat(status), howToRead))
 		case live:
 			showProgress(line)
 		case line != progressLine(last) && (last.State != "" || status.State != api.Crawling):
@@ -82,6 +83,14 @@ func serve(ctx context.Context, node *crawler.Node, o *crawler.Options, data fol
 		}
 		last, loggedAt = status, time.Now()
 	}
+}
+
+// howToRepeat is for a user who has run the same command again, and may take the old counts for new ones.
+func howToRepeat(s api.Status) string {
+	if s.Pages == 0 || slices.ContainsFunc(s.Members, func(m api.Member) bool { return m.Fetched > 0 }) {
+		return ""
+	}
+	return "nothing was fetched in this run: --recrawl visits the pages again, and --fresh begins anew; "
 }
 
 func resumeFlags(o *crawler.Options, data folder.Folder, where string) string {

@@ -42,6 +42,7 @@ func TestAStoppedCrawlTakesCommandsAndIsCrawledAgain(t *testing.T) {
 		return s
 	}
 	step(start+site, 3, 3)
+	l.spawn(start + site).awaitLog("nothing was fetched in this run").succeed()
 	step(start+site+" --recrawl", 3, 3)
 	if s := step("pages delete --prefix "+site+"b", 0, 2); s.State != api.Done {
 		t.Errorf("after a deletion, the crawl is %s", s.State)
@@ -52,6 +53,12 @@ func TestAStoppedCrawlTakesCommandsAndIsCrawledAgain(t *testing.T) {
 	if s := step(start, 2, 3); s.Settings["max-depth"] != "5" {
 		t.Errorf("the setting is %s", s.Settings["max-depth"])
 	}
+	step("seeds remove "+site+"c", 0, 3)
+	if seeds := lines[api.URLState](l, "seeds list"); len(seeds) != 1 || seeds[0].State != "stored" {
+		t.Errorf("the seeds are %+v", seeds)
+	}
+	step("pages delete --all", 0, 0)
+	step(start+site, 2, 2) // /b was deleted by itself
 	l.fail("start --fresh", 2, "give those of the new crawl")
 	if s := step(start+site+" --fresh", 3, 3); s.Settings["max-depth"] == "5" || !strings.Contains(l.run("pages list"), site+"b") {
 		t.Errorf("something of the old crawl is left: %+v", s)

@@ -21,6 +21,7 @@ type Command struct {
 	Set       config.Changes `json:",omitempty"`
 	Seeds     *SeedList      `json:",omitempty"`
 	Widens    bool           `json:",omitempty"` // the seeds reach beyond the scope so far
+	Reseed    *Reseed        `json:",omitempty"`
 	Blocklist *bulk.Hash     `json:",omitempty"`
 	Relink    bool           `json:",omitempty"`
 	Retry     Retry          `json:",omitempty"`
@@ -132,11 +133,14 @@ func (s *State) applyToCrawl(o *Command) {
 		s.set(o.Set)
 	}
 	if o.Seeds != nil {
-		if o.Widens { // also the first list: a node that has not loaded it yet must not judge links
+		if o.Widens || s.Emptied { // also the first list: a node that has not loaded it yet must not judge links
 			s.relink()
 		}
-		s.Seeds = append(slices.Clip(s.Seeds), *o.Seeds)
+		s.Seeds, s.Emptied = append(slices.Clip(s.Seeds), *o.Seeds), false
 		s.newWork()
+	}
+	if o.Reseed != nil {
+		s.reseed(o.Reseed)
 	}
 	if o.Blocklist != nil && *o.Blocklist != s.Blocklist {
 		s.newWork()
@@ -154,6 +158,7 @@ func (s *State) applyToCrawl(o *Command) {
 	}
 	if o.Sweep != nil && s.Sweep.Finished && o.Sweep.Number == s.Sweep.Number+1 {
 		s.Sweep, s.Full = *o.Sweep, s.Full && !o.Sweep.Delete
+		s.Emptied = s.Emptied || s.Sweep.Empties()
 		s.newWork()
 	}
 }

@@ -32,6 +32,8 @@ type State struct {
 	// Rules rises when stored pages must give out their links again.
 	Rules     uint64
 	Seeds     []SeedList   // lists, in the order given
+	Reseeds   uint64       `json:",omitempty"` // counts the times that seeds were removed
+	Emptied   bool         `json:",omitempty"` // all pages were deleted, and no seed has been added since
 	Widened   []weburl.URL // the folders that seeds have added to the scope by their answers
 	Redirects []bulk.Hash  // lists of earlier Widened
 	Blocklist bulk.Hash
@@ -68,7 +70,13 @@ type Sweep struct {
 	Before   time.Time  // only what was visited before this, in the group's time
 	Filter   api.Filter `json:",omitzero"`
 	Retry    Retry      `json:",omitempty"` // picks the URLs, in place of Before and Filter
+	// Unseeds makes URLs stop acting as seeds, and does nothing else.
+	Unseeds bool         `json:",omitempty"`
+	URLs    []weburl.URL `json:",omitempty"`
 }
+
+// Empties reports whether the sweep deletes every page.
+func (s *Sweep) Empties() bool { return s.Delete && s.Filter.Empty() }
 
 // Nodes describes the members to package placement.
 func (s *State) Nodes() placement.Nodes {

@@ -59,6 +59,12 @@ func (s Store) PutSeedFile(ctx context.Context, file io.Reader, area *scope.Area
 	if err != nil {
 		return list, false, summary, err
 	}
+	widens, err = s.putSpans(ctx, &list, area)
+	return list, widens, summary, err
+}
+
+// putSpans stores those of a list's seeds that add to an area, which may be nil, and reports whether they widen it.
+func (s Store) putSpans(ctx context.Context, list *ledger.SeedList, area *scope.Area) (widens bool, err error) {
 	spanned := scope.NewArea(scope.Prefix) // the narrowest, so what spans it spans the others
 	list.Spans, err = s.PutSeeds(func(yield func(seeds.Seed)) error {
 		return Locator(s.Get).EachSeed(ctx, list.All, func(seed seeds.Seed) {
@@ -77,7 +83,7 @@ func (s Store) PutSeedFile(ctx context.Context, file io.Reader, area *scope.Area
 			yield(span)
 		})
 	})
-	return list, widens, summary, err
+	return widens, err
 }
 
 // DistributeSeeds returns once every member has a seed list.

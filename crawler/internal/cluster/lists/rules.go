@@ -19,6 +19,7 @@ type Loader struct {
 
 	area                      *scope.Area
 	seeds, redirects, widened int // how many of each the area has
+	reseeds                   uint64
 	blocklist                 *scope.Blocklist
 	blocklistHash             bulk.Hash
 
@@ -32,7 +33,8 @@ func (l *Loader) Logins() *visit.Logins { return l.logins }
 // Rules returns the rules that a state sets. It widens the area of earlier rules, which harms none.
 func (l *Loader) Rules(ctx context.Context, state *ledger.State) (scope.Rules, error) {
 	s := state.Settings
-	if l.area == nil || l.area.Mode() != s.Scope {
+	if l.area == nil || l.area.Mode() != s.Scope || l.reseeds != state.Reseeds {
+		l.reseeds = state.Reseeds
 		l.area, l.seeds, l.redirects, l.widened = scope.NewArea(s.Scope), 0, 0, 0
 	}
 	for ; l.seeds < len(state.Seeds); l.seeds++ {
@@ -52,7 +54,7 @@ func (l *Loader) Rules(ctx context.Context, state *ledger.State) (scope.Rules, e
 	if err := l.loadBlocklist(ctx, state.Blocklist); err != nil {
 		return scope.Rules{}, err
 	}
-	if inputs := []any{len(state.Seeds), s.Credentials(), s.Cookies}; !reflect.DeepEqual(inputs, l.loginInputs) {
+	if inputs := []any{len(state.Seeds), state.Reseeds, s.Credentials(), s.Cookies}; !reflect.DeepEqual(inputs, l.loginInputs) {
 		logins, err := l.loadLogins(ctx, state)
 		if err != nil {
 			return scope.Rules{}, err

@@ -25,14 +25,24 @@ func (r *Runner) sweep(ctx context.Context, slots weburl.SlotSet) {
 
 func (r *Runner) sweepSlot(ctx context.Context, slot weburl.Slot, epoch storage.Epoch, sweep *ledger.Sweep) {
 	b := batcher{r: r, slot: slot, epoch: epoch, apply: scheduler.Editor.Revisit}
-	if sweep.Delete {
+	switch {
+	case sweep.Empties():
+		b.apply = scheduler.Editor.Empty
+	case sweep.Delete:
 		b.apply = scheduler.Editor.Delete
-	} else if sweep.Retry != 0 {
+	case sweep.Retry != 0:
 		b.apply = scheduler.Editor.Retry
+	case sweep.Unseeds:
+		b.apply = scheduler.Editor.Unseed
+	}
+	for _, u := range sweep.URLs {
+		if u.Slot() == slot && !b.add(ctx, u) {
+			return
+		}
 	}
 	// The slot of a command that has finished is a lost one begun anew, with nothing to sweep.
 	// A filter that is wrong picks nothing, though none is proposed unchecked.
-	if f, err := filter.New(sweep.Filter); err == nil && !sweep.Finished {
+	if f, err := filter.New(sweep.Filter); err == nil && !sweep.Finished && !sweep.Unseeds {
 		for e := range r.Store.Entries(slot, f.Range()) {
 			if r.picks(ctx, sweep, f, &e) && !b.add(ctx, e.URL) {
 				return

@@ -39,7 +39,7 @@ func (o *Owner) rule(ctx context.Context) {
 	var last []any
 	for ctx.Err() == nil {
 		state, outdated := o.Ledger.Watch()
-		inputs := []any{state.Settings, state.Rules, len(state.Seeds), state.Blocklist, state.Quota.Round(), iplimit.Own(state)}
+		inputs := []any{state.Settings, state.Rules, len(state.Seeds), state.Emptied, state.Blocklist, state.Quota.Round(), iplimit.Own(state)}
 		changed := !reflect.DeepEqual(inputs, last)
 		if changed {
 			if err := r.enact(ctx, state); err != nil {
@@ -88,7 +88,7 @@ func (r *ruler) enact(ctx context.Context, state *ledger.State) error {
 	r.Frontier.SetPolicy(&scheduler.Policy{
 		Rules: rules, RulesVersion: state.Rules, Agent: robots.Token(s.Agent()), IgnoreRobots: !s.Robots, Delay: s.Delay, GiveUpAfter: s.GiveUpAfter,
 		PerHost: s.PerHost, PerAddress: iplimit.Own(state), MaxPagesPerHost: s.MaxPagesPerHost,
-		MaxSubdomains: s.MaxSubdomains, KeepVersions: s.KeepVersions, QuotaRound: state.Quota.Round(),
+		MaxSubdomains: s.MaxSubdomains, KeepVersions: s.KeepVersions, Emptied: state.Emptied, QuotaRound: state.Quota.Round(),
 	})
 	r.Frontier.NeedsQuota.Wake()
 	return nil

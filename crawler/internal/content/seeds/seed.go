@@ -17,6 +17,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"crawler/scheduler/scope"
 	"crawler/scheduler/weburl"
 )
 
@@ -24,6 +25,15 @@ import (
 type Seed struct {
 	URL  weburl.URL
 	Bare bool // typed with no scheme: URL is https, and http is to be tried if that fails
+}
+
+// Spellings are the URLs under which a crawl may have the seed.
+func (s Seed) Spellings(dropped weburl.Params) []weburl.URL {
+	u := dropped.Strip(s.URL)
+	if s.Bare {
+		return []weburl.URL{u, scope.WithHTTP(u)}
+	}
+	return []weburl.URL{u}
 }
 
 // These complete a sentence whose subject is the address.

@@ -168,7 +168,7 @@ func (f *Folders) Scan(ctx context.Context, r api.ScanRequest, emit api.Emit) er
 	if err := f.Complete(r.Slots()); err != nil && !r.Partial {
 		return err
 	}
-	s, err := newScan(ctx, keeper{group: f, state: f.State, clockLead: f.clockLead, rules: f.rules, check: f.check}, r, emit)
+	s, err := newScan(ctx, keeper{group: f, lists: f.latest.Locate, state: f.State, clockLead: f.clockLead, rules: f.rules, check: f.check}, r, emit)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/cluster/lists"
 	"crawler/crawler/internal/pages/linkgraph"
 	"crawler/crawler/internal/peer"
 	"crawler/gcs"
@@ -25,6 +26,7 @@ type Node struct {
 	Store  *storage.Store
 	Peers  *peer.Client
 	Links  *linkgraph.Keeper
+	Locate lists.Locator
 	// Policy is nil until the node has loaded the seeds.
 	Policy func() *scheduler.Policy
 	// Check verifies the copies of a slot that this node owns, up to a record.
@@ -65,7 +67,7 @@ func (n *Node) scanOwn(ctx context.Context, a assignment, emit api.Emit) error {
 	await := func(ctx context.Context, slot weburl.Slot, seq storage.Seq) bool {
 		return a.Request.Partial || n.awaitCommit(ctx, slot, pin{state.Table[slot].Epoch, seq, n.Store.Truncations(slot)})
 	}
-	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, links: n.Links, slots: a.Slots, group: n,
+	s, err := newScan(ctx, keeper{name: self.Name, store: n.Store, links: n.Links, slots: a.Slots, group: n, lists: n.Locate,
 		state: state, clockLead: n.Group.Clock().Lead(), rules: n.rules, await: await, check: n.Check}, a.Request, emit)
 	if err != nil {
 		return err

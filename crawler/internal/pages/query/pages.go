@@ -85,9 +85,18 @@ func (s *scan) list() error {
 }
 
 func (s *scan) sendListed(v versions) error {
-	row := listed(v.latest())
+	latest, visited := v.latest()
+	row, e := listed(latest, visited), s.store.Entry(s.slot, latest.URL)
 	if s.state.Settings.MaxDepth >= 0 { // it may have been found nearer since it was stored
-		row.Depth = min(row.Depth, s.store.Entry(s.slot, row.URL).Depth)
+		row.Depth = min(row.Depth, e.Depth)
+	}
+	if row.URL.Target() != defaultIcon {
+		row.Referrer = e.Referrer
+	}
+	if latest.Status/100 == 3 {
+		if page, err := s.page(latest); err == nil { // a page that cannot be read is listed all the same
+			row.Location = page.RedirectsTo()
+		}
 	}
 	return s.sendJSON(string(row.URL), row)
 }

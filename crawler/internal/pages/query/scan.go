@@ -12,8 +12,10 @@ import (
 
 	"crawler/crawler/api"
 	"crawler/crawler/internal/cluster/ledger"
+	"crawler/crawler/internal/cluster/lists"
 	"crawler/crawler/internal/content/extract"
 	"crawler/crawler/internal/content/filter"
+	"crawler/crawler/internal/content/seeds"
 	"crawler/crawler/internal/pages/export"
 	"crawler/crawler/internal/pages/grep"
 	"crawler/crawler/internal/pages/linkgraph"
@@ -31,7 +33,8 @@ type keeper struct {
 	store *storage.Store
 	links *linkgraph.Keeper
 	slots weburl.SlotSet // that the scan reads from this store
-	group api.Source     // for what the scan needs of other slots
+	lists lists.Locator
+	group api.Source // for what the scan needs of other slots
 	state *ledger.State
 	// clockLead is how far the stored times are ahead of the date. It is 0 unless a clock was wrong.
 	clockLead time.Duration
@@ -59,6 +62,7 @@ type scan struct {
 	matcher  *grep.Matcher
 	reader   *extract.Reader // the renderer's, if there is one, so that a page is parsed once
 	idle     chan *scan      // the workers of inParallel
+	seeds    map[weburl.Slot][]seeds.Seed
 	linkScan
 
 	slot        weburl.Slot
@@ -117,7 +121,7 @@ func checkFields(r api.ScanRequest) error {
 		return fmt.Errorf("the request for %q is incomplete, or of an unknown kind", r.Kind)
 	case !r.Filter.Empty() && (aboutURL || is(api.Check, api.Probes)):
 		ignored = "filter"
-	case r.Filter.NeedsPage() && is(api.Errors, api.Hosts, api.Links):
+	case r.Filter.NeedsPage() && is(api.Errors, api.Hosts, api.Links, api.Seeds):
 		ignored = "filter by status, type, time or content"
 	case r.Filter.NeedsURL() && is(api.Hosts):
 		ignored = "filter by prefix or pattern"
@@ -142,7 +146,7 @@ func checkFields(r api.ScanRequest) error {
 var readers = map[api.Kind]func(*scan) error{
 	api.List: (*scan).list, api.History: (*scan).history, api.Get: (*scan).get, api.Body: (*scan).body, api.Show: (*scan).show, api.Diff: (*scan).diff, api.Why: (*scan).why, api.Errors: (*scan).errors,
 	api.Hosts: (*scan).hosts, api.Export: (*scan).export, api.Grep: (*scan).grep, api.Follow: (*scan).follow, api.CatchUp: (*scan).follow, api.Check: (*scan).audit,
-	api.Links: (*scan).listLinks, api.Probes: (*scan).listProbed,
+	api.Seeds: (*scan).listSeeds, api.Links: (*scan).listLinks, api.Probes: (*scan).listProbed,
 }
 
 func (s *scan) maxDecoded() int { return int(s.state.Settings.MaxDecoded) }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"crawler/crawler/api"
+	"crawler/crawler/internal/content/extract"
+	"crawler/crawler/internal/content/links"
 	"crawler/crawler/internal/pages/linkgraph"
 	"crawler/scheduler"
 	"crawler/scheduler/scope"
@@ -25,13 +27,13 @@ type chain struct {
 }
 
 // findTargets follows each link through its redirects, a step at a time for all, and notes in s.targets what it comes to.
-func (s *scan) findTargets(links []keyedLink) error {
+func (s *scan) findTargets(batch []keyedLink) error {
 	if s.targets == nil || len(s.targets) > keptTargets {
 		s.targets = map[api.Probe]api.Target{}
 	}
 	var open []chain
 	found := map[api.Probe]api.Target{}
-	for _, l := range links {
+	for _, l := range batch {
 		_, known := s.targets[l.probe()]
 		if _, met := found[l.probe()]; !known && !met {
 			found[l.probe()], open = api.Target{}, append(open, chain{link: l.probe(), next: l.probe()})
@@ -99,7 +101,7 @@ func (s *scan) describe(p api.Probe) (a api.Probed, err error) {
 		a.Status, _ = strconv.Atoi(strings.TrimPrefix(e.Cause, "http-"))
 		a.Broken = isBroken(e.Cause)
 	case latest != nil:
-		return s.describeStored(latest, &e, p.Fragment)
+		return s.describeStored(latest, &e, p)
 	case e.State == storage.Unknown:
 		rules, err := s.rules(s.ctx)
 		if err != nil {
@@ -114,7 +116,7 @@ func (s *scan) describe(p api.Probe) (a api.Probed, err error) {
 	return a, nil
 }
 
-func (s *scan) describeStored(latest *storage.PageInfo, e *storage.Entry, fragment string) (a api.Probed, err error) {
+func (s *scan) describeStored(latest *storage.PageInfo, e *storage.Entry, p api.Probe) (a api.Probed, err error) {
 	a.State, a.Status = storage.Stored.String(), latest.Status
 	switch {
 	case latest.Status >= 400:
@@ -127,9 +129,11 @@ func (s *scan) describeStored(latest *storage.PageInfo, e *storage.Entry, fragme
 		}
 		_, a.Redirect.Fragment, _ = strings.Cut(page.FirstHeader("Location"), "#")
 		a.Redirect.URL = page.RedirectsTo()
-	case fragment != "" && e.Cause == "": // a page with a flaw, such as one that needs scripts, may have more than we see
+	case p.Refresh:
+		a.Redirect.URL, err = s.refreshOf(latest)
+	case p.Fragment != "" && e.Cause == "": // a page with a flaw, such as one that needs scripts, may have more than we see
 		err = s.withGraph(func(g *linkgraph.Graph) (err error) {
-			a.Broken, err = g.Lacks(latest.URL, fragment)
+			a.Broken, err = g.Lacks(latest.URL, p.Fragment)
 			return err
 		})
 		if a.Broken {
@@ -137,6 +141,20 @@ func (s *scan) describeStored(latest *storage.PageInfo, e *storage.Entry, fragme
 		}
 	}
 	return a, err
+}
+
+// refreshOf is where a page sends its visitor within seconds, or "".
+func (s *scan) refreshOf(latest *storage.PageInfo) (target weburl.URL, err error) {
+	page, err := s.page(latest)
+	if err != nil || extract.IsLarge(page) {
+		return "", unlessErased(err)
+	}
+	body, _ := extract.Body(page, extract.MaxSmall) // as far as it goes
+	found := new(links.Scanner).Scan(links.Document{URL: page.URL, ContentType: page.ContentType, Refresh: page.FirstHeader("Refresh"), Body: body}, links.Options{})
+	if found.Redirect != nil {
+		target, _ = found.Base.Resolve(found.Redirect) // one that is no URL leads nowhere
+	}
+	return target, nil
 }
 
 // latestResponse is a URL's newest response of any kind that has a body, or nil.

@@ -36,6 +36,17 @@ func (s *scan) why() error {
 	if s.After[s.slot] != "" {
 		return nil
 	}
+	state := s.stateOfMeant()
+	if state.State == storage.Unknown.String() {
+		if err := s.explainUnknown(&state); err != nil {
+			return err
+		}
+	}
+	return s.sendStates([]api.URLState{state})
+}
+
+// stateOfMeant is the state of the first of the request's URLs that is known.
+func (s *scan) stateOfMeant() api.URLState {
 	e := storage.Entry{Link: storage.Link{URL: s.URLs[0]}}
 	for _, u := range s.URLs {
 		if known := s.store.Entry(s.slot, u); known.State != storage.Unknown && (e.State == storage.Unknown || e.Cause == scheduler.CauseNoHTTPS) {
@@ -48,17 +59,8 @@ func (s *scan) why() error {
 		state.Reason = s.whyQueued(&e)
 	case latest != nil && (e.State == storage.Stored || e.State == storage.Unknown):
 		state.State, state.Reason = storage.Stored.String(), s.whyStored(latest, &e)
-	case e.State == storage.Unknown:
-		rules, err := s.rules(s.ctx)
-		if err != nil {
-			return err
-		}
-		state.Reason = "no stored page links to it, and it is no seed"
-		if v := rules.Judge(&storage.Link{URL: e.URL, Flags: storage.AsPage}); v.Cause != "" {
-			state.State, state.Cause, state.Reason = storage.Skipped.String(), v.Cause, v.Detail
-		}
 	}
-	return s.sendStates([]api.URLState{state})
+	return state
 }
 
 func (s *scan) whyStored(p *storage.PageInfo, e *storage.Entry) string {
@@ -67,10 +69,8 @@ func (s *scan) whyStored(p *storage.PageInfo, e *storage.Entry) string {
 		var damage *damageError
 		if page, err := s.page(p); errors.As(err, &damage) {
 			reason += ", but " + damage.message
-		} else if err == nil && page.FirstHeader("Location") != "" {
-			if target, err := p.URL.Resolve(page.FirstHeader("Location")); err == nil {
-				reason += ", redirecting to " + string(target)
-			}
+		} else if err == nil && page.RedirectsTo() != "" {
+			reason += ", redirecting to " + string(page.RedirectsTo())
 		}
 	}
 	switch p.Kind {

@@ -97,11 +97,16 @@ func (c *Controls) AddWith(ctx context.Context, file io.Reader, credentials conf
 	if err := credentials.Check(); err != nil {
 		return api.ListSummary{}, err
 	}
-	if _, err := c.current(ctx); err != nil { // distributing would wait for a majority without end
+	state, err := c.current(ctx) // distributing would wait for a majority without end
+	if err != nil {
 		return api.ListSummary{}, err
 	}
 	command, summary, err := c.Prepare(ctx, file)
 	if err != nil || summary.Entries == 0 {
+		return summary, err
+	}
+	summary.SeedSummary, err = c.sortSeeds(ctx, state, *command.Seeds)
+	if err != nil {
 		return summary, err
 	}
 	command.Seeds.Own = &credentials

@@ -47,6 +47,7 @@ func (s reads) serve(mux *http.ServeMux) {
 	add("queries", "", "q limit", s.queries)
 	add("hosts", api.Hosts, "host "+paging, s.list)
 	add("errors", api.Errors, "cause host prefix include exclude "+paging, s.list)
+	add("seeds", api.Seeds, "host prefix include exclude "+paging, s.list)
 	add("links", api.Links, "to from broken cause host prefix include exclude "+paging, s.list)
 	add("history", api.History, "url "+paging, s.list)
 	add("why", api.Why, "url partial", s.object)

@@ -44,12 +44,15 @@ async function addSeeds({ seeds = '' }) {
   const dialog = $('#seeds'), field = $('textarea', dialog), outcome = $('.outcome', dialog);
   try {
     const summary = await post('seeds', seeds);
-    if (summary.entries > 0) toast(`Added ${count(summary.entries, 'seed')}.`);
-    if (summary.entries > 0 && summary.bad === 0) {
+    const added = summary.added ?? 0;
+    if (added > 0) toast(`Added ${count(added, 'seed')}.`);
+    if (added > 0 && added === summary.entries && summary.bad === 0) {
       field.value = '';
       return dialog.close();
     }
-    show(outcome, html('p', null, `Added ${count(summary.entries, 'seed')}, and left out ${count(summary.bad, 'line')}.`),
+    show(outcome, html('p', null, `Added ${count(added, 'seed')}`, summary.bad > 0 && `, and left out ${count(summary.bad, 'line')}`, '.'),
+      (summary.known_urls ?? []).map(url => html('p', null, `${url} is a seed already.`)),
+      (summary.refused_urls ?? []).map(seed => html('p', null, `${seed.url} is refused: ${seed.reason}`)),
       (summary.bad_lines ?? []).map(bad => html('p', null, `Line ${bad.line}: ${bad.error}`)));
   } catch (error) {
     show(outcome, error.message);
