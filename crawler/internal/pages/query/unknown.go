@@ -39,7 +39,7 @@ func (s *scan) explainUnknown(state *api.URLState) error {
 		state.State, state.Cause, state.Reason = storage.Skipped.String(), v.Cause, v.Detail
 	case origin.GaveUp != "":
 		state.Cause, state.Reason = origin.GaveUp, "its host has failed, so no page of it could lead there: "+origin.Detail
-	case !origin.FailingSince.IsZero():
+	case !origin.FailingSince.IsZero() && s.store.Lookup(s.slot).HostCounts(u.Host()).Queued > 0:
 		state.Cause = s.store.Lookup(s.slot).Host(u.Host()).Cause
 		state.Reason = "its host is failing (" + state.Cause + "), so no page of it has led there yet"
 	case assetsOff:
