@@ -62,7 +62,13 @@ func New(o Options) *Resolver {
 		r.server = net.JoinHostPort(strings.Trim(o.Server, "[]"), "53")
 	}
 	system := &net.Resolver{PreferGo: o.Server != "", Dial: r.dial}
-	r.ask = system.LookupNetIP
+	r.ask = func(ctx context.Context, network, host string) ([]netip.Addr, error) {
+		addresses, err := system.LookupNetIP(ctx, network, host)
+		if isMissing(err) && edgeHyphen.MatchString(host) { // and so not in the hosts file
+			return r.askHyphenated(ctx, network, host)
+		}
+		return addresses, err
+	}
 	r.watch.ask = func(ctx context.Context, name string) error {
 		_, err := system.LookupTXT(ctx, name)
 		return err

@@ -41,7 +41,7 @@ func (c *Client) secure(ctx context.Context, conn *conn, host string, port int, 
 	if q.http1 {
 		config.NextProtos = config.NextProtos[1:]
 	}
-	if q.hello == modernHello {
+	if q.hello < wideHello {
 		conn.wire.expectWithin(c.options.Timeout / modernHelloShare)
 	} else {
 		config.MinVersion, config.CipherSuites = tls.VersionTLS10, oldCiphers
