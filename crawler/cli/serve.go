@@ -116,6 +116,9 @@ func progressLine(s api.Status) string {
 	}
 	line := fmt.Sprintf("%s: %s, %s queued, %s failed, %s pages/s, %s, %s", s.State, count(s.Pages, "page"), humanize.Comma(s.Queued),
 		humanize.Comma(s.Failed), humanize.Comma(int64(s.Rate+0.5)), size(s.Bytes), count(up, "node"))
+	if s.Unrendered > 0 {
+		line += fmt.Sprintf(", %s to render", count(s.Unrendered, "page"))
+	}
 	if s.Uncounted > 0 {
 		line += fmt.Sprintf(", %s not counted", count(int64(s.Uncounted), "slot"))
 	}

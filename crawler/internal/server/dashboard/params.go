@@ -22,11 +22,12 @@ import (
 // call is a read, as a URL's query describes it.
 type call struct {
 	api.ScanRequest
-	limit  uint64 // of rows; 0 is none
-	paged  bool   // a list that is cut at the limit ends with a cursor
-	detail bool
-	asText bool
-	search api.SearchRequest
+	limit   uint64 // of rows; 0 is none
+	paged   bool   // a list that is cut at the limit ends with a cursor
+	detail  bool
+	asText  bool
+	asShown bool // a rendered page's DOM stands for its body
+	search  api.SearchRequest
 }
 
 // cursorOf says how far a list has come. It is short, as each node is inside only one slot at a time.
@@ -132,6 +133,8 @@ func (c *call) set(name, value string) (err error) {
 		c.Partial, err = parseSwitch(value)
 	case "detail":
 		c.detail, err = parseSwitch(value)
+	case "rendered":
+		c.asShown, err = parseSwitch(value)
 	case "text":
 		c.asText, err = parseSwitch(value)
 	case "limit":

@@ -54,7 +54,7 @@ func (s reads) serve(mux *http.ServeMux) {
 	add("page", api.Show, "url at partial", s.object)
 	add("diff", api.Diff, "url from to partial", s.object)
 	add("headers", api.Get, "url at partial", s.headers)
-	add("body", api.Get, "url at text partial", s.body)
+	add("body", api.Get, "url at text rendered partial", s.body)
 }
 
 func writeJSON(w http.ResponseWriter, v any) error {
@@ -150,6 +150,9 @@ func (s reads) body(ctx context.Context, w http.ResponseWriter, c *call) error {
 	page, err := one[storage.Page](ctx, s, c)
 	if err != nil {
 		return err
+	}
+	if c.asShown {
+		page = page.Shown()
 	}
 	decoded := query.Decode(page, query.Bodies(ctx, s, c.Partial), int(s.Ledger.State().Settings.MaxDecoded))
 	defer decoded.Close()
