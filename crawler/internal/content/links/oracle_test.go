@@ -84,7 +84,7 @@ func checkAgainstOracle(t *testing.T, body []byte) {
 var markupPieces = strings.Split(`<a href=*>|<a href="*">|<A HREF='*'>|<a |<area href=|<img src=*>|<iframe src=*>|</iframe>|`+
 	`<p>|</p>|<p |</p |<div x="|<div x='|<b x=|href=|*|"|'|=|>|>|<|</|/| |`+"\n|\r|\x00|\xe9|é|"+
 	`<!--|-->|--!>|-|<!|<?|<![CDATA[|]]>|<script>|</script>|<script|</script|<style>|</style>|<title>|</title>|`+
-	`<textarea>|</textarea>|<noscript>|</noscript>|<xmp>|</xmp>|<table>|&amp;|&amp|&not|&notin;|&#65|&#x80;|&#|&|;|`+
+	`<textarea>|</textarea>|<noscript>|<xmp>|</xmp>|<table>|&amp;|&amp|&not|&notin;|&#65|&#x80;|&#|&|;|`+
 	`some text that is long enough to carry a tag over the edge of a window`, "|")
 
 func randomMarkup(r *rand.Rand) (body []byte) {

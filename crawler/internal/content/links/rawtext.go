@@ -13,10 +13,11 @@ func commentEnd(b []byte, start int) int {
 	return len(b)
 }
 
-// rawTextEnd returns the index of the first end tag of an element from i on, or len(b).
+// rawTextEnd returns the index of the first end tag of an element from i on, or len(b). An iframe
+// also ends with a noscript: a browser that runs scripts never sees that it was left open there.
 func rawTextEnd(b []byte, i int, name []byte) int {
 	for i = find(b, i, '<'); i < len(b); i = find(b, i+1, '<') {
-		if at(b, i+1) == '/' && isTagName(b[i+2:], string(name)) {
+		if at(b, i+1) == '/' && (isTagName(b[i+2:], string(name)) || string(name) == "iframe" && isTagName(b[i+2:], "noscript")) {
 			break
 		}
 	}

@@ -45,6 +45,7 @@ func TestPageLinks(t *testing.T) {
 		`<script src=x /><a href=no></script><a href=a>`:                              "a",
 		`<svg><title/><style/><a xlink:href=a></a></svg><title/><a href=no>`:          "a",
 		`<svg><![CDATA[> <a href=no>]]></svg><a href=a>`:                              "a",
+		`<noscript><iframe src=a /></noscript><a href=b>`:                             "a b",
 		`<noscript><a href=a><meta http-equiv=refresh content="0;b"></noscript>`:      "a b",
 		`<a href=a><a href="no`:            "a",
 		`<a href=a><a href="no" `:          "a",
