@@ -59,12 +59,6 @@ func searchCommand() *cobra.Command {
 	flags.BoolVar(&report, "report", false, "print what was searched for, what found nothing and what was opened")
 	flags.BoolVar(&clearLog, "clear-log", false, "empty the query log")
 	cmd.MarkFlagsMutuallyExclusive("report", "clear-log")
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		if strings.HasPrefix(err.Error(), "unknown shorthand") {
-			return fmt.Errorf("%w; to exclude a word, quote the query: 'tea -green'", err)
-		}
-		return err
-	})
 	before(cmd, func() error {
 		if report && !flags.Changed("limit") {
 			limit = 0
@@ -72,6 +66,24 @@ func searchCommand() *cobra.Command {
 		return nil
 	})
 	return withCSV(cmd)
+}
+
+// minusAsWord keeps the -green of `search tea -green` from being taken for a flag, by putting a space before it.
+func minusAsWord(root *cobra.Command, args []string) []string {
+	cmd, _, _ := root.Find(args[:min(1, len(args))])
+	if cmd == nil || cmd.Name() != "search" {
+		return args
+	}
+	args = slices.Clone(args)
+	for i := 1; i < len(args); i++ {
+		name, isLong := strings.CutPrefix(args[i], "--")
+		if flag := cmd.Flags().Lookup(name); isLong && flag != nil && flag.NoOptDefVal == "" {
+			i++ // its value
+		} else if !isLong && strings.HasPrefix(name, "-") && name != "-h" {
+			args[i] = " " + name
+		}
+	}
+	return args
 }
 
 // searcher returns the running group, or else its folders.
@@ -114,9 +126,10 @@ func searchWithProgress(ctx context.Context, searcher api.Searcher, r api.Search
 	watcher.Go(func() {
 		defer showProgress("")
 		for began, said := time.Now(), false; sleep.For(waiting, time.Second); {
-			answer, _ := searcher.Search(waiting, api.SearchRequest{Lag: time.Since(began), Wait: time.Nanosecond, Partial: r.Partial, Unlogged: true})
+			answer, err := searcher.Search(waiting, api.SearchRequest{Lag: time.Since(began), Wait: time.Nanosecond, Partial: r.Partial, Unlogged: true})
 			line := fmt.Sprintf("indexing: about %s to go", count(int64(answer.Pending), "page"))
 			switch {
+			case err != nil: // the search itself will say why
 			case answer.Pending == 0:
 				showProgress("indexing the links")
 			case isTerminal(os.Stderr):

@@ -63,6 +63,10 @@ func (m *Matcher) open(s *Segment, phrase []string) (present bool, err error) {
 		if i == len(m.lists) {
 			m.lists = append(m.lists, nil)
 		}
+		if first := slices.Index(entries, e); first < i { // a term that comes again shares its list
+			m.cursors = append(m.cursors, m.cursors[first])
+			continue
+		}
 		m.lists[i], err = s.read(m.lists[i], wanted)
 		if err != nil {
 			return false, err
