@@ -34,6 +34,7 @@ var errSilent = errors.New("")
 
 func run(ctx context.Context) int {
 	root := newRoot()
+	root.SetArgs(minusAsWord(root, os.Args[1:]))
 	ran := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { ran = true }
 	cmd, err := root.ExecuteContextC(ctx)
