@@ -94,7 +94,7 @@ func (e *engine) wireCrawl(begun func() uint64) {
 		Unreachable: g.ReportUnreachable, Logger: e.log})
 	upkeep := maintenance.New(maintenance.Options{Store: e.store, Frontier: e.frontier, Pool: e.pool, Lists: e.lists.Get, Propose: e.propose, Logger: e.log})
 	e.owner = owner.New(owner.Options{Self: self, Ledger: e.ledger, Propose: e.propose, Store: e.store, Frontier: e.frontier, Replicator: e.replicator,
-		Exchange: links, Pool: e.pool, Maintenance: upkeep, Lists: e.lists, Dial: o.Dial, Logger: e.log})
+		Exchange: links, Pool: e.pool, Maintenance: upkeep, Lists: e.lists, DerivedSize: e.claim.DerivedSize, Dial: o.Dial, Logger: e.log})
 	e.monitor = health.New(health.Options{Dir: o.Data, MinFree: o.MinFree, Store: e.store, Shed: e.owner.Shed, Logger: e.log,
 		Troubled: func(reason string) { g.SetUnfit(reason); e.pool.Wake() },
 		Count: func(v *health.Vitals) {

@@ -229,3 +229,17 @@ func TestANodeKeepsTheIndexThatWasBuiltWhileItWasStopped(t *testing.T) {
 		}
 	})
 }
+
+func TestTheIndexCountsAsDiskInUse(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		c := crawledCluster(t, 1)
+		c.checkSearch()
+		counted := c.status().Members[0].Bytes
+		const more = 1 << 30 // far above what the store's own files vary by
+		c.must(os.Truncate(c.members[0].derived("search/*.anchors")[0], more))
+		if now := c.status().Members[0].Bytes; counted >= more || now < more {
+			t.Errorf("status and --max-disk counted %d bytes, and %d once an index file has %d", counted, now, more)
+		}
+	})
+}

@@ -39,6 +39,8 @@ type Options struct {
 	Pool        *visit.Pool
 	Maintenance *maintenance.Runner
 	Lists       lists.Store
+	// DerivedSize is the disk that the indexes take which the store does not know of.
+	DerivedSize func() int64
 	// Dial, if set, stands in for the network that pages are fetched over.
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 	Logger *slog.Logger

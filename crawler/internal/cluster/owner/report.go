@@ -16,7 +16,7 @@ type Report struct {
 	storage.Counts
 	Unrendered int64 // pages that wait for the browser
 	OwnedBytes int64
-	HeldBytes  int64 // on its disk, for all its copies
+	HeldBytes  int64 // on its disk, for all its copies and their indexes
 	// LeavingBytes is what of those is deleted or dropped, and about to be erased.
 	LeavingBytes int64
 	// Idle says that no slot has anything to fetch, send, commit or otherwise do.
@@ -67,6 +67,6 @@ func (o *Owner) Report(q Question) Report {
 	}
 	r.Idle = r.Idle && o.Frontier.Open() == 0
 	usage := o.Store.Usage()
-	r.HeldBytes, r.LeavingBytes = usage.Bytes, usage.Leaving
+	r.HeldBytes, r.LeavingBytes = usage.Bytes+o.DerivedSize(), usage.Leaving
 	return r
 }

@@ -35,6 +35,17 @@ func (f Folder) Store() string { return f.file("store") }
 // Derived is the folder of an index that is derived from the store, and goes with it.
 func (f Folder) Derived(name string) string { return filepath.Join(f.Store(), "derived", name) }
 
+// DerivedSize is the size of the files of all derived indexes.
+func (f Folder) DerivedSize() (size int64) {
+	_ = filepath.Walk(f.Derived(""), func(_ string, info os.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			size += info.Size()
+		}
+		return nil // files come and go
+	})
+	return size
+}
+
 // Lists is the folder of the group's seed lists and blocklist.
 func (f Folder) Lists() string { return f.file("lists") }
 
