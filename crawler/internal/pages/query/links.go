@@ -92,8 +92,13 @@ func (s *scan) listLinks() error {
 
 // picksLink leaves a redirect out of the broken links, as it is the pages that link to it which need mending.
 func (s *scan) picksLink(l *linkgraph.Link) bool {
-	redirects := l.Kind == linkgraph.Redirect
-	return (len(s.Links.To) == 0 || s.to[l.To]) && (redirects || !s.Links.Redirects) && !(redirects && s.Links.Broken)
+	switch {
+	case len(s.Links.To) > 0 && !s.to[l.To]:
+		return false
+	case l.Kind == linkgraph.Redirect:
+		return !s.Links.Broken
+	}
+	return !s.Links.Redirects
 }
 
 // findTo works out the targets that the request means.
