@@ -4,19 +4,24 @@ import { recall, remember } from './storage.js';
 
 // The key moves from the link to this origin's storage, so that the address bar is safe to show and to copy.
 // It is stored only once the node has taken it, so the link of an older crawl cannot overwrite a good one.
-let offered = null;
+// Until then the tab keeps it, in case of a reload.
+let offered = recall('key', 'sessionStorage');
 
-export const offerKey = link => { offered = link.trim().split('#key=').pop(); };
-export const currentKey = () => offered ?? recall('key');
+export function offerKey(link) {
+  offered = link.trim().split('#key=').pop();
+  remember('key', offered, 'sessionStorage');
+}
+
+export const currentKey = () => offered || recall('key');
 
 export function keepKey() {
-  if (offered && remember('key', offered)) offered = null;
+  if (offered && remember('key', offered)) offerKey('');
 }
 
 // withdrawKey falls back on the stored key, and reports whether that is another.
 export function withdrawKey() {
   const another = Boolean(offered && recall('key') && recall('key') !== offered);
-  if (another) offered = null;
+  if (another) offerKey('');
   return another;
 }
 
