@@ -5,7 +5,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"crawler/crawler" //nolint:depguard // the test needs whole nodes
+	"crawler/crawler"
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 	"crawler/gcs/memnet"

@@ -64,7 +64,7 @@ func serve(ctx context.Context, node *crawler.Node, o *crawler.Options, data fol
 		}
 		// A status asks every member, so it is taken only when there is something to show.
 		done, wasDone := node.CrawlDone(), last.State == api.Done
-		if ready != nil || done && wasDone || !live && done == wasDone && time.Since(loggedAt) < logGap {
+		if ready != nil || done && (wasDone || o.UntilDone) || !live && done == wasDone && time.Since(loggedAt) < logGap {
 			continue
 		}
 		status, _ := node.Status(ctx, api.StatusRequest{})

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"crawler/crawler" //nolint:depguard // the tests need whole nodes
+	"crawler/crawler"
 	"crawler/crawler/api"
 	"crawler/crawler/config"
 )

@@ -162,7 +162,7 @@ func (s reads) body(ctx context.Context, w http.ResponseWriter, c *call) error {
 	// A body that was cut short is given as far as it goes, and so is any that is only to be looked at.
 	lenient := c.asText || page.Truncated != "" && page.Truncated != extract.Undecodable
 	failed := func(err error) bool {
-		return err != nil && !(lenient && errors.Is(err, coding.ErrUndecodable))
+		return err != nil && (!lenient || !errors.Is(err, coding.ErrUndecodable))
 	}
 	switch {
 	case !lenient && (page.Truncated != "" || errors.Is(err, coding.ErrUndecodable)):

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"crawler/crawler" //nolint:depguard // the tests need whole nodes
+	"crawler/crawler"
 	"crawler/crawler/internal/server/dashboard"
 )
 
