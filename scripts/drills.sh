@@ -34,7 +34,7 @@ sabotage() {
 	scratch=$(mktemp -d)
 	trap 'rm -rf "$scratch"' EXIT
 	broken "links acknowledged before they are committed" crawler/internal/cluster/exchange/deliver.go 's/\.Committed >= receipt\.Seq/.Head >= receipt.Seq/'
-	broken "fetching without a lease" crawler/node.go 's/g\.Leased()/true/; s/Lease: g\.Lease/Lease: context.Background/'
+	broken "fetching without a lease" crawler/engine.go 's/g\.Leased()/true/; s/Lease: g\.Lease/Lease: context.Background/'
 	broken "old copies of folders taken for current" gcs/history.go 's/return len(r) > 0 && boot/return false \&\& boot/'
 	broken "times stored by each node's wall clock" gcs/clock.go 's/r\.wall\.Add(r\.offset + /r.wall.Add(/'
 	broken "records without checksums" storage/record.go 's/return crc32\.Checksum(b, castagnoli)/return 0/'
