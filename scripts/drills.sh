@@ -38,7 +38,7 @@ sabotage() {
 	broken "old copies of folders taken for current" gcs/history.go 's/return len(r) > 0 && boot/return false \&\& boot/'
 	broken "times stored by each node's wall clock" gcs/clock.go 's/r\.wall\.Add(r\.offset + /r.wall.Add(/'
 	broken "records without checksums" storage/record.go 's/return crc32\.Checksum(b, castagnoli)/return 0/'
-	broken "deletions that pick no page" crawler/internal/cluster/maintenance/sweep.go 's/return r\.lists(order\.Filter, e\.URL)/return false/'
+	broken "deletions that pick no page" crawler/internal/cluster/maintenance/sweep.go 's/return r\.lists(ctx, f, e\.URL)/return false/'
 }
 
 processes() {
