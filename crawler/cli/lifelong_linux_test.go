@@ -84,14 +84,16 @@ func TestDrillRestore(t *testing.T) {
 
 // skewedNow replaces the start of time.Now. It adds to the wall clock the seconds in the file
 // that SKEW_FILE names, and leaves the monotonic clock alone, as setting a machine's clock does.
+// Timers call Now on the scheduler's stack, where only a raw system call is allowed.
 const skewedNow = `
 var skewFile, _ = syscall.Getenv("SKEW_FILE")
+var skewPath, _ = syscall.BytePtrFromString(skewFile)
 
 func Now() Time {
 	sec, nsec, mono := runtimeNow()
 	var text [20]byte
-	n, _ := syscall.Readlink(skewFile, text[:])
-	skew, _ := atoi(text[:max(n, 0)])
+	n, _, _ := syscall.RawSyscall6(syscall.SYS_READLINKAT, 0, uintptr(unsafe.Pointer(skewPath)), uintptr(unsafe.Pointer(&text)), 20, 0, 0)
+	skew, _ := atoi(text[:max(int(n), 0)])
 	sec += int64(skew)
 `
 
@@ -106,7 +108,7 @@ func (l *lab) buildSkewable() string {
 	if !strings.Contains(string(source), now) {
 		l.t.Fatalf("%s has another Now than this drill knows", path)
 	}
-	l.write("time.go", strings.NewReplacer(now, skewedNow, "import (\n", "import (\n\t\"syscall\"\n").Replace(string(source)))
+	l.write("time.go", strings.NewReplacer(now, skewedNow, "import (\n", "import (\n\t\"syscall\"\n\t\"unsafe\"\n").Replace(string(source)))
 	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{path: l.path("time.go")}})
 	l.must(err)
 	l.write("overlay.json", string(overlay))
