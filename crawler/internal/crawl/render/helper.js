@@ -1,6 +1,7 @@
 // Runs before a page's own scripts. It watches for signs that the page is still at work, scrolls it, and reads it.
 (() => {
   delete Navigator.prototype.serviceWorker; // one would answer for the crawl on the site's later pages
+  Object.defineProperty(Navigator.prototype, 'onLine', { get: () => true }); // a browser with no network says that it is not
   if (window !== top) return;
 
   // All times are in milliseconds.
@@ -9,12 +10,11 @@
   const longestTimer = 3000; // that is waited for
   const maxScreens = 50; // that are scrolled past
 
-  const { setTimeout: later, requestAnimationFrame: atFrame, requestIdleCallback: whenIdle, Promise } = window;
+  const { setTimeout: later, requestAnimationFrame: atFrame, Promise } = window;
   const now = performance.now.bind(performance);
   const replaceState = history.replaceState.bind(history);
   const pause = (time) => new Promise((resume) => later(resume, time));
-  const frame = () => new Promise((resume) => { atFrame(() => later(resume)); later(resume, 1000); });
-  const idle = () => new Promise((resume) => whenIdle(resume, { timeout: 1000 }));
+  const frame = () => new Promise((resume) => { atFrame(() => later(resume)); later(resume, longestTimer); });
 
   // wrap has a function's calls go through around, which is given the call to make and its arguments.
   const wrap = (owner, name, around) => {
@@ -36,8 +36,17 @@
   wrap(window, 'Worker', (call) => { needed = workerStillness; return call(); });
   let owesFrame = true; // observers are told only with the next frame
   wrap(IntersectionObserver.prototype, 'observe', (call) => { watchesScrolling = owesFrame = true; return call(); });
-  let owesIdle = false;
-  wrap(window, 'requestIdleCallback', (call) => { owesIdle = true; return call(); });
+
+  const idlers = new Set(); // the idle callbacks that have yet to run
+  wrap(window, 'requestIdleCallback', (call, args) => {
+    const [callback] = args;
+    args[0] = (deadline) => { idlers.delete(id); changedAt = now(); callback(deadline); };
+    args[1] = { timeout: stillness }; // a busy machine is never idle
+    const id = call();
+    idlers.add(id);
+    return id;
+  });
+  wrap(window, 'cancelIdleCallback', (call, [id]) => { idlers.delete(id); return call(); });
   wrap(EventTarget.prototype, 'addEventListener', (call, [type]) => { watchesScrolling ||= type === 'scroll' || type === 'scrollend'; return call(); });
 
   const timers = new Map(); // when each is first due
@@ -53,32 +62,30 @@
   // A page that never comes to rest, such as one with a clock, is waited for in full only once.
   let patience = longestTimer + 500;
 
+  // calm says whether the page has come to rest. It counts its own pauses, so a busy machine gives the page more time.
   async function calm() {
     const began = now();
-    for (owesFrame = true; ;) {
-      if (owesIdle) {
-        owesIdle = false;
-        await idle(); // the page's own callbacks come before ours
-        changedAt = now();
-      }
+    owesFrame = true;
+    for (let paused = 0; paused < patience && now() - began < 3 * patience;) {
       if (owesFrame) {
         owesFrame = false;
         await frame();
         changedAt = now();
       }
-      // A timer that was due by the time of our own has run before it.
       const at = now();
-      let due = Math.max(began, changedAt) + needed;
+      let due = changedAt + needed;
       for (const [id, time] of timers) {
-        if (time <= at) timers.delete(id); else due = Math.max(due, time);
+        if (time <= at) timers.delete(id); // it runs before the pause below ends
+        else due = Math.max(due, time);
       }
-      await pause(Math.min(due - at, needed));
-      if (due <= at && changedAt <= at && timers.size === 0 && !owesIdle && !owesFrame && document.readyState === 'complete') return true;
-      if (now() - began > patience) {
-        patience = 3 * stillness;
-        return false;
-      }
+      const atRest = () => due <= at && changedAt <= at && timers.size + idlers.size === 0 && !owesFrame && document.readyState === 'complete';
+      const time = atRest() ? 0 : Math.min(Math.max(due - at, stillness / 5), stillness);
+      await pause(time);
+      if (time === 0 && atRest()) return true;
+      paused += time;
     }
+    patience = 3 * stillness;
+    return false;
   }
 
   // scroller is the document, or else the largest box with a scrollbar of its own.

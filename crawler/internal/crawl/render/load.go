@@ -138,6 +138,7 @@ func (l *load) note(method string, e *event) {
 			if u, err := weburl.Parse(e.URL); err == nil {
 				l.tell(Request{URL: u.WithRoute(e.URL), Use: Visit})
 			}
+		case method == "Network.responseReceived" && e.Type == "Script": // it has yet to be compiled; other bodies may never be read to their end
 		case method != "Network.requestWillBeSent":
 			if l.open[e.RequestID] {
 				delete(l.open, e.RequestID)

@@ -99,9 +99,9 @@ func TestPages(t *testing.T) {
 		show(t, b, time.Minute, `<p id=out></p><noscript>Turn it on</noscript><script>
 			const get = path => fetch(path).then(r => r.text())
 			get('/a').then(a => setTimeout(() => import('/b.js').then(b => requestAnimationFrame(async () => {
-				out.textContent = [a, b.default, await get('/c'), navigator.userAgent, 'é\u{1F600}'].join()
+				out.textContent = [a, b.default, await get('/c'), navigator.userAgent, navigator.onLine, 'é\u{1F600}'].join()
 			})), 400))</script>`, map[string]string{"/b.js": "export default 'b'"}).
-			want(t, "", `<p id="out">&lt;/a&gt;,b,&lt;/c&gt;,tester,é😀</p><script>`)
+			want(t, "", `<p id="out">&lt;/a&gt;,b,&lt;/c&gt;,tester,true,é😀</p><script>`)
 	})
 	t.Run("shadow", func(t *testing.T) {
 		show(t, b, time.Minute, `<x-card><i slot=end>last</i>first</x-card><p><template shadowrootmode=open>declared</template></p><script>

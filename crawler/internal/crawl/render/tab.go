@@ -105,7 +105,7 @@ func (t *tab) hear(m *message) {
 		if l == nil || !l.intercept(&e) {
 			t.refuse(&e)
 		}
-	case "Page.frameNavigated", "Page.windowOpen", "Network.requestWillBeSent", "Network.responseReceived", "Network.loadingFailed":
+	case "Page.frameNavigated", "Page.windowOpen", "Network.requestWillBeSent", "Network.responseReceived", "Network.loadingFinished", "Network.loadingFailed":
 		if l != nil && json.Unmarshal(m.Params, &e) == nil {
 			l.note(m.Method, &e)
 		}
