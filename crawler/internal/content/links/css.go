@@ -124,7 +124,10 @@ func unescapeCSS(dst, b []byte) []byte {
 			if spaces[at(b, i+1)] {
 				i++
 			}
-		} else if i++; i < len(b) && b[i] != '\n' {
+			continue
+		}
+		i++
+		if i < len(b) && b[i] != '\n' {
 			dst = append(dst, b[i])
 		}
 	}

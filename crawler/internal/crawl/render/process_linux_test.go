@@ -32,7 +32,8 @@ func processesOf(name string) map[string]string {
 func TestTheBrowserIsSandboxedAndDiesWithItsNode(t *testing.T) {
 	t.Parallel()
 	b := newBrowser(t)
-	if b.name = os.Getenv(doomedName); b.name != "" { // this is the node
+	b.name = os.Getenv(doomedName)
+	if b.name != "" { // this is the node
 		_, err := b.Render(t.Context(), Page{URL: "http://app.test/", Agent: "tester", Limit: time.Minute,
 			Answer: Answer{Status: http.StatusOK, Body: []byte(`<html><script>new Image().src = '/a'; setTimeout(() => { for (;;); }, 50)</script>`)},
 			Load:   func(context.Context, Request) *Answer { fmt.Println("running"); return nil }})

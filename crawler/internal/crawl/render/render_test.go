@@ -139,7 +139,8 @@ func TestPages(t *testing.T) {
 	})
 	t.Run("polls", func(t *testing.T) {
 		v := show(t, b, time.Minute, `<script>const poll = n => fetch('/poll?' + n).then(() => poll(n + 1)); poll(0)</script>`, nil)
-		if v.want(t, ""); len(v.used(Needed)) != maxQueries {
+		v.want(t, "")
+		if len(v.used(Needed)) != maxQueries {
 			t.Errorf("it has polled %d times", len(v.used(Needed)))
 		}
 	})
