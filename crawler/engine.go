@@ -144,7 +144,12 @@ func (e *engine) wireControls() {
 func (e *engine) feed() feed.Options {
 	self := e.group.Self().ID
 	return feed.Options{Store: e.store, Logger: e.log, Busy: func() bool { return e.frontier.Open() > 0 },
-		Owns: func(slot weburl.Slot) bool { return e.ledger.State().Table[slot].Owner == self }}
+		Owned: func(slot weburl.Slot) storage.Epoch {
+			if entry := &e.ledger.State().Table[slot]; entry.Owner == self {
+				return entry.Epoch
+			}
+			return 0
+		}}
 }
 
 // serve begins to answer members, commands and browsers, and says in the folder where.

@@ -88,7 +88,7 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) crash() {
 	r.index.pages = maps.Clone(r.index.saved)
-	r.tail = New(Options{Store: r.store, Index: r.index, Owns: func(weburl.Slot) bool { return true }})
+	r.tail = New(Options{Store: r.store, Index: r.index, Owned: func(weburl.Slot) storage.Epoch { return r.epoch }})
 }
 
 func pageURL(n int) weburl.URL { return weburl.URL(fmt.Sprint(site, n)) }
@@ -231,14 +231,29 @@ func TestASlotIsCurrentAsOfItsLastCatchUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, before := newRig(t), time.Now()
 		r.write(pageURL(1))
-		r.wantLatestPages()
 		time.Sleep(time.Second)
+		r.wantLatestPages()
 		r.write(pageURL(2))
 		r.commit()
 		if !r.tail.Current(before).Has(slot) || r.tail.Current(time.Now()).Has(slot) || !r.tail.Current(time.Now()).Has(slot+1) {
 			t.Error("only what was stored since the catch-up should be lacking")
 		}
 	})
+}
+
+func TestANewOwnerIsBehindUntilItHasWhatItTookOver(t *testing.T) {
+	r := newRig(t)
+	r.write(pageURL(1))
+	must(t, r.store.Sync())
+	next := r.store.Summary(slot).LastEpoch() + 1
+	r.tail = New(Options{Store: r.store, Index: r.index, Owned: func(weburl.Slot) storage.Epoch { return next }})
+	if r.tail.Current(time.Now()).Has(slot) {
+		t.Error("an empty index passes for current, as the slot has no commit point yet")
+	}
+	must(t, r.tail.CatchUp(t.Context(), weburl.Only(slot)))
+	if len(r.index.saved) != 1 {
+		t.Errorf("the index has %v", r.index.saved)
+	}
 }
 
 func TestRunFollowsTheStore(t *testing.T) {

@@ -24,9 +24,10 @@ const (
 type Options struct {
 	Store *storage.Store
 	Index Index
-	// Owns picks the slots that are followed up to their commit point, and before the others. Those are followed as far
-	// as they are synced, which is what counts as committed if this node takes over. It is nil on a stopped folder.
-	Owns func(weburl.Slot) bool
+	// Owned gives the epoch in which this node owns a slot, or 0. It is nil on a stopped folder. Owned slots are followed
+	// first, and up to their commit point. The others are followed as far as they are synced, which is what counts as
+	// committed if this node takes over.
+	Owned func(weburl.Slot) storage.Epoch
 	// OwnedOnly makes Run begin no other slots than those. The index then has to catch up after a takeover.
 	OwnedOnly bool
 	// LinksOnly also feeds what is kept only for its links.
@@ -134,10 +135,11 @@ func (t *Tail) Behind(slots weburl.SlotSet) (pages int) {
 }
 
 // Current is the slots of which the index has all that this node's copy had at the given time.
+// A catch-up at that very time does not count, as a clock that ticks coarsely cannot tell which came first.
 func (t *Tail) Current(at time.Time) (slots weburl.SlotSet) {
 	for slot := range weburl.AllSlots().All() {
 		t.mu.Lock()
-		reached := !t.asOf[slot].Before(at)
+		reached := t.asOf[slot].After(at)
 		t.mu.Unlock()
 		if (reached || !t.lags(slot, t.end(slot))) && t.options.Store.Summary(slot).Awaited == nil {
 			slots.Add(slot)
@@ -160,14 +162,23 @@ func (t *Tail) cursor(slot weburl.Slot) Cursor {
 	return t.cursors[slot]
 }
 
-func (t *Tail) owns(slot weburl.Slot) bool { return t.options.Owns != nil && t.options.Owns(slot) }
+func (t *Tail) owns(slot weburl.Slot) bool { return t.ownedIn(slot) != 0 }
+
+func (t *Tail) ownedIn(slot weburl.Slot) storage.Epoch {
+	if t.options.Owned == nil {
+		return 0
+	}
+	return t.options.Owned(slot)
+}
 
 // end is the last record of a slot whose page the index may have.
 func (t *Tail) end(slot weburl.Slot) storage.Seq {
-	if t.owns(slot) {
-		return t.options.Store.Marks(slot).Committed
+	marks, epoch := t.options.Store.Marks(slot), t.ownedIn(slot)
+	if epoch == 0 || marks.Committed == marks.Synced {
+		return marks.Synced
 	}
-	return t.options.Store.Marks(slot).Synced
+	// A new owner learns its commit point only when its backups have answered. What it took over counts before that.
+	return max(marks.Committed, t.options.Store.Summary(slot).Resume(epoch-1, marks.Synced))
 }
 
 // lags reports whether the index lacks something of a slot. A copy that is being sent a snapshot has to wait.

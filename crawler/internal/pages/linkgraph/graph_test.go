@@ -47,7 +47,7 @@ func newRig(t testing.TB) *rig {
 }
 
 func (r *rig) start() {
-	r.Keeper = Keep(r.dir, feed.Options{Store: r.store, Owns: func(weburl.Slot) bool { return true }})
+	r.Keeper = Keep(r.dir, feed.Options{Store: r.store, Owned: func(weburl.Slot) storage.Epoch { return 1 }})
 }
 
 func (r *rig) write(name, body string) {

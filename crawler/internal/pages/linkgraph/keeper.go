@@ -49,7 +49,7 @@ func Keep(dir string, o feed.Options) *Keeper {
 	return k
 }
 
-func (k *Keeper) isRunning() bool { return k.feed.Owns != nil }
+func (k *Keeper) isRunning() bool { return k.feed.Owned != nil }
 
 func (k *Keeper) resume() error {
 	if m, sound := readManifest(k.dir); sound {
