@@ -58,10 +58,10 @@ func TestDrillAMillionRevisits(t *testing.T) {
 	l.run("wait")
 	node.signal(syscall.SIGTERM).succeed()
 	live := l.storeSize("a")
-	wantSmall := func(what string, size int64) {
+	wantSmall := func(what string, size, allowance int64) {
 		t.Logf("%s: %d bytes, %.2f times the %d of the first crawl", what, size, float64(size)/float64(live), live)
-		if size > live*3/2 {
-			t.Error("want at most 1.5 times")
+		if size > live*3/2+allowance {
+			t.Errorf("want at most 1.5 times, and %d bytes", allowance)
 		}
 	}
 
@@ -74,9 +74,10 @@ func TestDrillAMillionRevisits(t *testing.T) {
 			return l.web.Report().NotModified >= next
 		})
 	}
-	wantSmall("the most while it ran", peak)
+	wantSmall("the most while it ran", peak, 16<<20) // the records of the last few seconds wait for their compaction
 	l.run("set --revisit-after 0s")
 	l.run("wait")
+	l.await("the last compaction", func() bool { return l.storeSize("a") <= live*3/2 })
 	if counted, size := l.status().Members[0].Bytes, l.storeSize("a"); counted < size*3/4 {
 		t.Errorf("status and --max-disk count %d of its %d bytes", counted, size)
 	}
@@ -89,8 +90,8 @@ func TestDrillAMillionRevisits(t *testing.T) {
 	l.checkPages("")
 	l.run("check")
 	l.run("stop --all")
-	wantSmall("stopped", l.storeSize("a"))
-	wantSmall("a joiner", l.storeSize("b"))
+	wantSmall("stopped", l.storeSize("a"), 0)
+	wantSmall("a joiner", l.storeSize("b"), 0)
 }
 
 func TestDrillErase(t *testing.T) {
