@@ -260,9 +260,9 @@ func (c *chaos) loseDisk() {
 	c.kill(m)
 	c.destroy(m)
 	c.idle(5 * time.Second)
-	// After earlier broken connections, that cut can be enough to put the other out of the view, and its copies out of sync.
+	// That cut or an earlier one may yet put another member out of the view. Its copies then no longer count, as after a second failure.
 	lacksCopies := slices.ContainsFunc(c.status().History, func(v api.ViewChange) bool {
-		return v.View > settled.View && strings.Contains(strings.Join(v.Events, "\n"), "cannot talk to "+m.name)
+		return v.View > settled.View && strings.Contains(strings.Join(v.Events, "\n"), "cannot talk to ")
 	})
 	c.lossy = c.lossy || lacksCopies
 	_, err := c.pick().Remove(c.t.Context(), api.MemberRequest{Name: m.name, Force: lacksCopies})
