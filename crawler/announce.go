@@ -14,7 +14,7 @@ const leaseGrace = 2 * time.Second
 func (e *engine) announce(ctx context.Context) {
 	last := e.ledger.State()
 	folders := 0 // that it has named
-	complained := false
+	complained, leaving := false, false
 	unleased := time.NewTimer(leaseGrace)
 	defer unleased.Stop()
 	for {
@@ -36,6 +36,9 @@ func (e *engine) announce(ctx context.Context) {
 			}
 		}
 		last = state
+		if standing, seated := state.Members[e.group.Self().ID]; seated {
+			leaving = standing.Leaving && state.Table.Held(e.group.Self().ID) == 0
+		}
 		select {
 		case <-outdated:
 		case <-e.group.Changed():
@@ -47,7 +50,7 @@ func (e *engine) announce(ctx context.Context) {
 				e.log.Info("this node is back in its group")
 			}
 		case <-unleased.C:
-			if !e.group.Leased() {
+			if !e.group.Leased() && !leaving { // a node that has handed over everything needs no lease
 				complained = true
 				e.log.Warn("not fetching: " + e.controls.NoLease())
 			}

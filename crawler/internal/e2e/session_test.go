@@ -50,7 +50,11 @@ func (c *club) site(w http.ResponseWriter, r *http.Request) {
 		c.left[session.Value] = 0
 	default:
 		c.left[session.Value]--
-		html(c.menu+anchors(c.pages()...)+"the secret of "+path)(w, r)
+		links := c.menu
+		if path == "/" { // with more links to each, their rough count would decide the order
+			links += anchors(c.pages()...)
+		}
+		html(links+"the secret of "+path)(w, r)
 	}
 }
 

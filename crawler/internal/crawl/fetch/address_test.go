@@ -61,11 +61,11 @@ func TestOnlyANamedPrivateAddressIsDialled(t *testing.T) {
 
 func TestOtherAddressesAreTriedInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var tried []string
+		dialled := make(chan string, 2)
 		network := &script{answer: once(okAnswer)}
 		client := newClient(t, Options{AllowPrivate: true, Dial: func(ctx context.Context, address string) (net.Conn, error) {
-			tried = append(tried, address)
-			if len(tried) == 1 {
+			dialled <- address
+			if address == "127.0.0.1:80" {
 				<-ctx.Done()
 				return nil, ctx.Err()
 			}
@@ -73,6 +73,7 @@ func TestOtherAddressesAreTriedInTime(t *testing.T) {
 		}})
 		start := time.Now()
 		r := get(t, client, "http://localhost/")
+		tried := []string{<-dialled, <-dialled}
 		if !slices.Equal(tried, []string{"127.0.0.1:80", "[::1]:80"}) || r.Address != netip.IPv6Loopback() || time.Since(start) != attemptDelay {
 			t.Errorf("tried %v in %v", tried, time.Since(start))
 		}
