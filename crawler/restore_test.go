@@ -43,6 +43,7 @@ func (c *cluster) wantRefused(m *member) {
 }
 
 func TestAnOldCopyNeitherCrawlsNorAnswers(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, nil, func(c *cluster) {
 		c.form(3)
 		c.awaitPages(100)

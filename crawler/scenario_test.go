@@ -155,6 +155,7 @@ func TestRecoverOutlivesTheCoordinatorOfTwo(t *testing.T) {
 }
 
 func TestASingleCopyIsWaitedForOrCrawledAnew(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, config.Changes{"replicas": {"1"}}, func(c *cluster) {
 		c.form(3)
 		c.awaitPages(400)
@@ -203,6 +204,7 @@ func (c *cluster) sent() (total int64) {
 }
 
 func TestAFolderPutBackFromAnOlderCopyLosesNothing(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, nil, func(c *cluster) {
 		c.form(3)
 		m := c.members[1]

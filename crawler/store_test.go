@@ -131,6 +131,7 @@ func TestASeedWhoseRecordIsLostIsQueuedAgain(t *testing.T) {
 }
 
 func TestEndlessRevisitsTakeNoMoreDisk(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster(t, 1, testweb.Options{Hosts: 10, Pages: 30, KiB: 48}, config.Changes{"delay": {"0s"}, "keep-versions": {"1"}})

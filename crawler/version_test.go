@@ -11,6 +11,7 @@ import (
 
 // The settings that came with version 2 let nodes stand in for a release before it, and for one that knows both.
 func TestNodesAreUpgradedOneByOne(t *testing.T) {
+	skipIfShort(t)
 	older, newer := gcs.Versions{Min: 1, Max: 1}, gcs.Versions{Min: 1, Max: 2}
 	scenario(t, nil, func(c *cluster) {
 		c.versions = older

@@ -10,6 +10,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
+	"github.com/zeebo/xxh3"
+
 	"crawler/crawler"
 	"crawler/crawler/api"
 	"crawler/crawler/config"
@@ -32,6 +36,11 @@ type crawl struct {
 
 // scenario runs a story in a bubble of its own, with one node that waits for seeds.
 func scenario(t *testing.T, story func(*crawl)) {
+	// The cases of a table differ in their input, and not in what runs at once, which is what the short run is for.
+	_, tableCase, _ := strings.Cut(t.Name(), "/")
+	if testing.Short() && tableCase != "" && tableCase != "3_nodes" && xxh3.HashString(t.Name())%4 != 0 {
+		t.Skip("the short run takes a quarter of a table's cases")
+	}
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) { story(&crawl{web: newWeb(t), group: memnet.New(1), workers: 256}) })
 }
