@@ -3,6 +3,7 @@
 #
 #   scripts/drills.sh            all of the following
 #   scripts/drills.sh seeds      1,000 seeds of the random fault tests (FAULT_SEEDS sets another number)
+#   scripts/drills.sh fuzz       runs each fuzz test on 100,000 new inputs
 #   scripts/drills.sh sabotage   breaks the code on purpose, and fails unless the fault test notices
 #   scripts/drills.sh processes  real processes under kill -9, SIGSTOP, partitions, full disks, restores, wrong clocks and busy cores;
 #                                needs Linux, root, iproute2, nftables and an otherwise quiet machine
@@ -11,6 +12,12 @@ cd "$(dirname "$0")/.."
 
 seeds() {
 	FAULT_SEEDS=${FAULT_SEEDS:-1000} go test -count 1 -timeout 3h -run 'RandomFaults' ./crawler ./gcs
+}
+
+fuzz() {
+	grep -roE --include '*_test.go' '^func Fuzz\w+' ./* | while IFS=': ' read -r file _ name; do
+		go test -run '^$' -fuzz "^$name\$" -fuzztime 100000x "$(dirname "$file")"
+	done
 }
 
 # broken NAME FILE SED-SCRIPT runs the fault test with one file edited, through an overlay.
@@ -46,14 +53,15 @@ processes() {
 }
 
 case ${1:-all} in
-seeds | sabotage | processes) "$1" ;;
+seeds | fuzz | sabotage | processes) "$1" ;;
 all)
+	fuzz
 	sabotage
 	processes
 	seeds
 	;;
 *)
-	sed -n '2,8s/^# \{0,1\}//p' "$0" >&2
+	sed -n '2,9s/^# \{0,1\}//p' "$0" >&2
 	exit 2
 	;;
 esac

@@ -12,8 +12,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/zeebo/xxh3"
-
 	"crawler/crawler"
 	"crawler/crawler/api"
 	"crawler/crawler/config"
