@@ -3,6 +3,7 @@ package coding
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/flate"
@@ -37,7 +38,7 @@ func newCodecs() *codecs {
 // open returns a reader of what body holds under the named coding.
 func (c *codecs) open(name string, body io.Reader) (io.Reader, error) {
 	c.in.Reset(body)
-	if _, err := c.in.Peek(1); err == io.EOF { // redirects and 304s often name a coding and send nothing
+	if _, err := c.in.Peek(1); errors.Is(err, io.EOF) { // redirects and 304s often name a coding and send nothing
 		return &c.in, nil
 	}
 	return openers[name](c)
@@ -77,7 +78,7 @@ type members struct{ *codecs }
 func (m members) Read(p []byte) (n int, err error) {
 	for n == 0 && err == nil && len(p) > 0 {
 		n, err = m.gzip.Read(p)
-		if err != io.EOF {
+		if !errors.Is(err, io.EOF) {
 			break
 		}
 		if magic, _ := m.in.Peek(2); string(magic) == "\x1f\x8b" {
