@@ -114,10 +114,10 @@ func ranked(l *lab) {
 	} else {
 		nodes = l.crawlProse(text)
 	}
-	pages, before := l.status().Pages, cpuSoFar(nodes...)
+	before := cpuSoFar(nodes...)
 	l.run("search first")
 	l.awaitRest(nodes)
-	work := fmt.Sprintf("%d pages on three nodes", pages)
+	work := fmt.Sprintf("%d pages on three nodes", l.status().Pages)
 	row("bringing the index of "+work+" up to date", "", "%.0f CPU-seconds for two copies; %.0f MiB of index and %.0f MiB of memory on a node",
 		cpuSoFar(nodes...)-before, l.diskUse("crawl-data-1/store/derived/search")/(1<<20), anonymousMiB(nodes[0]))
 
