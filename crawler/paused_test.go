@@ -21,6 +21,7 @@ func (c *cluster) fillDisk(m *member) {
 }
 
 func TestAPausedNodeDropsWhatOthersHaveTakenOverAndLeaves(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, nil, func(c *cluster) {
 		c.form(3)
 		c.finish(0)

@@ -27,6 +27,7 @@ func (c *cluster) addUnreadableOn(m *member, seeds []string) (mend func()) {
 }
 
 func TestNoLinkIsJudgedBeforeTheFirstSeedsAreLoaded(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, nil, func(c *cluster) {
 		c.seeds = nil
 		c.join()
@@ -40,6 +41,7 @@ func TestNoLinkIsJudgedBeforeTheFirstSeedsAreLoaded(t *testing.T) {
 }
 
 func TestNoSlotOpensUnderOlderRules(t *testing.T) {
+	skipIfShort(t)
 	scenario(t, nil, func(c *cluster) {
 		c.seeds = c.seeds[:1]
 		c.form(2)
